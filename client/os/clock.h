@@ -1,0 +1,25 @@
+/* Clocks, in nanoseconds. */
+#ifndef PROFD_OS_CLOCK_H
+#define PROFD_OS_CLOCK_H
+
+#include <stdint.h>
+#include <time.h>
+
+#define OS_MS 1000000ull
+#define OS_SECOND 1000000000ull
+
+/* 0 if the clock cannot be read, as when its thread has ended. Async-signal-safe. */
+static inline uint64_t os_clock_ns(clockid_t clock)
+{
+    struct timespec now;
+    if (clock_gettime(clock, &now) < 0)
+        return 0;
+    return (uint64_t)now.tv_sec * OS_SECOND + (uint64_t)now.tv_nsec;
+}
+
+static inline uint64_t os_now_ns(void)
+{
+    return os_clock_ns(CLOCK_MONOTONIC);
+}
+
+#endif

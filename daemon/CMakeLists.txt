@@ -1,0 +1,19 @@
+# The daemon as a library, which the tests link too, and the profd command on top of it.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET
+  libuv jansson libzstd zlib libmicrohttpd libdw libelf)
+pkg_check_modules(CAPSTONE IMPORTED_TARGET capstone)
+find_library(IBERTY_LIBRARY iberty REQUIRED)
+
+file(GLOB daemon_sources CONFIGURE_DEPENDS
+  base/*.c binary/*.c store/*.c unwind/*.c symbolize/*.c ingest/*.c model/*.c export/*.c serve/*.c)
+add_library(profd_daemon STATIC ${daemon_sources})
+target_link_libraries(profd_daemon PUBLIC PkgConfig::DEPS ${IBERTY_LIBRARY} Threads::Threads m)
+if(CAPSTONE_FOUND)
+  target_link_libraries(profd_daemon PUBLIC PkgConfig::CAPSTONE)
+  target_compile_definitions(profd_daemon PUBLIC PROFD_HAVE_CAPSTONE)
+endif()
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+add_executable(profd ${cli_sources})
+target_link_libraries(profd PRIVATE profd_daemon profd_static)

@@ -1,0 +1,38 @@
+/* Gives each distinct string a small number. */
+#include "daemon/base/intern.h"
+
+#include <string.h>
+
+static uint64_t hash_of(const char *text, size_t length)
+{
+    uint64_t hash = length;
+    for (size_t at = 0; at < length; at += 8) {
+        uint64_t word = 0;
+        memcpy(&word, text + at, length - at < 8 ? length - at : 8);
+        hash = (hash ^ word) * 0x9e3779b97f4a7c15ull;
+        hash ^= hash >> 29;
+    }
+    return hash;
+}
+
+uint32_t intern_add(struct intern *table, const char *text)
+{
+    size_t length = strlen(text);
+    uint64_t key = hash_of(text, length);
+
+    /* Strings with equal hashes take the keys that follow. */
+    for (uint64_t found; (found = map_get(&table->numbers, key)); key++)
+        if (strcmp(table->texts.items[found - 1], text) == 0)
+            return (uint32_t)(found - 1);
+    vec_push(&table->texts, memory_copy(text, length));
+    map_put(&table->numbers, key, table->texts.count);
+    return (uint32_t)(table->texts.count - 1);
+}
+
+void intern_free(struct intern *table)
+{
+    vec_each (text, &table->texts)
+        free(*text);
+    vec_free(&table->texts);
+    map_free(&table->numbers);
+}

@@ -1,0 +1,16 @@
+/* Gives each distinct string a small number, counted from 0. A zeroed table is empty. */
+#ifndef PROFD_BASE_INTERN_H
+#define PROFD_BASE_INTERN_H
+
+#include "daemon/base/map.h"
+#include "daemon/base/vec.h"
+
+struct intern {
+    VEC(char *) texts; /* by number; each stays where it is until intern_free */
+    struct map numbers;
+};
+
+uint32_t intern_add(struct intern *table, const char *text);
+void intern_free(struct intern *table);
+
+#endif

@@ -1,0 +1,13 @@
+/* Makes bytes from a target safe to use as text. */
+#ifndef PROFD_BASE_TEXT_H
+#define PROFD_BASE_TEXT_H
+
+#include <stddef.h>
+
+/* Valid UTF-8 from at most size bytes, up to a NUL; U+FFFD stands for each bad byte. */
+char *text_utf8_new(const char *bytes, size_t size);
+
+/* The same for a terminal: control characters, which could drive it, become U+FFFD too. */
+char *text_printable_new(const char *text);
+
+#endif

@@ -1,0 +1,41 @@
+/* Appends to one recording's log. Used by one thread at a time. */
+#ifndef PROFD_STORE_WRITER_H
+#define PROFD_STORE_WRITER_H
+
+#include "daemon/store/record.h"
+
+struct store_writer;
+
+/* Starts a new segment, after any that are in the recording's folder. */
+int store_writer_open(const char *folder, struct store_writer **writer);
+/* Seals what is left. Records that are still held stay open in the log. */
+void store_writer_close(struct store_writer *writer);
+
+/* A counted reference; equal arguments give the same origin. id is NULL unless it is NATIVE. */
+struct store_origin *store_origin_get(struct store_writer *writer, enum store_frame_kind kind,
+                                      const char *name, const char *id);
+struct store_origin *store_origin_retain(struct store_origin *origin);
+void store_origin_release(struct store_origin *origin); /* takes NULL */
+
+/* Copies what it needs. When the disk refuses, it drops, counts, and notes the gap afterwards. */
+void store_append(struct store_writer *writer, const struct store_record *record);
+
+/*
+ * Holds a deep copy of something that has begun and not ended: a thread, a sleep, a zone. Readers
+ * get it as an open record until it is released; the caller then appends the final one. It is
+ * written only if still held when a frame is sealed, and again in each new segment. *hold is NULL
+ * at first; passing it again replaces the record.
+ */
+struct store_hold;
+void store_hold(struct store_writer *writer, struct store_hold **hold,
+                const struct store_record *record);
+/* Sets *hold to NULL, which it may be already. */
+void store_release(struct store_writer *writer, struct store_hold **hold);
+
+/* Time has reached this point, so open records last at least until then. */
+void store_advance(struct store_writer *writer, uint64_t time_ns);
+
+/* Writes the open frame, if it holds news. Returns 0, or why the disk refuses. */
+int store_seal(struct store_writer *writer);
+
+#endif

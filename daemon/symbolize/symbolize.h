@@ -1,0 +1,50 @@
+/* Names for addresses in binaries: function, file, line and inlined calls. */
+#ifndef PROFD_SYMBOLIZE_SYMBOLIZE_H
+#define PROFD_SYMBOLIZE_SYMBOLIZE_H
+
+#include <stddef.h>
+
+#include "daemon/binary/shelf.h"
+
+enum {
+    SYMBOLIZE_DEPTH_MAX = 32
+};
+
+struct symbolize_options {
+    const char *const *symbol_folders; /* searched for debug files; NULL-terminated, or NULL */
+    const char *const *source_maps;    /* "FROM=TO" path prefixes; NULL-terminated, or NULL */
+    bool debuginfod;
+};
+
+struct symbolize_call {
+    const char *function; /* demangled; NULL if there is no symbol */
+    const char *file;     /* NULL if unknown */
+    uint32_t line;        /* being run; 0 if unknown */
+    uint32_t first_line;  /* of the function; 0 if unknown */
+};
+
+struct symbolize_result {
+    uint64_t function_start; /* from the symbol, else the unwind table, else the address itself */
+    uint64_t function_size;  /* 0 if unknown */
+    size_t depth;            /* at least 1 */
+    struct symbolize_call calls[SYMBOLIZE_DEPTH_MAX]; /* the real function, then those inlined */
+};
+
+/* Caches the names of recently used binaries, within a bound. Safe on any thread. */
+struct symbolizer;
+
+/* The names of one binary. Safe on any thread. */
+struct symbols;
+
+/* Copies the options, which may be NULL. */
+struct symbolizer *symbolizer_new(struct shelf *shelf, const struct symbolize_options *options);
+void symbolizer_free(struct symbolizer *symbolizer);
+
+/* NULL if the shelf lacks the binary. path, as recorded, helps to find a .gnu_debuglink file. */
+struct symbols *symbols_open(struct symbolizer *symbolizer, const char *id, const char *path);
+void symbols_close(struct symbols *symbols); /* takes NULL */
+
+/* Strings are valid UTF-8, and last until symbols_close. */
+void symbols_lookup(struct symbols *symbols, uint64_t address, struct symbolize_result *result);
+
+#endif

@@ -1,0 +1,26 @@
+/* The executable mappings of one process. Used by one thread at a time. */
+#ifndef PROFD_UNWIND_SPACE_H
+#define PROFD_UNWIND_SPACE_H
+
+#include "daemon/binary/binary.h"
+
+struct space_mapping {
+    uint64_t start, end;
+    uint64_t bias;         /* a process address less this is an address in the binary */
+    struct binary *binary; /* NULL for anonymous or unreadable code */
+    void *tag;             /* the caller's */
+};
+
+struct space;
+
+struct space *space_new(void);
+struct space *space_copy_new(const struct space *space);
+void space_free(struct space *space); /* takes NULL */
+
+/* Replaces whatever it overlaps, and retains the binary. -E2BIG past the limit on mappings. */
+int space_add(struct space *space, const struct space_mapping *mapping);
+
+/* Valid until the next space_add. */
+const struct space_mapping *space_find(struct space *space, uint64_t address);
+
+#endif

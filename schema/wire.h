@@ -1,0 +1,278 @@
+/* The records that a client sends to the daemon. wire.md explains how they fit together. */
+#ifndef PROFD_SCHEMA_WIRE_H
+#define PROFD_SCHEMA_WIRE_H
+
+#include <stdint.h>
+
+#define WIRE_MAGIC 0x44465250u /* "PRFD" */
+#define WIRE_VERSION 1
+
+enum {
+    WIRE_ALIGN = 8,
+    WIRE_RECORD_MAX = 1 << 20,
+    WIRE_ID_SIZE = 16, /* 1 to 15 characters of [0-9a-z], padded with NULs */
+    WIRE_NAME_SIZE = 128,
+    WIRE_THREAD_NAME_SIZE = 16,
+    WIRE_REGISTERS = 17,
+    WIRE_STACK_MAX = 512 << 10,
+    WIRE_MIRROR_SIZE = 2 << 20,
+    WIRE_KERNEL_FRAMES_MAX = 128,
+};
+
+/* A number is never reused. 64 to 95 belong to trace.h, and 96 to 127 to control.h. */
+enum wire_type {
+    WIRE_HELLO = 1,
+    WIRE_PROCESS = 2,
+    WIRE_PROCESS_END = 3,
+    WIRE_THREAD = 4,
+    WIRE_THREAD_END = 5,
+    WIRE_FILE = 6,
+    WIRE_MAP = 7,
+    WIRE_STACK = 8,
+    WIRE_SLICE = 9,
+    WIRE_ASLEEP = 10,
+    WIRE_RUN = 11,
+    WIRE_USAGE = 12,
+    WIRE_QUALITY = 13,
+    WIRE_JIT = 14,
+    WIRE_NOTE = 15,
+    WIRE_BYE = 16,
+    WIRE_ADVICE = 17, /* from the daemon */
+};
+
+struct wire_header {
+    uint32_t size; /* of the whole record; a multiple of WIRE_ALIGN */
+    uint16_t type;
+    uint16_t tail_offset; /* where the part of variable length starts; 0 if there is none */
+};
+
+enum wire_role {
+    WIRE_ROLE_SAMPLER = 1, /* the recording is live while one of these is connected */
+    WIRE_ROLE_TRACE = 2,   /* hands over zone rings, and leaves; see trace.h */
+    WIRE_ROLE_CONTROL = 3, /* a command that asks the daemon something; see control.h */
+};
+
+enum wire_hello_flag {
+    WIRE_HELLO_CPU_TIME = 1 << 0, /* write threadCPUDelta */
+    WIRE_HELLO_KEEP = 1 << 1,     /* made on purpose: retention leaves it alone */
+};
+
+/* Opens every connection. The first sampler to name a recording creates it; the others join. */
+struct wire_hello {
+    struct wire_header header;
+    uint32_t magic;
+    uint16_t version;
+    uint16_t role;
+    char recording[WIRE_ID_SIZE];
+    uint64_t time_ns; /* CLOCK_MONOTONIC, like every other time */
+    uint64_t wall_ns; /* CLOCK_REALTIME at that moment */
+    uint32_t pid;
+    uint32_t flags;
+    uint64_t interval_ns;
+    char name[WIRE_NAME_SIZE];
+};
+
+enum wire_process_event {
+    WIRE_PROCESS_SEEN = 0,   /* its mappings follow */
+    WIRE_PROCESS_FORKED = 1, /* it starts with its parent's mappings */
+    WIRE_PROCESS_EXECED = 2, /* its mappings are gone */
+};
+
+/* Tail: the command line, as text. */
+struct wire_process {
+    struct wire_header header;
+    uint64_t time_ns;
+    uint32_t pid;
+    uint32_t parent_pid;
+    uint32_t event;
+    uint32_t reserved;
+    char name[WIRE_THREAD_NAME_SIZE];
+};
+
+enum wire_ending {
+    WIRE_ENDING_NONE = 0,     /* it was still running */
+    WIRE_ENDING_UNKNOWN = 1,  /* it ended, and nothing says how */
+    WIRE_ENDING_EXITED = 2,   /* code is its exit status */
+    WIRE_ENDING_SIGNALED = 3, /* code is the signal */
+    WIRE_ENDING_VANISHED = 4, /* its own client fell silent: a crash, a kill or an exec */
+};
+
+struct wire_process_end {
+    struct wire_header header;
+    uint64_t time_ns;
+    uint32_t pid;
+    uint16_t ending;
+    uint16_t code;
+};
+
+enum wire_thread_flag {
+    WIRE_THREAD_SKIPPED = 1 << 0,
+};
+
+/* Announces a thread, or renames it. */
+struct wire_thread {
+    struct wire_header header;
+    uint64_t time_ns;
+    uint32_t pid;
+    uint32_t tid;
+    uint32_t inner_tid; /* as the thread knows itself, in its own pid namespace */
+    uint32_t flags;
+    char name[WIRE_THREAD_NAME_SIZE];
+};
+
+struct wire_thread_end {
+    struct wire_header header;
+    uint64_t time_ns;
+    uint32_t tid;
+    uint32_t reserved;
+};
+
+/* Takes the next descriptor passed on this connection: an ELF file, or its image from memory. */
+struct wire_file {
+    struct wire_header header;
+    uint32_t file; /* not 0; a number used again names the new file from then on */
+    uint32_t reserved;
+};
+
+/* An executable mapping, which replaces whatever it overlaps. Tail: its path, as text. */
+struct wire_map {
+    struct wire_header header;
+    uint32_t pid;
+    uint32_t file; /* 0 if there is none */
+    uint64_t start;
+    uint64_t size;
+    uint64_t file_offset;
+};
+
+enum wire_state {
+    WIRE_STATE_USER = 0,
+    WIRE_STATE_KERNEL = 1,
+    WIRE_STATE_PREEMPTED = 2,
+    WIRE_STATE_LOCK = 3,
+    WIRE_STATE_IDLE = 4,
+    WIRE_STATE_COUNT
+};
+
+/*
+ * A sample of a running thread (User or Kernel), or a sleeper's stack (Idle), which a later
+ * record puts to use. Tail: kernel_frames addresses, leaf first, then patches to the mirror.
+ */
+struct wire_stack {
+    struct wire_header header;
+    uint64_t time_ns;
+    uint64_t weight_ns; /* the CPU time that a sample stands for */
+    uint32_t tid;
+    uint16_t state;
+    uint16_t kernel_frames;
+    uint32_t mirror_offset; /* once patched, the mirror holds the stack from here */
+    uint32_t stack_bytes;   /* counted up from the stack pointer */
+    uint32_t known_registers;
+    int32_t syscall;                    /* of a sleeper; -1 if it is in none */
+    uint64_t arguments[3];              /* of that call */
+    uint64_t registers[WIRE_REGISTERS]; /* by DWARF number */
+};
+
+/* Followed by size bytes, padded to WIRE_ALIGN. */
+struct wire_patch {
+    uint32_t offset; /* from mirror_offset */
+    uint32_t size;
+};
+
+enum wire_slice_stack {
+    WIRE_SLICE_NOT_SAMPLED = 0,
+    WIRE_SLICE_KERNEL = 1,
+    WIRE_SLICE_LAST_SAMPLE = 2,
+    WIRE_SLICE_LAST_SLEEP = 3, /* the daemon then tells Lock from Idle */
+    WIRE_SLICE_LOST = 4,
+};
+
+/* Time of one thread that no sample stands for. As WIRE_ASLEEP: a sleep that has not ended. */
+struct wire_slice {
+    struct wire_header header;
+    uint64_t time_ns; /* its start */
+    uint64_t duration_ns;
+    uint32_t tid;
+    uint8_t state;
+    uint8_t stack;
+    uint8_t suspended; /* a whole sleep between two runs, which ends a WIRE_ASLEEP */
+    uint8_t reserved;
+};
+
+/* A "Thread Running" marker, or a piece of one. */
+struct wire_run {
+    struct wire_header header;
+    uint64_t time_ns;
+    uint64_t duration_ns;
+    uint64_t cpu_ns;
+    uint64_t slept_ns;
+    uint32_t tid;
+    uint32_t sleeps;    /* short ones, merged in */
+    uint32_t continues; /* 1 if it extends the thread's previous piece */
+    uint32_t reserved;
+};
+
+struct wire_usage {
+    struct wire_header header;
+    uint64_t time_ns;
+    uint64_t resident_bytes;
+    uint64_t cpu_ns; /* of the process, since it started */
+    uint32_t pid;
+    uint32_t reserved;
+};
+
+enum wire_engine {
+    WIRE_ENGINE_NONE = 0, /* the connection only holds the recording open */
+    WIRE_ENGINE_PERF = 1,
+    WIRE_ENGINE_TIMER = 2,
+    WIRE_ENGINE_POLL = 3,
+};
+
+/* Totals since this connection began. Sent often, since it also tells how far time has got. */
+struct wire_quality {
+    struct wire_header header;
+    uint64_t time_ns;
+    uint64_t samples_taken; /* sent and lost */
+    uint64_t samples_lost;
+    uint64_t records_lost; /* all other kinds */
+    uint64_t true_cpu_ns;  /* of the threads, by their own clocks */
+    uint64_t own_cpu_ns;   /* of the sampler */
+    uint64_t switches;
+    uint32_t engine;
+    uint32_t stack_bytes;
+};
+
+enum wire_jit_format {
+    WIRE_JIT_PERF_MAP = 1,
+    WIRE_JIT_DUMP = 2,
+};
+
+/* Tail: the next size bytes of a process's perf map or jitdump file. */
+struct wire_jit {
+    struct wire_header header;
+    uint64_t time_ns;
+    uint32_t pid;
+    uint32_t format;
+    uint32_t size;
+    uint32_t reserved;
+};
+
+/* Tail: a sentence on what limits this recording, as text. */
+struct wire_note {
+    struct wire_header header;
+    uint64_t time_ns;
+};
+
+/* The sampler is stopping on purpose. */
+struct wire_bye {
+    struct wire_header header;
+    uint64_t time_ns;
+};
+
+/* Stacks are being cut: copy at least this much. */
+struct wire_advice {
+    struct wire_header header;
+    uint32_t sample_stack_bytes;
+    uint32_t sleep_stack_bytes;
+};
+
+#endif
