@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 
+#include "daemon/base/error.h"
 #include "daemon/binary/shelf.h"
 
 enum {
@@ -46,5 +47,18 @@ void symbols_close(struct symbols *symbols); /* takes NULL */
 
 /* Strings are valid UTF-8, and last until symbols_close. */
 void symbols_lookup(struct symbols *symbols, uint64_t address, struct symbolize_result *result);
+
+/*
+ * The text of a source file, as valid UTF-8, if the debug info names that file at the address and
+ * it has not changed since the build. Else NULL, with the reason.
+ */
+char *symbols_source_new(struct symbols *symbols, uint64_t address, const char *file,
+                         struct error *error);
+
+/* The last part of a binary's path, or "[unknown]" if it has none. Points into the path. */
+const char *symbolize_library_name(const char *path);
+
+/* What to call a function that has no symbol: "library+0xSTART". */
+char *symbolize_unnamed_new(const char *path, uint64_t function_start);
 
 #endif
