@@ -1,0 +1,46 @@
+/* The data folder and the recordings in it. Needs no daemon; safe on any thread. */
+#ifndef PROFD_STORE_CATALOG_H
+#define PROFD_STORE_CATALOG_H
+
+#include "daemon/base/error.h"
+#include "daemon/store/meta.h"
+#include "daemon/store/segment.h"
+
+/* PROFD_DATA_DIR, else $XDG_STATE_HOME/profd, else ~/.local/state/profd. Makes nothing. */
+int store_data_folder_new(char **data, struct error *error);
+/* Makes it, with its parents, as 0700, and checks that recordings can be written there. */
+int store_data_folder_make(const char *data, struct error *error);
+
+char *store_shelf_folder_new(const char *data);
+char *store_recording_folder_new(const char *data, const char *id);
+
+/* Makes the folder and saves the meta. -EEXIST if it is there: load it, and open a writer. */
+int store_recording_create(const char *data, const struct store_meta *meta, struct error *error);
+
+/* By its whole ID; -ENOENT if there is none. Free it with store_meta_free. */
+int store_recording_load(const char *data, const char *id, struct store_meta *meta,
+                         struct error *error);
+
+/* Replaces meta.json in one step. Of two that save at once, the later wins. */
+int store_recording_save(const char *data, const struct store_meta *meta, struct error *error);
+
+/*
+ * By an ID as a person types it: any unique prefix, in any case; NULL for the newest. -ENOENT if
+ * none matches, -ENOTUNIQ if several do, -EINVAL if it is blank. Free it with store_meta_free.
+ */
+int store_recording_find(const char *data, const char *prefix, struct store_meta *meta,
+                         struct error *error);
+
+/* -EBUSY while it is live. Its binaries stay on the shelf until the next sweep. */
+int store_recording_delete(const char *data, const char *id, struct error *error);
+
+struct store_catalog {
+    struct store_meta *items;
+    size_t count, capacity;
+};
+
+/* Newest first. A data folder that does not exist yet is empty. */
+int store_catalog_load(const char *data, struct store_catalog *catalog, struct error *error);
+void store_catalog_free(struct store_catalog *catalog);
+
+#endif

@@ -1,0 +1,41 @@
+/* The files of one recording's log, each of which can be read or deleted alone. */
+#ifndef PROFD_STORE_SEGMENT_H
+#define PROFD_STORE_SEGMENT_H
+
+#include <stdint.h>
+
+#include "daemon/base/intern.h"
+
+#define STORE_VERSION 1
+
+struct store_segment {
+    uint32_t number;         /* counts up from 1 */
+    uint32_t version;        /* of the format */
+    uint32_t run;            /* the number of the first segment that its writer made */
+    uint64_t from_ns, to_ns; /* the time that passed while it was written; zeros if unreadable */
+    uint64_t earliest_ns;    /* a long record may start before from_ns */
+    uint64_t samples, lost;  /* the sums of its QUALITY records */
+    uint64_t frame_bytes;    /* committed: these never change */
+    uint64_t bytes;          /* what it takes on the disk */
+};
+
+struct store_segments {
+    struct store_segment *items;
+    size_t count, capacity;
+};
+
+/*
+ * Oldest first, for one small read of each; free it with vec_free. Adds the ID of every binary
+ * that they name to `binaries`, unless that is NULL.
+ */
+int store_segments_load(const char *folder, struct store_segments *segments,
+                        struct intern *binaries);
+
+/* The same for one segment. */
+int store_segment_load(const char *folder, uint32_t number, struct store_segment *segment,
+                       struct intern *binaries);
+
+/* Leave the last segment of a live recording alone: its writer is still appending to it. */
+int store_segment_delete(const char *folder, uint32_t number);
+
+#endif
