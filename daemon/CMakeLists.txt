@@ -14,6 +14,12 @@ if(CAPSTONE_FOUND)
   target_compile_definitions(profd_daemon PUBLIC PROFD_HAVE_CAPSTONE)
 endif()
 
+include(${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+file(GLOB web_files CONFIGURE_DEPENDS ../web/*.html ../web/*.css ../web/*.js ../web/*.svg)
+file(GLOB marker_schemas CONFIGURE_DEPENDS ../schema/markers.json)
+profd_embed(profd_daemon embedded_web ${web_files})
+profd_embed(profd_daemon embedded_markers ${marker_schemas})
+
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(profd ${cli_sources})
 target_link_libraries(profd PRIVATE profd_daemon profd_static)

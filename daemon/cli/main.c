@@ -1,4 +1,39 @@
-int main(void)
+/* The profd command: picks the subcommand and runs it. */
+#include <errno.h>
+#include <string.h>
+
+#include "daemon/cli/commands.h"
+#include "daemon/cli/message.h"
+#include "daemon/store/segment.h"
+#include "schema/wire.h"
+
+static bool is_either(const char *word, const char *one, const char *other)
 {
-    return 2;
+    return strcmp(word, one) == 0 || strcmp(word, other) == 0;
+}
+
+static int dispatch(int count, char **arguments)
+{
+    const char *word = count > 1 ? arguments[1] : "-";
+
+    if (is_either(word, "--version", "-V")) {
+        printf("profd %s (wire format %d, store format %d)\n", PROFD_VERSION, WIRE_VERSION,
+               STORE_VERSION);
+        return CLI_OK;
+    }
+    if (is_either(word, "--help", "-h"))
+        return cli_run(&cli_help_command, count - 1, arguments + 1);
+    int named = *word != '-';
+    const struct cli_command *command = cli_find_command(named ? word : "serve");
+    if (!command)
+        return cli_usage_error("there is no command '%s'; see 'profd --help'", word);
+    return cli_run(command, count - named, arguments + named);
+}
+
+int main(int count, char **arguments)
+{
+    int status = dispatch(count, arguments);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return cli_fail("cannot write to standard output: %s", strerror(errno));
+    return status;
 }

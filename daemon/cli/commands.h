@@ -1,0 +1,23 @@
+/* The list of commands, in the order of `profd --help`. */
+#ifndef PROFD_CLI_COMMANDS_H
+#define PROFD_CLI_COMMANDS_H
+
+#include "daemon/cli/command.h"
+
+/* clang-format off */
+#define CLI_COMMANDS(X) \
+    /* Recording */ \
+    /* Looking */ \
+    /* Answers */ \
+    /* Housekeeping */ \
+    X(help)
+/* clang-format on */
+
+#define CLI_DECLARE(name) extern const struct cli_command cli_##name##_command;
+CLI_COMMANDS(CLI_DECLARE)
+#undef CLI_DECLARE
+
+/* NULL if there is none of that name. */
+const struct cli_command *cli_find_command(const char *name);
+
+#endif
