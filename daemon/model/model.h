@@ -1,0 +1,177 @@
+/* A window of one recording, in memory. Used by one thread at a time. */
+#ifndef PROFD_MODEL_MODEL_H
+#define PROFD_MODEL_MODEL_H
+
+#include "daemon/base/error.h"
+#include "daemon/model/quality.h"
+#include "daemon/store/meta.h"
+#include "daemon/store/tables.h"
+
+/*
+ * Every time here counts from the recording's start, and is clipped to the window. Names and
+ * stacks are numbers in the model's tables.
+ */
+
+/* A zeroed one is the whole recording. */
+struct model_window {
+    uint64_t from_ns;
+    uint64_t to_ns;   /* 0 for the end */
+    uint64_t last_ns; /* if not 0: only this much, counted back from that end */
+};
+
+/* Told how far a long job has got, from 0 to 1. Anything but 0 stops the job, which returns it. */
+struct model_progress {
+    int (*on_progress)(void *context, double done); /* may be NULL */
+    void *context;
+};
+
+struct model_options {
+    struct model_window window;
+    size_t max_slices, max_markers; /* in memory; past them it thins evenly. 0 for the defaults */
+    struct model_progress progress;
+};
+
+struct model_slice {
+    uint64_t start_ns, duration_ns;
+    uint32_t stack; /* never 0 */
+    uint8_t state;  /* enum wire_state */
+};
+
+enum model_marker_kind {
+    MODEL_RUNNING,
+    MODEL_SUSPENDED,
+    MODEL_ZONE,
+    MODEL_INSTANT,
+    MODEL_LOCK_WAIT,
+    MODEL_TRIGGER, /* its name is the reason */
+};
+
+/* What few zones have. */
+struct model_zone_detail {
+    uint16_t asked, measured; /* as STORE_ZONE_ASKED and STORE_ZONE_MEASURED */
+    uint64_t counters[STORE_COUNTER_COUNT];
+};
+
+struct model_marker {
+    uint64_t start_ns, duration_ns;
+    uint32_t name, stack; /* either may be 0 */
+    uint8_t kind;
+    uint8_t state; /* of SUSPENDED */
+    bool open;     /* it had not ended */
+    union {
+        struct {
+            uint64_t cpu_ns, slept_ns, sleeps;
+        } run;
+        struct {
+            uint64_t address;
+            uint32_t holder; /* a tid; 0 if unknown */
+            bool uncontended;
+        } lock;
+        struct {
+            uint32_t category, file, line, color;
+            uint32_t message;
+            uint32_t detail; /* 1 more than its index in model.details; 0 for none */
+        } zone;              /* and INSTANT */
+    };
+};
+
+struct model_thread {
+    uint32_t tid;
+    uint32_t reuse; /* how many earlier threads had this tid */
+    uint32_t name;
+    uint64_t start_ns, end_ns;
+    bool exited;
+    uint64_t state_ns[WIRE_STATE_COUNT];
+    VEC(struct model_slice) slices;   /* by start */
+    VEC(struct model_marker) markers; /* by start */
+};
+
+enum model_track_kind {
+    MODEL_TRACK_MEMORY, /* resident bytes */
+    MODEL_TRACK_CPU,    /* nanoseconds, summed since the window began */
+    MODEL_TRACK_NAMED,
+};
+
+struct model_point {
+    uint64_t time_ns;
+    double level;
+};
+
+struct model_track {
+    enum model_track_kind kind;
+    uint32_t name;
+    VEC(struct model_point) points; /* by time */
+};
+
+struct model_process {
+    uint32_t pid, parent_pid;
+    uint32_t reuse; /* how many earlier processes had this pid */
+    uint32_t name, command;
+    uint64_t start_ns, end_ns;
+    enum wire_ending ending;
+    uint32_t code;
+    VEC(struct model_thread) threads; /* by start, but the main thread first; may be empty */
+    VEC(struct model_track) tracks;
+};
+
+/* All the zones of one name, or all the waits for one lock. Exact, whatever was thinned. */
+struct model_total {
+    uint32_t name, category;
+    uint32_t pid;     /* of a lock */
+    uint64_t address; /* of a lock */
+    uint64_t count, open_count;
+    uint64_t total_ns, longest_ns, longest_start_ns;
+    /* `measured` has a bit for each counter that was read in every zone that asked, and ended. */
+    struct model_zone_detail detail;
+};
+
+/* A sentence on what limits the recording. With a duration: a gap in it. */
+struct model_note {
+    uint64_t start_ns, duration_ns;
+    uint32_t text;
+};
+
+struct model {
+    struct store_meta meta;
+    uint64_t from_ns, to_ns;
+    struct store_tables tables;
+    VEC(struct model_process) processes; /* by start; at least one. No skipped threads */
+    VEC(struct model_total) zones;       /* longest total first */
+    VEC(struct model_total) locks;       /* likewise; contended waits only */
+    VEC(struct model_note) notes;        /* by start */
+    VEC(struct model_zone_detail) details;
+    struct intern messages; /* of zones, apart from other text; number 0 is "" */
+    struct quality quality;
+
+    /* What was thinned to bound the memory. */
+    uint64_t grain_ns; /* the interval, or a multiple of it that each slice was rounded to */
+    uint64_t markers_seen, markers_kept;
+    uint64_t points_seen, points_kept;
+};
+
+/*
+ * data is the data folder, and id is whole. -ENOENT if there is no such recording, -ERANGE if the
+ * window holds none of it.
+ */
+int model_load(const char *data, const char *id, const struct model_options *options,
+               struct model **model, struct error *error);
+void model_free(struct model *model); /* takes NULL */
+
+/* The figures of a whole recording, for much less than model_load costs. */
+int model_load_quality(const char *data, const char *id, struct quality *quality,
+                       struct error *error);
+
+static inline const char *model_text(const struct model *model, uint32_t string)
+{
+    return store_tables_text(&model->tables, string);
+}
+
+/* "User", "Kernel", "Preempted", "Lock" or "Idle". */
+const char *model_state_name(enum wire_state state);
+
+static inline bool model_state_is_running(enum wire_state state)
+{
+    return state == WIRE_STATE_USER || state == WIRE_STATE_KERNEL;
+}
+
+#endif
