@@ -8,8 +8,10 @@ target_include_directories(profd_core PUBLIC include)
 target_link_libraries(profd_core PUBLIC Threads::Threads)
 
 file(GLOB preload_sources CONFIGURE_DEPENDS preload/*.c)
-add_library(profd_shared SHARED)
-add_library(profd_static STATIC)
+# The preload library has no hooks, so that a program always calls the ones that it was built with.
+file(GLOB hook_sources CONFIGURE_DEPENDS hooks/*.c)
+add_library(profd_shared SHARED ${hook_sources})
+add_library(profd_static STATIC ${hook_sources})
 add_library(profd_preload SHARED ${preload_sources})
 foreach(library profd_shared profd_static profd_preload)
   target_link_libraries(${library} PRIVATE profd_core PUBLIC Threads::Threads)

@@ -148,6 +148,8 @@ enum {
     STORE_ZONE_ASKED,    /* a bit for each counter that was asked for, and for the process */
     STORE_ZONE_MEASURED, /* a bit for each that could be read; the others are unavailable */
     STORE_ZONE_COUNTERS, /* the first of STORE_COUNTER_COUNT values */
+    /* 1 if it was still open when its thread, its process or the recording ended. Show as open. */
+    STORE_ZONE_UNFINISHED = STORE_VALUES_MAX - 1,
 };
 enum store_counter {
     STORE_COUNTER_CPU_NS,
@@ -178,6 +180,7 @@ enum {
     STORE_LOCK_ADDRESS,
     STORE_LOCK_HOLDER,      /* a tid; 0 if unknown */
     STORE_LOCK_UNCONTENDED, /* 1 where every acquire is recorded, and this one did not wait */
+    STORE_LOCK_UNFINISHED,  /* as STORE_ZONE_UNFINISHED */
 };
 enum {
     STORE_LOCK_NAME,

@@ -1,0 +1,128 @@
+/* Opens and reads groups of counting perf events. */
+#include "client/trace/perf_group.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static uint64_t id_of(int fd)
+{
+    uint64_t id = 0;
+    return syscall(SYS_ioctl, fd, PERF_EVENT_IOC_ID, &id) == 0 ? id : 0;
+}
+
+static bool is_ours(const struct perf_group *group, size_t event)
+{
+    return group->ids[event] && id_of(group->fds[event]) == group->ids[event];
+}
+
+void perf_group_close(struct perf_group *group)
+{
+    for (size_t i = 0; i < PERF_GROUP_EVENTS; i++)
+        if (is_ours(group, i))
+            syscall(SYS_close, group->fds[i]);
+    *group = (struct perf_group){0};
+}
+
+static int open_group(struct perf_group *group, const struct perf_group_events *events, pid_t tid,
+                      bool inherit)
+{
+    *group = (struct perf_group){0};
+    for (size_t i = 0; i < PERF_GROUP_EVENTS; i++) {
+        struct perf_event_attr attributes = {
+            .size = sizeof attributes,
+            .type = events->type,
+            .config = events->configs[i],
+            .read_format =
+                PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+            .disabled = i == 0,
+            .inherit = inherit,
+            .inherit_thread = inherit,
+            .exclude_kernel = 1,
+            .exclude_hv = 1,
+        };
+        group->fds[i] = (int)syscall(SYS_perf_event_open, &attributes, tid, -1,
+                                     i ? group->fds[0] : -1, PERF_FLAG_FD_CLOEXEC);
+        if (group->fds[i] < 0) {
+            int status = -errno;
+            perf_group_close(group);
+            return status;
+        }
+        group->ids[i] = id_of(group->fds[i]);
+    }
+    syscall(SYS_ioctl, group->fds[0], PERF_EVENT_IOC_ENABLE, 0);
+    return 0;
+}
+
+int perf_group_open_thread(struct perf_group *group, const struct perf_group_events *events)
+{
+    return open_group(group, events, 0, false);
+}
+
+/* Returns their number. opendir would allocate. */
+static int list_threads(pid_t tids[PERF_GROUP_THREADS_MAX])
+{
+    _Alignas(struct dirent) char entries[1024];
+    int count = 0;
+    long size;
+
+    int folder = (int)syscall(SYS_openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_CLOEXEC);
+    if (folder < 0)
+        return -errno;
+    while (count >= 0 && (size = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0) {
+        for (long at = 0; at < size && count >= 0;) {
+            const struct dirent *entry = (const struct dirent *)(entries + at);
+            pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
+            at += entry->d_reclen;
+            if (tid && count == PERF_GROUP_THREADS_MAX)
+                count = -EMFILE;
+            else if (tid)
+                tids[count++] = tid;
+        }
+    }
+    syscall(SYS_close, folder);
+    return count;
+}
+
+/* Listed before any is opened, so that no thread is counted both directly and by inheritance. */
+int perf_group_open_process(struct perf_groups *groups, const struct perf_group_events *events)
+{
+    pid_t tids[PERF_GROUP_THREADS_MAX];
+    int count = list_threads(tids);
+
+    groups->count = 0;
+    for (int i = 0; i < count; i++) {
+        int status = open_group(&groups->items[groups->count], events, tids[i], true);
+        if (status == 0)
+            groups->count++;
+        else if (status != -ESRCH)
+            count = status;
+    }
+    while (count < 0 && groups->count)
+        perf_group_close(&groups->items[--groups->count]);
+    return count < 0 ? count : 0;
+}
+
+bool perf_group_read(const struct perf_group *groups, size_t count,
+                     uint64_t totals[PERF_GROUP_EVENTS])
+{
+    for (size_t event = 0; event < PERF_GROUP_EVENTS; event++)
+        totals[event] = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct {
+            uint64_t count, enabled_ns, running_ns, values[PERF_GROUP_EVENTS];
+        } reading = {0};
+        if (!is_ours(&groups[i], 0) ||
+            syscall(SYS_read, groups[i].fds[0], &reading, sizeof reading) != sizeof reading ||
+            reading.running_ns != reading.enabled_ns)
+            return false;
+        for (size_t event = 0; event < PERF_GROUP_EVENTS; event++)
+            totals[event] += reading.values[event];
+    }
+    return count > 0;
+}

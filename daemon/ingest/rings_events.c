@@ -1,0 +1,438 @@
+/* Pairs the begins and ends in one thread's ring, and appends what they make to the log. */
+#include "daemon/ingest/rings_events.h"
+
+#include <math.h>
+
+#include "daemon/base/clock.h"
+#include "daemon/base/text.h"
+#include "daemon/ingest/guest.h"
+#include "daemon/symbolize/jit.h"
+
+#define SITES_CACHED_MAX 65536
+#define SAMPLER_PATIENCE_NS (250 * CLOCK_MS)
+/* Something that is still open becomes a trigger only after this long: it may be a hang. */
+#define HANG_NS CLOCK_SECOND
+
+_Static_assert((int)TRACE_COUNTER_COUNT == STORE_COUNTER_COUNT &&
+                   (int)TRACE_COUNTER_WHOLE_PROCESS == STORE_COUNTER_WHOLE_PROCESS,
+               "counters keep their numbers in the log");
+
+struct site {
+    char *name, *category, *file;
+    uint32_t line;
+    bool cached;
+};
+
+/* A zone or a lock wait. It owns its site unless that is cached, its text and its frames. */
+struct span {
+    struct store_record record;
+    struct site *site;
+    char *text;
+    struct store_frame *frames;
+    struct store_hold *hold;
+    uint32_t readings;
+    bool shown; /* the hold is up to date */
+    bool triggered;
+};
+
+struct rings_thread {
+    struct rings_source *source;
+    struct store_writer *writer;
+    uint32_t tid;     /* 0 between two threads */
+    uint64_t time_ns; /* of the latest record */
+    VEC(struct span) zones;
+    struct span wait; /* its record has no type unless it is open */
+};
+
+/* Fields that are cut off read as 0. */
+static void read_fields(struct bytes_reader *tail, void *fields, size_t size)
+{
+    const uint8_t *bytes = bytes_read(tail, size);
+    if (bytes)
+        memcpy(fields, bytes, size);
+    else
+        memset(fields, 0, size);
+}
+
+static char *read_text(struct bytes_reader *tail, const char *if_empty)
+{
+    const char *text = (const char *)tail->at;
+    size_t left = (size_t)(tail->end - tail->at);
+    size_t length = strnlen(text, left < TRACE_TEXT_MAX ? left : TRACE_TEXT_MAX);
+
+    tail->at += length < left ? length + 1 : length;
+    return length ? text_utf8_new(text, length) : memory_copy(if_empty, strlen(if_empty));
+}
+
+static struct site *read_site(struct bytes_reader *tail)
+{
+    struct site *site = memory_new(sizeof *site);
+    struct trace_site fields;
+
+    read_fields(tail, &fields, sizeof fields);
+    site->line = fields.line;
+    site->name = read_text(tail, "(unnamed)");
+    site->category = read_text(tail, "");
+    site->file = read_text(tail, "");
+    return site;
+}
+
+static void free_site(struct site *site)
+{
+    free(site->name);
+    free(site->category);
+    free(site->file);
+    free(site);
+}
+
+static struct site *find_site(struct rings_source *source, uint32_t offset)
+{
+    struct site *site = map_get_pointer(&source->sites, offset);
+    if (site)
+        return site;
+
+    uint8_t bytes[sizeof(struct trace_site) + 3 * (size_t)TRACE_TEXT_MAX];
+    size_t size = rings_memory_read_site(&source->memory, offset, bytes, sizeof bytes);
+    site = read_site(&(struct bytes_reader){.at = bytes, .end = bytes + size});
+    site->cached = source->sites.count < SITES_CACHED_MAX;
+    if (site->cached)
+        map_put_pointer(&source->sites, offset, site);
+    return site;
+}
+
+void rings_source_free_sites(struct rings_source *source)
+{
+    map_each (entry, &source->sites)
+        free_site(entry->pointer);
+    map_free(&source->sites);
+}
+
+static void begin_span(const struct rings_thread *thread, struct span *span, enum store_type type,
+                       struct site *site)
+{
+    *span = (struct span){.site = site};
+    span->record.type = type;
+    span->record.pid = thread->source->pid;
+    span->record.tid = thread->tid;
+    span->record.time_ns = thread->time_ns;
+    if (!site)
+        return;
+    span->record.values[STORE_ZONE_LINE] = site->line;
+    span->record.texts[STORE_ZONE_NAME] = site->name;
+    span->record.texts[STORE_ZONE_CATEGORY] = site->category;
+    span->record.texts[STORE_ZONE_FILE] = site->file;
+}
+
+static void set_text(struct span *span, int field, char *text)
+{
+    free(span->text);
+    span->record.texts[field] = span->text = text;
+    span->shown = false;
+}
+
+static void discard_span(struct rings_thread *thread, struct span *span)
+{
+    if (span->hold)
+        store_release(thread->writer, &span->hold);
+    if (span->site && !span->site->cached)
+        free_site(span->site);
+    for (size_t i = 0; i < span->record.frame_count; i++)
+        store_origin_release(span->frames[i].origin);
+    free(span->frames);
+    free(span->text);
+    span->record.type = 0;
+}
+
+/* Until both readings are in, a zone's counters hold the first one, which means nothing. */
+static void hide_half_readings(const struct span *span, struct store_record *record)
+{
+    if (span->readings == 1)
+        memset(&record->values[STORE_ZONE_MEASURED], 0,
+               (1 + STORE_COUNTER_COUNT) * sizeof *record->values);
+}
+
+static void end_span(struct rings_thread *thread, struct span *span, uint64_t end_ns)
+{
+    struct rings_source *source = thread->source;
+
+    span->record.duration_ns = end_ns - span->record.time_ns;
+    hide_half_readings(span, &span->record);
+    if (span->hold)
+        store_release(thread->writer, &span->hold);
+    store_append(thread->writer, &span->record);
+    if (!span->triggered && span->record.duration_ns)
+        rings_trigger_if_long(source->triggers, source->ingest, &span->record);
+    discard_span(thread, span);
+}
+
+static void end_thread(struct rings_thread *thread)
+{
+    if (thread->wait.record.type) {
+        thread->wait.record.values[STORE_LOCK_UNFINISHED] = 1;
+        end_span(thread, &thread->wait, thread->time_ns);
+    }
+    for (; thread->zones.count; thread->zones.count--) {
+        vec_last(&thread->zones)->record.values[STORE_ZONE_UNFINISHED] = 1;
+        end_span(thread, vec_last(&thread->zones), thread->time_ns);
+    }
+    thread->tid = 0;
+}
+
+static void take_reading(struct span *zone, struct bytes_reader *tail)
+{
+    uint64_t *values = zone->record.values, *counters = &values[STORE_ZONE_COUNTERS];
+    struct trace_reading reading;
+
+    read_fields(tail, &reading, sizeof reading);
+    if (++zone->readings == 1) {
+        values[STORE_ZONE_ASKED] = reading.asked;
+        values[STORE_ZONE_MEASURED] = reading.measured;
+        memcpy(counters, reading.totals, sizeof reading.totals);
+        return;
+    }
+    values[STORE_ZONE_MEASURED] &= reading.measured;
+    for (unsigned i = 0; i < TRACE_COUNTER_COUNT; i++) {
+        if (reading.totals[i] < counters[i])
+            values[STORE_ZONE_MEASURED] &= ~(1u << i);
+        counters[i] = values[STORE_ZONE_MEASURED] >> i & 1 ? reading.totals[i] - counters[i] : 0;
+    }
+}
+
+static void take_zone_record(struct rings_thread *thread, const struct trace_record *record,
+                             struct bytes_reader *tail)
+{
+    if (record->type == TRACE_BEGIN && thread->zones.count < TRACE_DEPTH_MAX) {
+        vec_reserve(&thread->zones, 1);
+        begin_span(thread, &thread->zones.items[thread->zones.count++], STORE_ZONE,
+                   record->word ? find_site(thread->source, record->word) : read_site(tail));
+        return;
+    }
+    if (!thread->zones.count)
+        return;
+    struct span *zone = vec_last(&thread->zones);
+    if (record->type == TRACE_END) {
+        end_span(thread, zone, thread->time_ns);
+        thread->zones.count--;
+    } else if (record->type == TRACE_MESSAGE) {
+        set_text(zone, STORE_ZONE_MESSAGE, read_text(tail, ""));
+    } else if (record->type == TRACE_COLOR) {
+        zone->record.values[STORE_ZONE_COLOR] = TRACE_COLORED | (record->word & 0xffffff);
+        zone->shown = false;
+    } else if (record->type == TRACE_READING) {
+        take_reading(zone, tail);
+    }
+}
+
+/* False if the stack runs into code whose mapping may still be on its way from the sampler. */
+static bool unwind_waiter(struct rings_thread *thread, const struct trace_wait *wait,
+                          const uint8_t *stack, struct span *span)
+{
+    enum {
+        FP = 6,
+        SP = 7,
+        PC = 16
+    };
+    struct rings_source *source = thread->source;
+    uint64_t registers[WIRE_REGISTERS] = {[FP] = wait->fp, [SP] = wait->sp, [PC] = wait->pc};
+    struct unwind_input input = {registers, 1u << FP | 1u << SP | 1u << PC, stack,
+                                 wait->stack_bytes};
+    struct store_record unwound = span->record;
+
+    ingest_unwind(source->ingest, &input, &unwound);
+    if (!source->last_drain && source->memory.now.ns - thread->time_ns < SAMPLER_PATIENCE_NS &&
+        ingest_sampled_until(source->ingest, source->pid) < thread->time_ns) {
+        struct store_origin *cut =
+            store_origin_get(thread->writer, STORE_FRAME_LABEL, STORE_LABEL_TRUNCATED, NULL);
+        bool whole = unwound.frame_count && unwound.frames[unwound.frame_count - 1].origin != cut;
+        store_origin_release(cut);
+        if (!whole)
+            return false;
+    }
+    if (!unwound.frame_count)
+        return true;
+    span->frames = memory_copy(unwound.frames, unwound.frame_count * sizeof *unwound.frames);
+    span->record.frames = span->frames;
+    span->record.frame_count = unwound.frame_count;
+    for (size_t i = 0; i < unwound.frame_count; i++)
+        store_origin_retain(span->frames[i].origin);
+    return true;
+}
+
+static bool take_wait(struct rings_thread *thread, struct span *span, struct bytes_reader *tail)
+{
+    struct trace_wait wait;
+
+    read_fields(tail, &wait, sizeof wait);
+    begin_span(thread, span, STORE_LOCK_WAIT, NULL);
+    if (wait.stack_bytes && wait.stack_bytes <= (size_t)(tail->end - tail->at) &&
+        !unwind_waiter(thread, &wait, tail->end - wait.stack_bytes, span)) {
+        discard_span(thread, span);
+        return false;
+    }
+    set_text(span, STORE_LOCK_NAME, read_text(tail, "lock"));
+    span->record.values[STORE_LOCK_ADDRESS] = wait.lock;
+    if (wait.holder)
+        span->record.values[STORE_LOCK_HOLDER] =
+            ingest_outer_tid(thread->source->ingest, thread->source->pid, wait.holder);
+    return true;
+}
+
+static void take_wait_end(struct rings_thread *thread, bool was_no_wait)
+{
+    if (thread->wait.record.type && was_no_wait)
+        discard_span(thread, &thread->wait);
+    else if (thread->wait.record.type)
+        end_span(thread, &thread->wait, thread->time_ns);
+}
+
+static void take_acquire(struct rings_thread *thread, struct bytes_reader *tail)
+{
+    struct span span;
+
+    if (!take_wait(thread, &span, tail))
+        return;
+    span.record.values[STORE_LOCK_UNCONTENDED] = 1;
+    end_span(thread, &span, thread->time_ns);
+}
+
+static void take_instant(struct rings_thread *thread, struct bytes_reader *tail)
+{
+    struct span span;
+
+    begin_span(thread, &span, STORE_INSTANT, read_site(tail));
+    set_text(&span, STORE_ZONE_MESSAGE, read_text(tail, ""));
+    end_span(thread, &span, thread->time_ns);
+}
+
+static void take_counter(struct rings_thread *thread, struct bytes_reader *tail)
+{
+    struct span span;
+    double level;
+
+    read_fields(tail, &level, sizeof level);
+    if (!isfinite(level))
+        return;
+    begin_span(thread, &span, STORE_COUNTER, NULL);
+    memcpy(&span.record.values[STORE_COUNTER_LEVEL], &level, sizeof level);
+    set_text(&span, STORE_COUNTER_NAME, read_text(tail, "(unnamed)"));
+    end_span(thread, &span, thread->time_ns);
+}
+
+/* A range may begin before the rings were made, which is at the first event. */
+static void take_range(struct rings_thread *thread, struct bytes_reader *tail)
+{
+    uint64_t now_ns = thread->source->memory.now.ns;
+    struct trace_range range;
+    struct span span;
+
+    read_fields(tail, &range, sizeof range);
+    if (!range.start || range.start > now_ns || range.size > now_ns - range.start)
+        return;
+    begin_span(thread, &span, STORE_ZONE, read_site(tail));
+    span.record.time_ns = range.start;
+    end_span(thread, &span, range.start + range.size);
+}
+
+static void take_text(struct rings_thread *thread, enum trace_type type, struct bytes_reader *tail)
+{
+    struct rings_source *source = thread->source;
+    struct store_record at = {.pid = source->pid, .tid = thread->tid, .time_ns = thread->time_ns};
+    struct trace_range code = {0};
+
+    if (type == TRACE_CODE)
+        read_fields(tail, &code, sizeof code);
+    char *text = read_text(tail, type == TRACE_TRIGGER ? "profd_trigger" : "(unnamed)");
+    if (type == TRACE_TRIGGER)
+        rings_trigger(source->triggers, source->ingest, &at, text);
+    else if (type == TRACE_THREAD_NAME)
+        ingest_name_thread(source->ingest, at.pid, at.tid, at.time_ns, text);
+    else
+        jit_add(ingest_jit(source->ingest, at.pid), at.time_ns, code.start, code.size, text);
+    free(text);
+}
+
+bool rings_thread_take(struct rings_thread *thread, const struct trace_record *record,
+                       struct bytes_reader tail)
+{
+    struct rings_source *source = thread->source;
+    uint64_t time_ns = rings_memory_time(&source->memory, record->stamp);
+
+    if (time_ns > thread->time_ns)
+        thread->time_ns = time_ns;
+    if (!thread->tid && record->type != TRACE_THREAD)
+        return true;
+    switch (record->type) {
+    case TRACE_THREAD:
+        end_thread(thread);
+        thread->tid = ingest_outer_tid(source->ingest, source->pid, record->word);
+        break;
+    case TRACE_THREAD_END:
+        end_thread(thread);
+        break;
+    case TRACE_WAIT:
+        take_wait_end(thread, false);
+        return take_wait(thread, &thread->wait, &tail);
+    case TRACE_WAIT_END:
+        take_wait_end(thread, record->word);
+        break;
+    case TRACE_ACQUIRE:
+        take_acquire(thread, &tail);
+        break;
+    case TRACE_INSTANT:
+        take_instant(thread, &tail);
+        break;
+    case TRACE_COUNTER:
+        take_counter(thread, &tail);
+        break;
+    case TRACE_SPAN:
+        take_range(thread, &tail);
+        break;
+    case TRACE_TRIGGER:
+    case TRACE_THREAD_NAME:
+    case TRACE_CODE:
+        take_text(thread, record->type, &tail);
+        break;
+    default:
+        take_zone_record(thread, record, &tail);
+    }
+    return true;
+}
+
+static void hold_span(struct rings_thread *thread, struct span *span)
+{
+    struct rings_source *source = thread->source;
+    struct store_record record = span->record;
+
+    hide_half_readings(span, &record);
+    if (!span->shown)
+        store_hold(thread->writer, &span->hold, &record);
+    span->shown = true;
+    record.duration_ns = source->memory.now.ns - record.time_ns;
+    if (!span->triggered && record.duration_ns >= HANG_NS)
+        span->triggered = rings_trigger_if_long(source->triggers, source->ingest, &record);
+}
+
+void rings_thread_hold(struct rings_thread *thread)
+{
+    vec_each (zone, &thread->zones)
+        hold_span(thread, zone);
+    if (thread->wait.record.type)
+        hold_span(thread, &thread->wait);
+}
+
+struct rings_thread *rings_thread_new(struct rings_source *source)
+{
+    struct rings_thread *thread = memory_new(sizeof *thread);
+    thread->source = source;
+    thread->writer = ingest_writer(source->ingest);
+    return thread;
+}
+
+void rings_thread_free(struct rings_thread *thread, uint64_t end_ns)
+{
+    if (end_ns > thread->time_ns)
+        thread->time_ns = end_ns;
+    end_thread(thread);
+    vec_free(&thread->zones);
+    free(thread);
+}

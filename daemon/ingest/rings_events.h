@@ -1,0 +1,36 @@
+/* Turns the records of one thread's ring into records of the log. */
+#ifndef PROFD_INGEST_RINGS_EVENTS_H
+#define PROFD_INGEST_RINGS_EVENTS_H
+
+#include "daemon/base/bytes.h"
+#include "daemon/base/map.h"
+#include "daemon/ingest/rings_memory.h"
+#include "daemon/ingest/rings_trigger.h"
+
+/* What the rings of one memory have in common. */
+struct rings_source {
+    struct ingest *ingest;
+    struct rings_triggers *triggers;
+    uint32_t pid;
+    struct rings_memory memory;
+    struct map sites; /* by offset */
+    bool last_drain;  /* nothing may be put off */
+};
+
+/* What is open in one ring. */
+struct rings_thread;
+
+struct rings_thread *rings_thread_new(struct rings_source *source);
+/* What is still open goes into the log as unfinished, lasting until end_ns. */
+void rings_thread_free(struct rings_thread *thread, uint64_t end_ns);
+
+/* False if the record must be given again later, because it is ahead of the sampler. */
+bool rings_thread_take(struct rings_thread *thread, const struct trace_record *record,
+                       struct bytes_reader tail);
+
+/* Shows what is open to the readers of the log. Call it after each drain. */
+void rings_thread_hold(struct rings_thread *thread);
+
+void rings_source_free_sites(struct rings_source *source);
+
+#endif

@@ -1,0 +1,50 @@
+/* The memory that one process handed over. Nothing in it is trusted, and it may change at will. */
+#ifndef PROFD_INGEST_RINGS_MEMORY_H
+#define PROFD_INGEST_RINGS_MEMORY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "daemon/base/error.h"
+#include "schema/trace.h"
+
+/* One moment on both clocks. */
+struct rings_moment {
+    uint64_t ns, ticks;
+};
+
+struct rings_memory {
+    int fd;
+    struct trace_header *header; /* mapped; the rest is copied out before it is looked at */
+    bool ticks;
+    uint64_t start_ns;
+    struct rings_moment older, newer, now;
+    double ns_per_tick;
+};
+
+/* Takes the descriptor, also when it fails. */
+int rings_memory_open(struct rings_memory *memory, int fd, struct error *error);
+/* Tells the process to stop writing, and gives the rings' pages back. */
+void rings_memory_close(struct rings_memory *memory);
+
+/* Compares the clocks anew. Call it before converting the stamps of a drain. */
+void rings_memory_tick(struct rings_memory *memory);
+
+/* Never before the memory was made, nor after the last comparison. */
+static inline uint64_t rings_memory_time(const struct rings_memory *memory, uint64_t stamp)
+{
+    uint64_t now = memory->ticks ? memory->now.ticks : memory->now.ns;
+    double age_ns = stamp < now ? (double)(now - stamp) * memory->ns_per_tick : 0;
+    return age_ns < (double)(memory->now.ns - memory->start_ns) ? memory->now.ns - (uint64_t)age_ns
+                                                                : memory->start_ns;
+}
+
+/* Copies a ring's bytes from position up to head or the end of their chunk. 0 if it cannot. */
+size_t rings_memory_read(const struct rings_memory *memory, uint32_t ring, uint64_t position,
+                         uint64_t head, void *chunk);
+
+/* Copies the table of sites from an offset. Returns how many bytes, 0 for a bad offset. */
+size_t rings_memory_read_site(const struct rings_memory *memory, uint32_t offset, void *bytes,
+                              size_t size);
+
+#endif
