@@ -20,7 +20,36 @@ endforeach()
 set_target_properties(profd_shared profd_static PROPERTIES OUTPUT_NAME profd)
 set_target_properties(profd_preload PROPERTIES OUTPUT_NAME profd-preload)
 
+# The collector that `--itt` points a program's ITT calls at. It needs no sampler.
+file(GLOB itt_sources CONFIGURE_DEPENDS itt/*.c trace/*.c os/socket.c)
+add_library(profd_itt SHARED ${itt_sources})
+target_link_libraries(profd_itt PRIVATE Threads::Threads)
+set_target_properties(profd_itt PROPERTIES OUTPUT_NAME profd-itt)
+
 # nodelete: the sampler's thread outlives a dlclose. now: no lazy binding in a signal handler.
-foreach(library profd_shared profd_preload)
+foreach(library profd_shared profd_preload profd_itt)
   target_link_options(${library} PRIVATE LINKER:-z,nodelete LINKER:-z,now)
 endforeach()
+
+# Other tools that the same hooks can feed.
+option(PROFD_WITH_ITT "Send zones and lock events to an ITT collector too, such as VTune's" OFF)
+option(PROFD_WITH_TRACY "Send zones and lock events to Tracy too" OFF)
+
+function(profd_add_backend name library)
+  string(TOUPPER ${name} upper_name)
+  foreach(target profd_shared profd_static)
+    target_sources(${target} PRIVATE backends/backends.c backends/${name}.c)
+    target_compile_definitions(${target} PRIVATE PROFD_WITH_${upper_name})
+    target_link_libraries(${target} PRIVATE ${library})
+  endforeach()
+endfunction()
+
+if(PROFD_WITH_ITT)
+  find_package(ittapi CONFIG REQUIRED)
+  profd_add_backend(itt ittapi::ittnotify)
+  target_link_options(profd_shared PRIVATE LINKER:--exclude-libs,ALL)
+endif()
+if(PROFD_WITH_TRACY)
+  find_package(Tracy CONFIG REQUIRED)
+  profd_add_backend(tracy Tracy::TracyClient)
+endif()

@@ -22,4 +22,4 @@ profd_embed(profd_daemon embedded_markers ${marker_schemas})
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(profd ${cli_sources})
-target_link_libraries(profd PRIVATE profd_daemon profd_static)
+target_link_libraries(profd PRIVATE profd_daemon profd_core)

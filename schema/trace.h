@@ -76,7 +76,7 @@ enum trace_type {
     TRACE_THREAD_END = 2,   /* whatever is open stays unfinished */
     TRACE_BEGIN = 3,        /* word: the offset of its site in the memory, or 0 if one follows */
     TRACE_END = 4,          /* of the innermost zone, like the next three */
-    TRACE_MESSAGE = 5,      /* text */
+    TRACE_MESSAGE = 5,      /* word: enum trace_message; text */
     TRACE_COLOR = 6,        /* word: TRACE_COLORED | 0xRRGGBB */
     TRACE_READING = 7,      /* struct trace_reading; one after the begin, one before the end */
     TRACE_INSTANT = 8,      /* a site, then a message */
@@ -88,6 +88,11 @@ enum trace_type {
     TRACE_SPAN = 14,        /* struct trace_range in nanoseconds, then a site: it need not nest */
     TRACE_THREAD_NAME = 15, /* text */
     TRACE_CODE = 16,        /* struct trace_range of addresses, then a name */
+};
+
+enum trace_message {
+    TRACE_MESSAGE_SET = 0,
+    TRACE_MESSAGE_ADD = 1, /* after a comma */
 };
 
 #define TRACE_COLORED 0x1000000u
@@ -123,6 +128,7 @@ struct trace_reading {
 
 struct trace_wait {
     uint64_t lock;
+    uint64_t since_ns;   /* when it began, if that was before this record; else 0 */
     uint64_t pc, sp, fp; /* of the function that asked for the lock */
     uint32_t holder;     /* a tid; 0 if unknown */
     uint32_t stack_bytes;

@@ -7,12 +7,19 @@
 enum backend_lock_event {
     BACKEND_LOCK_WAIT,
     BACKEND_LOCK_ACQUIRED,
+    BACKEND_LOCK_ACQUIRED_AFTER_WAIT, /* a back end gets this in place of the one before */
     BACKEND_LOCK_GAVE_UP,
     BACKEND_LOCK_RELEASED,
     BACKEND_LOCK_DESTROYED,
 };
 
-/* A zone is whatever begin returned. No text is NULL, and none is longer than TRACE_TEXT_MAX. */
+/* Who owns which of a lock's internal words. */
+enum backend_lock_word {
+    BACKEND_LOCK_ITT,
+    BACKEND_LOCK_TRACY,
+};
+
+/* A zone is whatever begin returned. Only a site's or a lock's texts may be NULL. */
 struct backend {
     bool (*start)(void); /* false if nobody listens */
     uint64_t (*begin)(struct profd_site *site, enum trace_site_life life);

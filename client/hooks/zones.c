@@ -30,7 +30,7 @@ void profd_zone_end(void)
 
 void profd_zone_text(const char *text)
 {
-    trace_message(text);
+    trace_message(text, TRACE_MESSAGE_SET);
     BACKENDS_CALL(backends_message(text));
 }
 

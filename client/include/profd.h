@@ -57,7 +57,7 @@ struct profd_site {
     const char *file;
     uint32_t line;
     uint32_t counters;    /* enum profd_count */
-    uint64_t internal[7]; /* zero at first; the library's own */
+    uint64_t internal[4]; /* zero at first; the library's own */
 };
 
 enum profd_lock_flag {

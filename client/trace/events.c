@@ -9,7 +9,8 @@
 static struct trace_tail site_tail(const struct profd_site *site, struct trace_site *fields)
 {
     *fields = (struct trace_site){.line = site->line};
-    return (struct trace_tail){fields, sizeof *fields, {site->name, site->category, site->file}, 3};
+    return (struct trace_tail){
+        fields, sizeof *fields, {site->name, site->category, site->file}, 3, 0};
 }
 
 /* Returns its offset in the memory, or 0 if the table is full. Racing threads may each add it. */
@@ -89,14 +90,14 @@ void trace_end_slowly(struct trace_thread *thread)
         thread->ring.header->unmatched_ends++;
 }
 
-void trace_message(const char *text)
+void trace_message(const char *text, enum trace_message mode)
 {
     struct trace_thread *thread = trace_enter(TRACE_LOSS_IGNORED);
     if (!thread)
         return;
     if (trace_innermost_level(thread))
         trace_ring_write(&thread->ring, TRACE_MESSAGE,
-                         &(struct trace_tail){.texts = {text}, .text_count = 1},
+                         &(struct trace_tail){.texts = {text}, .text_count = 1, .word = mode},
                          TRACE_ROOM_ORDINARY);
     trace_exit();
 }
@@ -125,13 +126,13 @@ void trace_instant(const char *name, const char *category, const char *text)
 {
     struct trace_site site = {0};
     write_event(TRACE_INSTANT,
-                &(struct trace_tail){&site, sizeof site, {name, category, NULL, text}, 4});
+                &(struct trace_tail){&site, sizeof site, {name, category, NULL, text}, 4, 0});
 }
 
 void trace_counter(const char *name, double level)
 {
     if (isfinite(level))
-        write_event(TRACE_COUNTER, &(struct trace_tail){&level, sizeof level, {name}, 1});
+        write_event(TRACE_COUNTER, &(struct trace_tail){&level, sizeof level, {name}, 1, 0});
 }
 
 void trace_span(const char *name, const char *category, uint64_t start_ns, uint64_t end_ns)
@@ -140,7 +141,7 @@ void trace_span(const char *name, const char *category, uint64_t start_ns, uint6
         struct trace_range range;
         struct trace_site site;
     } fields = {.range = {start_ns, end_ns > start_ns ? end_ns - start_ns : 0}};
-    write_event(TRACE_SPAN, &(struct trace_tail){&fields, sizeof fields, {name, category}, 3});
+    write_event(TRACE_SPAN, &(struct trace_tail){&fields, sizeof fields, {name, category}, 3, 0});
 }
 
 void trace_text(enum trace_type type, const char *text)
@@ -151,5 +152,14 @@ void trace_text(enum trace_type type, const char *text)
 void trace_code(uint64_t start, uint64_t size, const char *name)
 {
     struct trace_range range = {start, size};
-    write_event(TRACE_CODE, &(struct trace_tail){&range, sizeof range, {name}, 1});
+    write_event(TRACE_CODE, &(struct trace_tail){&range, sizeof range, {name}, 1, 0});
+}
+
+void trace_count_loss(void)
+{
+    struct trace_thread *thread = trace_enter(TRACE_LOSS_COUNTED);
+    if (!thread)
+        return;
+    thread->ring.header->lost++;
+    trace_exit();
 }

@@ -8,8 +8,9 @@
 /* Who owns which of a site's internal words. */
 enum trace_site_word {
     TRACE_SITE_KEY = 0, /* a session's serial, above the site's offset in its memory */
-    TRACE_SITE_ITT = 1,
-    TRACE_SITE_TRACY = 2, /* and the rest */
+    TRACE_SITE_ITT_NAME = 1,
+    TRACE_SITE_ITT_DOMAIN = 2,
+    TRACE_SITE_TRACY = 3,
 };
 
 enum trace_site_life {
@@ -63,7 +64,7 @@ static inline void trace_end(void)
 }
 
 /* Of the innermost zone. */
-void trace_message(const char *text);
+void trace_message(const char *text, enum trace_message mode);
 void trace_color(uint32_t rgb);
 
 void trace_instant(const char *name, const char *category, const char *text);
@@ -74,6 +75,9 @@ void trace_span(const char *name, const char *category, uint64_t start_ns, uint6
 
 /* For TRACE_TRIGGER and TRACE_THREAD_NAME. */
 void trace_text(enum trace_type type, const char *text);
+
+/* Counts an event that the caller had no room for. */
+void trace_count_loss(void);
 
 /* Names generated code. */
 void trace_code(uint64_t start, uint64_t size, const char *name);

@@ -101,6 +101,6 @@ bool trace_ring_write(struct trace_ring *ring, enum trace_type type, const struc
     if (!record)
         return false;
     trace_tail_copy(record + 1, size, tail);
-    trace_ring_commit(ring, record, type, 0, size);
+    trace_ring_commit(ring, record, type, tail->word, size);
     return true;
 }

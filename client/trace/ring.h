@@ -74,6 +74,7 @@ struct trace_tail {
     size_t fields_size;
     const char *texts[4];
     size_t text_count;
+    uint32_t word; /* for the header */
 };
 
 size_t trace_tail_size(const struct trace_tail *tail);

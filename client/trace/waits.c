@@ -43,7 +43,7 @@ void trace_wait_begin(struct trace_wait *wait, const char *name)
         return;
     end_wait(thread, TRACE_WAIT_OVER);
 
-    struct trace_tail tail = {wait, sizeof *wait, {name}, 1};
+    struct trace_tail tail = {wait, sizeof *wait, {name}, 1, 0};
     size_t before_stack = trace_record_size(trace_tail_size(&tail)) - sizeof(struct trace_record);
     size_t wanted = stack_bytes_wanted(&thread->ring, wait->sp);
     struct trace_record *record =
@@ -74,6 +74,6 @@ void trace_acquire(const void *lock, const char *name)
     if (!thread)
         return;
     trace_ring_write(&thread->ring, TRACE_ACQUIRE,
-                     &(struct trace_tail){&wait, sizeof wait, {name}, 1}, TRACE_ROOM_ORDINARY);
+                     &(struct trace_tail){&wait, sizeof wait, {name}, 1, 0}, TRACE_ROOM_ORDINARY);
     trace_exit();
 }

@@ -198,6 +198,17 @@ static void take_reading(struct span *zone, struct bytes_reader *tail)
     }
 }
 
+static void take_message(struct span *zone, enum trace_message mode, char *text)
+{
+    if (mode != TRACE_MESSAGE_ADD || !zone->text) {
+        set_text(zone, STORE_ZONE_MESSAGE, text);
+        return;
+    }
+    if (strlen(zone->text) < TRACE_TEXT_MAX)
+        set_text(zone, STORE_ZONE_MESSAGE, memory_printf("%s, %s", zone->text, text));
+    free(text);
+}
+
 static void take_zone_record(struct rings_thread *thread, const struct trace_record *record,
                              struct bytes_reader *tail)
 {
@@ -214,7 +225,7 @@ static void take_zone_record(struct rings_thread *thread, const struct trace_rec
         end_span(thread, zone, thread->time_ns);
         thread->zones.count--;
     } else if (record->type == TRACE_MESSAGE) {
-        set_text(zone, STORE_ZONE_MESSAGE, read_text(tail, ""));
+        take_message(zone, record->word, read_text(tail, ""));
     } else if (record->type == TRACE_COLOR) {
         zone->record.values[STORE_ZONE_COLOR] = TRACE_COLORED | (record->word & 0xffffff);
         zone->shown = false;
@@ -269,6 +280,8 @@ static bool take_wait(struct rings_thread *thread, struct span *span, struct byt
         discard_span(thread, span);
         return false;
     }
+    if (wait.since_ns && wait.since_ns < span->record.time_ns)
+        span->record.time_ns = wait.since_ns;
     set_text(span, STORE_LOCK_NAME, read_text(tail, "lock"));
     span->record.values[STORE_LOCK_ADDRESS] = wait.lock;
     if (wait.holder)
