@@ -58,7 +58,7 @@ struct store_visitor {
 
 /*
  * Reads only the segments that touch the window. Adds to the tables, which may start zeroed or
- * come from another replay: equal things keep equal numbers. Damage is a gap, never a failure.
+ * come from another replay: equal things keep equal numbers. Damage is a gap, not a failure.
  */
 int store_replay(struct store_snapshot *snapshot, struct store_span window,
                  struct store_tables *tables, const struct store_visitor *visitor);

@@ -49,6 +49,7 @@ enum store_type {
     STORE_COUNTER = 26,
     STORE_LOCK_WAIT = 27,
     STORE_TRIGGER = 28,
+    STORE_TYPE_END /* readers skip the types from here up */
 };
 
 /* Fields that a record leaves out read as 0, "" and no stack. Text is valid UTF-8. */

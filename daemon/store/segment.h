@@ -12,7 +12,7 @@ struct store_segment {
     uint32_t number;         /* counts up from 1 */
     uint32_t version;        /* of the format */
     uint32_t run;            /* the number of the first segment that its writer made */
-    uint64_t from_ns, to_ns; /* the time that passed while it was written; zeros if unreadable */
+    uint64_t from_ns, to_ns; /* the time that passed while it was written */
     uint64_t earliest_ns;    /* a long record may start before from_ns */
     uint64_t samples, lost;  /* the sums of its QUALITY records */
     uint64_t frame_bytes;    /* committed: these never change */
@@ -31,9 +31,18 @@ struct store_segments {
 int store_segments_load(const char *folder, struct store_segments *segments,
                         struct intern *binaries);
 
-/* The same for one segment. */
+/* Fills in their numbers alone, and opens none. */
+int store_segments_list(const char *folder, struct store_segments *segments);
+
+/* Fills in one segment, as store_segments_load does. */
 int store_segment_load(const char *folder, uint32_t number, struct store_segment *segment,
                        struct intern *binaries);
+
+/* The same from a descriptor, for a segment whose number is filled in. */
+int store_segment_read(int fd, struct store_segment *segment, struct intern *binaries);
+
+/* A descriptor, or a negative errno. The flags are those of open. */
+int store_segment_open(const char *folder, uint32_t number, int flags);
 
 /* Leave the last segment of a live recording alone: its writer is still appending to it. */
 int store_segment_delete(const char *folder, uint32_t number);

@@ -2,12 +2,16 @@
 #ifndef PROFD_STORE_WRITER_H
 #define PROFD_STORE_WRITER_H
 
+#include <stdbool.h>
+
 #include "daemon/store/record.h"
 
 struct store_writer;
 
 /* Starts a new segment, after any that are in the recording's folder. */
 int store_writer_open(const char *folder, struct store_writer **writer);
+/* True while any process has a writer open on it. */
+bool store_writer_exists(const char *folder);
 /* Seals what is left. Records that are still held stay open in the log. */
 void store_writer_close(struct store_writer *writer);
 

@@ -1,0 +1,65 @@
+/* Where the data folder is, and what lies where in it. */
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "daemon/store/catalog.h"
+
+/* The XDG rules say to ignore a relative path. */
+static const char *absolute_variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value == '/' ? value : NULL;
+}
+
+int store_data_folder_new(char **data, struct error *error)
+{
+    const char *chosen = getenv("PROFD_DATA_DIR");
+    const char *state = absolute_variable("XDG_STATE_HOME"), *home = absolute_variable("HOME");
+    *data = NULL;
+    if (chosen && home && strncmp(chosen, "~/", 2) == 0) /* as in a unit file, with no shell */
+        *data = memory_printf("%s%s", home, chosen + 1);
+    else if (chosen && *chosen)
+        *data = memory_printf("%s", chosen);
+    else if (state)
+        *data = memory_printf("%s/profd", state);
+    else if (home)
+        *data = memory_printf("%s/.local/state/profd", home);
+    else
+        return error_set(error, -ENOENT,
+                         "there is no folder for recordings, since HOME is not set; "
+                         "set PROFD_DATA_DIR");
+    return 0;
+}
+
+char *store_shelf_folder_new(const char *data)
+{
+    return memory_printf("%s/binaries", data);
+}
+
+char *store_recording_folder_new(const char *data, const char *id)
+{
+    return memory_printf("%s/recordings/%s", data, id);
+}
+
+int store_data_folder_make(const char *data, struct error *error)
+{
+    char *path = store_recording_folder_new(data, "");
+    int result = 0;
+    for (char *slash = path; !result && (slash = strchr(slash + 1, '/'));) {
+        *slash = 0;
+        if (mkdir(path, 0700) && errno != EEXIST)
+            result = -errno;
+        *slash = '/';
+    }
+    if (!result && access(path, R_OK | W_OK | X_OK))
+        result = -errno;
+    free(path);
+    if (result)
+        return error_set(error, result,
+                         "cannot store recordings in %s: %s; set PROFD_DATA_DIR to a folder that "
+                         "you can write",
+                         data, strerror(-result));
+    return 0;
+}

@@ -1,0 +1,132 @@
+/* The files of one recording's log. */
+#include "daemon/store/segment.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "daemon/store/format.h"
+#include "daemon/store/frames.h"
+#include "daemon/store/summary.h"
+
+#define NAME_FORMAT "%08u.log"
+
+/* 0 if it is not a segment's name. */
+static uint32_t number_of(const char *name)
+{
+    char expected[32];
+    uint32_t number = (uint32_t)strtoul(name, NULL, 10);
+    snprintf(expected, sizeof expected, NAME_FORMAT, number);
+    return strcmp(name, expected) == 0 ? number : 0;
+}
+
+int store_segment_open(const char *folder, uint32_t number, int flags)
+{
+    char *path = memory_printf("%s/" NAME_FORMAT, folder, number);
+    int fd = open(path, flags | O_CLOEXEC, 0600);
+    int result = fd < 0 ? -errno : fd;
+    free(path);
+    return result;
+}
+
+int store_segment_delete(const char *folder, uint32_t number)
+{
+    char *path = memory_printf("%s/" NAME_FORMAT, folder, number);
+    int result = unlink(path) ? -errno : 0;
+    free(path);
+    return result;
+}
+
+static int by_number(const void *left, const void *right)
+{
+    const struct store_segment *a = left, *b = right;
+    return (a->number > b->number) - (a->number < b->number);
+}
+
+int store_segments_list(const char *folder, struct store_segments *segments)
+{
+    *segments = (struct store_segments){0};
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return -errno;
+    for (struct dirent *entry; (entry = readdir(listing));) {
+        uint32_t number = number_of(entry->d_name);
+        if (number)
+            vec_push(segments, (struct store_segment){.number = number});
+    }
+    closedir(listing);
+    vec_sort(segments, by_number);
+    return 0;
+}
+
+static void find_binaries(struct bytes_reader *entries, struct intern *binaries)
+{
+    uint64_t type;
+    for (struct bytes_reader body; store_entry_next(entries, &type, &body);) {
+        if (type != STORE_ENTRY_ORIGIN)
+            continue;
+        bytes_read_varint(&body);                    /* number */
+        bytes_read_varint(&body);                    /* kind */
+        bytes_read(&body, bytes_read_varint(&body)); /* name */
+        store_binary_read(&body, binaries);
+    }
+}
+
+/* Without a trailer, the segment ends with its last good frame. */
+static void scan(int fd, struct store_segment *segment, struct intern *binaries)
+{
+    struct store_frames frames;
+    store_frames_open(&frames, fd, segment->bytes);
+    while (store_frames_next(&frames))
+        if (binaries)
+            find_binaries(&frames.entries, binaries);
+    frames.head.number = segment->number;
+    frames.head.bytes = segment->bytes;
+    frames.head.frame_bytes = frames.end;
+    *segment = frames.head;
+    store_frames_close(&frames);
+}
+
+int store_segment_read(int fd, struct store_segment *segment, struct intern *binaries)
+{
+    struct stat status;
+    if (fstat(fd, &status))
+        return -errno;
+    segment->bytes = (uint64_t)status.st_size;
+    if (!store_trailer_read(fd, segment, binaries))
+        scan(fd, segment, binaries);
+    return 0;
+}
+
+int store_segment_load(const char *folder, uint32_t number, struct store_segment *segment,
+                       struct intern *binaries)
+{
+    *segment = (struct store_segment){.number = number};
+    int fd = store_segment_open(folder, number, O_RDONLY);
+    if (fd < 0)
+        return fd;
+    int result = store_segment_read(fd, segment, binaries);
+    close(fd);
+    return result;
+}
+
+int store_segments_load(const char *folder, struct store_segments *segments,
+                        struct intern *binaries)
+{
+    int result = store_segments_list(folder, segments);
+    size_t kept = 0;
+    for (size_t i = 0; !result && i < segments->count; i++) {
+        result =
+            store_segment_load(folder, segments->items[i].number, &segments->items[kept], binaries);
+        kept += !result;
+        if (result == -ENOENT) /* retention has just deleted it */
+            result = 0;
+    }
+    segments->count = kept;
+    if (result)
+        vec_free(segments);
+    return result;
+}
