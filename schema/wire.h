@@ -7,6 +7,8 @@
 #define WIRE_MAGIC 0x44465250u /* "PRFD" */
 #define WIRE_VERSION 1
 
+#define WIRE_ALIGNED(size) (((size) + WIRE_ALIGN - 1) / WIRE_ALIGN * WIRE_ALIGN)
+
 enum {
     WIRE_ALIGN = 8,
     WIRE_RECORD_MAX = 1 << 20,
@@ -17,6 +19,8 @@ enum {
     WIRE_STACK_MAX = 512 << 10,
     WIRE_MIRROR_SIZE = 2 << 20,
     WIRE_KERNEL_FRAMES_MAX = 128,
+    WIRE_SAMPLE_STACK_MAX = 63 << 10, /* a perf record must fit in 64 KiB */
+    WIRE_FILES_MAX = 4096,
 };
 
 /* A number is never reused. 64 to 95 belong to trace.h, and 96 to 127 to control.h. */
@@ -130,7 +134,7 @@ struct wire_thread_end {
 /* Takes the next descriptor passed on this connection: an ELF file, or its image from memory. */
 struct wire_file {
     struct wire_header header;
-    uint32_t file; /* not 0; a number used again names the new file from then on */
+    uint32_t file; /* 1 to WIRE_FILES_MAX; a number used again names the new file */
     uint32_t reserved;
 };
 
@@ -234,7 +238,6 @@ struct wire_quality {
     uint64_t samples_taken; /* sent and lost */
     uint64_t samples_lost;
     uint64_t records_lost; /* all other kinds */
-    uint64_t true_cpu_ns;  /* of the threads, by their own clocks */
     uint64_t own_cpu_ns;   /* of the sampler */
     uint64_t switches;
     uint32_t engine;
@@ -260,6 +263,7 @@ struct wire_jit {
 struct wire_note {
     struct wire_header header;
     uint64_t time_ns;
+    uint64_t duration_ns; /* of a gap in the recording, which the text explains; else 0 */
 };
 
 /* The sampler is stopping on purpose. */

@@ -1,0 +1,170 @@
+/* Rebuilds each copied stack from its patches, unwinds it, and stores the sample. */
+#include "daemon/ingest/state.h"
+#include "daemon/symbolize/kernel.h"
+
+enum {
+    /* The copy grows when more than one in this many recent samples were cut. */
+    TOLERATED_CUTS = 200,
+    RECENT_SAMPLES = 4096,
+};
+
+static void clear(struct ingest_stack *stack)
+{
+    vec_each (origin, &stack->owned)
+        store_origin_release(*origin);
+    stack->owned.count = 0;
+    stack->frames.count = 0;
+}
+
+void stacks_free(struct ingest_stack *stack)
+{
+    clear(stack);
+    vec_free(&stack->owned);
+    vec_free(&stack->frames);
+}
+
+static const char *apply_patches(struct ingest_stream *stream, const struct wire_stack *sample,
+                                 struct bytes_reader *reader)
+{
+    if (sample->stack_bytes > WIRE_STACK_MAX ||
+        sample->mirror_offset > WIRE_MIRROR_SIZE - sample->stack_bytes)
+        return "has a stack that does not fit the mirror";
+    if (!stream->mirror)
+        stream->mirror = memory_new(WIRE_MIRROR_SIZE);
+    while (reader->at < reader->end) {
+        struct wire_patch patch;
+        const uint8_t *bytes = bytes_read(reader, sizeof patch);
+        if (!bytes)
+            return "ends inside a patch";
+        memcpy(&patch, bytes, sizeof patch);
+        bytes = bytes_read(reader, WIRE_ALIGNED((uint64_t)patch.size));
+        if (!bytes || (uint64_t)patch.offset + patch.size > sample->stack_bytes)
+            return "has a patch outside its stack";
+        memcpy(stream->mirror + sample->mirror_offset + patch.offset, bytes, patch.size);
+    }
+    return NULL;
+}
+
+static void add_kernel_frames(struct ingest *ingest, const uint8_t *addresses, size_t count,
+                              struct ingest_stack *stack)
+{
+    if (count && !ingest->kernel)
+        ingest->kernel = kernel_symbols_new();
+    for (size_t i = 0; i < count; i++) {
+        uint64_t address;
+        memcpy(&address, addresses + i * sizeof address, sizeof address);
+        const char *name = kernel_symbol_at(ingest->kernel, address - (i > 0));
+        struct store_origin *origin = ingest->in_kernel;
+        if (name)
+            origin = *vec_push(&stack->owned,
+                               store_origin_get(ingest->writer, STORE_FRAME_KERNEL, name, NULL));
+        if (name || !i)
+            vec_push(&stack->frames, (struct store_frame){origin, 0});
+    }
+}
+
+static void add_user_frames(struct ingest *ingest, struct ingest_process *process,
+                            const struct unwind_input *input, uint64_t time_ns,
+                            struct ingest_stack *stack)
+{
+    const struct unwind_result *unwound = &ingest->unwound;
+
+    unwind_stack(ingest->unwinder, process->space, input, &ingest->unwound);
+    ingest->last_wanted = NULL;
+    for (size_t i = 0; i < unwound->count; i++)
+        vec_push(&stack->frames, code_frame(ingest, process, &unwound->frames[i], time_ns, stack));
+    if (unwound->end != UNWIND_WHOLE || !unwound->count)
+        vec_push(&stack->frames, (struct store_frame){ingest->truncated, 0});
+    else if (unwound->guessed)
+        vec_push(&stack->frames, (struct store_frame){ingest->guessed, 0});
+}
+
+void ingest_unwind(struct ingest *ingest, const struct unwind_input *input,
+                   struct store_record *record)
+{
+    struct ingest_process *process = map_get_pointer(&ingest->processes, record->pid);
+    clear(&ingest->scratch);
+    if (process)
+        add_user_frames(ingest, process, input, record->time_ns, &ingest->scratch);
+    record->frames = ingest->scratch.frames.items;
+    record->frame_count = ingest->scratch.frames.count;
+}
+
+static void raise_advice(struct ingest_stream *stream, uint32_t *advised, uint32_t wanted,
+                         uint32_t most)
+{
+    wanted = wanted < most ? wanted : most;
+    if (wanted <= *advised)
+        return;
+    *advised = wanted;
+    stream->has_advice = true;
+}
+
+static void advise(struct ingest_stream *stream, const struct wire_stack *sample, bool cut)
+{
+    if (sample->state == WIRE_STATE_IDLE) {
+        if (cut)
+            raise_advice(stream, &stream->advice.sleep_stack_bytes, sample->stack_bytes * 8,
+                         WIRE_STACK_MAX);
+        return;
+    }
+    if (++stream->recent_samples > RECENT_SAMPLES)
+        stream->recent_samples = stream->recent_cuts = 0;
+    /* A copy that ended early met the end of its mapping, and a larger one would too. */
+    if (!cut || sample->stack_bytes < stream->quality.stack_bytes)
+        return;
+    if (++stream->recent_cuts > 1 && stream->recent_cuts * TOLERATED_CUTS > stream->recent_samples)
+        raise_advice(stream, &stream->advice.sample_stack_bytes, sample->stack_bytes * 2,
+                     WIRE_SAMPLE_STACK_MAX);
+}
+
+static void store_sample(struct ingest *ingest, const struct ingest_thread *thread,
+                         const struct wire_stack *sample)
+{
+    uint64_t start_ns = sample->time_ns > thread->start_ns + sample->weight_ns
+                            ? sample->time_ns - sample->weight_ns
+                            : thread->start_ns;
+    store_append(ingest->writer, &(struct store_record){
+                                     .type = STORE_SLICE,
+                                     .pid = thread->process->pid,
+                                     .tid = thread->tid,
+                                     .time_ns = start_ns,
+                                     .duration_ns = sample->weight_ns,
+                                     .values = {sample->state, STORE_SLICE_SAMPLE},
+                                     .frames = thread->sample.frames.items,
+                                     .frame_count = thread->sample.frames.count,
+                                 });
+}
+
+const char *stacks_receive(struct ingest_stream *stream, const struct ingest_record *in)
+{
+    struct ingest *ingest = stream->ingest;
+    const struct wire_stack *sample = &in->stack;
+    struct bytes_reader reader = {in->tail, in->tail + in->tail_size, false};
+    const uint8_t *kernel = bytes_read(&reader, sample->kernel_frames * sizeof(uint64_t));
+    bool asleep = sample->state == WIRE_STATE_IDLE;
+
+    if (!kernel || sample->kernel_frames > WIRE_KERNEL_FRAMES_MAX)
+        return "has too many kernel frames";
+    if (!asleep && sample->state > WIRE_STATE_KERNEL)
+        return "has a state that no stack can have";
+    const char *fault = apply_patches(stream, sample, &reader);
+    struct ingest_thread *thread = threads_find(stream, sample->tid);
+    if (fault || !thread)
+        return fault;
+
+    struct ingest_stack *stack = asleep ? &thread->sleep : &thread->sample;
+    struct unwind_input input = {sample->registers, sample->known_registers,
+                                 stream->mirror + sample->mirror_offset, sample->stack_bytes};
+    clear(stack);
+    add_kernel_frames(ingest, kernel, sample->kernel_frames, stack);
+    add_user_frames(ingest, thread->process, &input, sample->time_ns, stack);
+    ingest_count(ingest, STORE_QUALITY_SAMPLES, 1);
+    ingest_count(ingest, STORE_QUALITY_STACKS_CUT, ingest->unwound.end != UNWIND_WHOLE);
+    advise(stream, sample, ingest->unwound.end == UNWIND_CUT);
+    if (asleep)
+        thread->sleep_state = (uint8_t)waits_classify(sample, &ingest->unwound);
+    else
+        store_sample(ingest, thread, sample);
+    return NULL;
+}
