@@ -3,6 +3,7 @@
 #define PROFD_BINARY_BINARY_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum {
@@ -14,6 +15,8 @@ enum {
  * the viewer counts them.
  */
 struct binary;
+struct frames;
+struct image;
 
 struct binary *binary_retain(struct binary *binary);
 void binary_release(struct binary *binary); /* takes NULL */
@@ -27,5 +30,26 @@ bool binary_address_of_mapping(const struct binary *binary, uint64_t file_offset
 
 /* The raw name that the file's own symbol tables give an address, or NULL. Needs no DWARF. */
 const char *binary_symbol_at(struct binary *binary, uint64_t address);
+
+/* Where that symbol starts. */
+bool binary_symbol_start(struct binary *binary, uint64_t address, uint64_t *start);
+
+/* A hash of the ID and of how much the file holds, to key what is worked out from it. */
+uint64_t binary_key(const struct binary *binary);
+
+/* Like the key, but it also tells a later build with the same ID, and a copy from its original. */
+uint64_t binary_version(struct binary *binary);
+
+uint64_t binary_entry(const struct binary *binary); /* 0 if there is none */
+bool binary_is_go(const struct binary *binary);
+
+/* Reads at most size bytes of the segment that holds the address. Returns how many. */
+size_t binary_read(struct binary *binary, uint64_t address, void *bytes, size_t size);
+
+/* Read on first use, and lasts as long as the binary. NULL if the file was overwritten. */
+const struct frames *binary_frames(struct binary *binary);
+
+/* Opens the file for the caller alone. False if it was overwritten. */
+bool binary_open_image(struct binary *binary, struct image *image);
 
 #endif

@@ -10,7 +10,7 @@ struct shelf;
 struct shelf *shelf_new(const char *folder);
 void shelf_free(struct shelf *shelf);
 
-/* Takes a descriptor that a client passed. Quick: copies nothing. NULL if it is no usable ELF. */
+/* Takes, and so closes, a client's descriptor. Quick: copies nothing. NULL if it is no ELF. */
 struct binary *shelf_adopt(struct shelf *shelf, int fd);
 
 /* A stack has used this binary, so the next shelf_keep_wanted must store it. Quick. */
@@ -22,6 +22,9 @@ int shelf_keep_wanted(struct shelf *shelf);
 
 /* A new reference to an adopted or kept binary, or NULL. */
 struct binary *shelf_find(struct shelf *shelf, const char *id);
+
+/* Where the binary was when it was adopted, or NULL. A hint: that file may be another by now. */
+char *shelf_origin_new(struct shelf *shelf, const char *id);
 
 /* Deletes kept binaries that are not open and that in_use disowns. Returns the bytes left. */
 uint64_t shelf_sweep(struct shelf *shelf, bool (*in_use)(const char *id, void *context),

@@ -39,7 +39,8 @@ struct symbols;
 
 /* Copies the options, which may be NULL. */
 struct symbolizer *symbolizer_new(struct shelf *shelf, const struct symbolize_options *options);
-void symbolizer_free(struct symbolizer *symbolizer);
+void symbolizer_free(struct symbolizer *symbolizer); /* takes NULL */
+struct shelf *symbolizer_shelf(const struct symbolizer *symbolizer);
 
 /* NULL if the shelf lacks the binary. path, as recorded, helps to find a .gnu_debuglink file. */
 struct symbols *symbols_open(struct symbolizer *symbolizer, const char *id, const char *path);

@@ -4,6 +4,10 @@
 
 #include "daemon/binary/binary.h"
 
+enum {
+    SPACE_MAPPINGS_MAX = 1 << 16
+};
+
 struct space_mapping {
     uint64_t start, end;
     uint64_t bias;         /* a process address less this is an address in the binary */

@@ -1,0 +1,343 @@
+/* The binaries that recordings refer to: FOLDER/ID is a copy, and FOLDER/ID.origin says whence. */
+#include "daemon/binary/shelf.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "daemon/base/map.h"
+#include "daemon/base/vec.h"
+#include "daemon/binary/digest.h"
+#include "daemon/binary/file.h"
+
+#define ORIGIN_SUFFIX ".origin"
+#define HEX_DIGITS "0123456789abcdef"
+
+enum {
+    IDLE_MAX =
+        32, /* binaries that nobody uses stay open, since a build runs them again and again */
+    STAMPS_MAX = 4096,
+};
+
+struct entry {
+    struct binary *binary; /* the best file known */
+    char *origin;
+    uint64_t last_used;
+    bool used; /* by a stack, so that a better file must be kept too */
+    bool wanted;
+};
+
+struct shelf {
+    char *folder;
+    pthread_mutex_t copy_lock; /* held while the folder changes; taken first */
+    pthread_mutex_t lock;
+    struct map entries; /* by the hash of the ID */
+    struct map stamps;  /* of a file that was adopted -> the hash of its ID */
+    uint64_t clock;
+    size_t wanted_count;
+};
+
+static uint64_t key_of(const char *id)
+{
+    return digest_of(id, strlen(id)) | 1;
+}
+
+static char *link_target_new(const char *path)
+{
+    char target[PATH_MAX];
+    ssize_t size = readlink(path, target, sizeof target);
+    return size > 0 ? memory_copy(target, (size_t)size) : NULL;
+}
+
+struct shelf *shelf_new(const char *folder)
+{
+    struct shelf *shelf = memory_new(sizeof *shelf);
+    *shelf = (struct shelf){.folder = memory_copy(folder, strlen(folder)),
+                            .copy_lock = PTHREAD_MUTEX_INITIALIZER,
+                            .lock = PTHREAD_MUTEX_INITIALIZER};
+    return shelf;
+}
+
+static void entry_free(struct entry *entry)
+{
+    binary_release(entry->binary);
+    free(entry->origin);
+    free(entry);
+}
+
+void shelf_free(struct shelf *shelf)
+{
+    if (!shelf)
+        return;
+    map_each (slot, &shelf->entries)
+        entry_free(slot->pointer);
+    map_free(&shelf->entries);
+    map_free(&shelf->stamps);
+    free(shelf->folder);
+    free(shelf);
+}
+
+static bool is_idle(const struct entry *entry)
+{
+    return !entry->wanted && !binary_is_shared(entry->binary);
+}
+
+static void forget(struct shelf *shelf, struct entry *entry)
+{
+    map_remove(&shelf->entries, key_of(binary_id(entry->binary)));
+    entry_free(entry);
+}
+
+/* Closes the idle binaries that are not among the last few used, or are still a client's file. */
+static void close_idle(struct shelf *shelf, bool borrowed_too)
+{
+    VEC(struct entry *) doomed = {0};
+    map_each (slot, &shelf->entries) {
+        struct entry *entry = slot->pointer;
+        if (is_idle(entry) && (shelf->clock - entry->last_used > IDLE_MAX ||
+                               (borrowed_too && !binary_is_kept(entry->binary))))
+            vec_push(&doomed, entry);
+    }
+    vec_each (entry, &doomed)
+        forget(shelf, *entry);
+    vec_free(&doomed);
+}
+
+static struct entry *add_entry(struct shelf *shelf, struct binary *binary, char *origin)
+{
+    struct entry *entry = memory_new(sizeof *entry);
+    if (++shelf->clock % (IDLE_MAX / 4) == 0)
+        close_idle(shelf, false);
+    *entry = (struct entry){.binary = binary, .origin = origin, .last_used = shelf->clock};
+    map_put_pointer(&shelf->entries, key_of(binary_id(binary)), entry);
+    return entry;
+}
+
+/* Among the open binaries, else in the folder. The ID may come from a request. */
+static struct entry *find_entry(struct shelf *shelf, const char *id)
+{
+    size_t length = strspn(id, HEX_DIGITS);
+    if (!length || length >= BINARY_ID_SIZE || id[length])
+        return NULL;
+    struct entry *entry = map_get_pointer(&shelf->entries, key_of(id));
+    if (entry)
+        return entry;
+
+    char *path = memory_printf("%s/%s" ORIGIN_SUFFIX, shelf->folder, id);
+    char *origin = link_target_new(path);
+    *strrchr(path, '.') = 0;
+    struct binary *binary = binary_new(open(path, O_RDONLY | O_CLOEXEC), id);
+    free(path);
+    if (!binary) {
+        free(origin);
+        return NULL;
+    }
+    entry = add_entry(shelf, binary, origin);
+    entry->used = true;
+    return entry;
+}
+
+static struct binary *hand_out(struct shelf *shelf, struct entry *entry)
+{
+    if (!entry)
+        return NULL;
+    entry->last_used = shelf->clock;
+    return binary_retain(entry->binary);
+}
+
+static void set_wanted(struct shelf *shelf, struct entry *entry, bool wanted)
+{
+    shelf->wanted_count += (size_t)wanted - (size_t)entry->wanted;
+    entry->wanted = wanted;
+}
+
+/* Takes the binary and its origin, and gives the best one with that ID. */
+static struct binary *admit(struct shelf *shelf, struct binary *binary, char *origin,
+                            uint64_t stamp)
+{
+    if (shelf->stamps.count >= STAMPS_MAX)
+        map_free(&shelf->stamps);
+    map_put(&shelf->stamps, stamp, key_of(binary_id(binary)));
+
+    struct entry *entry = find_entry(shelf, binary_id(binary));
+    if (!entry)
+        return hand_out(shelf, add_entry(shelf, binary, origin));
+    if (binary_is_better(binary, entry->binary) || !binary_is_intact(entry->binary)) {
+        binary_release(entry->binary);
+        entry->binary = binary_retain(binary);
+        set_wanted(shelf, entry, entry->used);
+    }
+    binary_release(binary);
+    free(entry->origin);
+    entry->origin = origin;
+    return hand_out(shelf, entry);
+}
+
+struct binary *shelf_adopt(struct shelf *shelf, int fd)
+{
+    struct stat status = {0};
+    char link[32];
+
+    if (fstat(fd, &status))
+        return NULL;
+    pthread_mutex_lock(&shelf->lock);
+    struct entry *entry =
+        map_get_pointer(&shelf->entries, map_get(&shelf->stamps, binary_stamp(&status)));
+    struct binary *binary =
+        entry && binary_is_intact(entry->binary) ? hand_out(shelf, entry) : NULL;
+    pthread_mutex_unlock(&shelf->lock);
+    if (binary) {
+        close(fd);
+        return binary;
+    }
+
+    if (!(binary = binary_new(fd, NULL)))
+        return NULL;
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    char *origin = link_target_new(link);
+    pthread_mutex_lock(&shelf->lock);
+    binary = admit(shelf, binary, origin, binary_stamp(&status));
+    pthread_mutex_unlock(&shelf->lock);
+    return binary;
+}
+
+void shelf_want(struct shelf *shelf, struct binary *binary)
+{
+    pthread_mutex_lock(&shelf->lock);
+    struct entry *entry =
+        find_entry(shelf, binary_id(binary)) ?: add_entry(shelf, binary_retain(binary), NULL);
+    entry->used = true;
+    set_wanted(shelf, entry, !binary_is_kept(entry->binary));
+    pthread_mutex_unlock(&shelf->lock);
+}
+
+bool shelf_has_wanted(struct shelf *shelf)
+{
+    pthread_mutex_lock(&shelf->lock);
+    bool any = shelf->wanted_count;
+    pthread_mutex_unlock(&shelf->lock);
+    return any;
+}
+
+/* The copy gets its name only when it is whole, so a crash leaves no half of a binary in use. */
+static int keep(const struct shelf *shelf, struct binary *binary, const char *origin)
+{
+    char *path = memory_printf("%s/%s", shelf->folder, binary_id(binary));
+    char *partial = memory_printf("%s.XXXXXX", path),
+         *link = memory_printf("%s" ORIGIN_SUFFIX, path);
+
+    mkdir(shelf->folder, 0700);
+    int copy = mkostemp(partial, O_CLOEXEC);
+    int status = copy < 0 ? -errno : binary_copy(binary, copy);
+    if (!status && origin) {
+        unlink(link);
+        status = symlink(origin, link) && errno != EEXIST ? -errno : 0;
+    }
+    if (!status && rename(partial, path))
+        status = -errno;
+    if (!status)
+        binary_use_copy(binary, copy);
+    if (copy >= 0) {
+        close(copy);
+        unlink(partial);
+    }
+    free(path);
+    free(partial);
+    free(link);
+    return status;
+}
+
+/* Called with both locks, and lets go of the inner one meanwhile. A wanted entry stays put. */
+static int keep_entry(struct shelf *shelf, struct entry *entry)
+{
+    struct binary *binary = binary_retain(entry->binary);
+    char *origin = entry->origin ? memory_copy(entry->origin, strlen(entry->origin)) : NULL;
+
+    pthread_mutex_unlock(&shelf->lock);
+    int status = keep(shelf, binary, origin);
+    pthread_mutex_lock(&shelf->lock);
+    if (status == -ESTALE) /* its bytes are gone, so trying again cannot help */
+        status = 0;
+    if (!status && entry->binary == binary)
+        set_wanted(shelf, entry, false);
+    binary_release(binary);
+    free(origin);
+    return status;
+}
+
+int shelf_keep_wanted(struct shelf *shelf)
+{
+    VEC(struct entry *) wanted = {0};
+    int status = 0;
+
+    pthread_mutex_lock(&shelf->copy_lock);
+    pthread_mutex_lock(&shelf->lock);
+    map_each (slot, &shelf->entries)
+        if (((struct entry *)slot->pointer)->wanted)
+            vec_push(&wanted, slot->pointer);
+    vec_each (entry, &wanted)
+        status = keep_entry(shelf, *entry) ?: status;
+    pthread_mutex_unlock(&shelf->lock);
+    pthread_mutex_unlock(&shelf->copy_lock);
+    vec_free(&wanted);
+    return status;
+}
+
+struct binary *shelf_find(struct shelf *shelf, const char *id)
+{
+    pthread_mutex_lock(&shelf->lock);
+    struct binary *binary = hand_out(shelf, find_entry(shelf, id));
+    pthread_mutex_unlock(&shelf->lock);
+    return binary;
+}
+
+char *shelf_origin_new(struct shelf *shelf, const char *id)
+{
+    pthread_mutex_lock(&shelf->lock);
+    struct entry *entry = find_entry(shelf, id);
+    char *origin =
+        entry && entry->origin ? memory_copy(entry->origin, strlen(entry->origin)) : NULL;
+    pthread_mutex_unlock(&shelf->lock);
+    return origin;
+}
+
+static bool delete_unless_open(struct shelf *shelf, DIR *folder, const char *name, const char *id)
+{
+    pthread_mutex_lock(&shelf->lock);
+    struct entry *entry = map_get_pointer(&shelf->entries, key_of(id));
+    bool idle = !entry || is_idle(entry);
+    if (entry && idle)
+        forget(shelf, entry);
+    bool deleted = idle && !unlinkat(dirfd(folder), name, 0);
+    pthread_mutex_unlock(&shelf->lock);
+    return deleted;
+}
+
+uint64_t shelf_sweep(struct shelf *shelf, bool (*in_use)(const char *id, void *context),
+                     void *context)
+{
+    uint64_t bytes = 0;
+    pthread_mutex_lock(&shelf->copy_lock);
+    DIR *folder = opendir(shelf->folder);
+    for (struct dirent *file; folder && (file = readdir(folder));) {
+        char id[BINARY_ID_SIZE];
+        struct stat status;
+        if (sscanf(file->d_name, "%64[" HEX_DIGITS "]", id) != 1 ||
+            (!in_use(id, context) && delete_unless_open(shelf, folder, file->d_name, id)))
+            continue;
+        if (!fstatat(dirfd(folder), file->d_name, &status, AT_SYMLINK_NOFOLLOW) &&
+            S_ISREG(status.st_mode))
+            bytes += (uint64_t)status.st_size;
+    }
+    if (folder)
+        closedir(folder);
+    pthread_mutex_lock(&shelf->lock);
+    close_idle(shelf, true);
+    pthread_mutex_unlock(&shelf->lock);
+    pthread_mutex_unlock(&shelf->copy_lock);
+    return bytes;
+}

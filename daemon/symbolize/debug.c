@@ -1,0 +1,257 @@
+/* Lines and inlined calls from DWARF. libdw's own searches are linear, so it keeps indices. */
+#include "daemon/symbolize/debug.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+#include "daemon/base/map.h"
+#include "daemon/base/sorted.h"
+
+enum {
+    NESTING_MAX = 128,
+};
+
+struct range {
+    uint64_t start, end;
+    Dwarf_Die die;
+    size_t depth; /* of an inlined call: how many calls lie around it, its function included */
+};
+
+struct ranges {
+    struct range *items;
+    size_t count, capacity;
+};
+
+struct debug {
+    Dwarf *dwarf, *shared;
+    uint64_t weight;
+    struct ranges units;
+    struct map children; /* a unit's functions, sorted, or a function's inlined calls, in order */
+};
+
+/* libdw inflates every section that it knows when it opens a file, and these go unread. */
+static void hide_unused_sections(struct image *image)
+{
+    static const char *const unused[] = {".debug_loc",     ".debug_loclists", ".debug_macro",
+                                         ".debug_macinfo", ".debug_frame",    ".debug_pubnames",
+                                         ".debug_aranges"};
+    for (size_t i = 0; i < COUNT_OF(unused); i++) {
+        Elf_Scn *section = image_find_section(image, unused[i]);
+        GElf_Shdr header;
+        if (gelf_getshdr(section, &header)) {
+            header.sh_type = SHT_NOBITS;
+            gelf_update_shdr(section, &header);
+        }
+    }
+}
+
+static Dwarf *open_dwarf(struct image *image)
+{
+    hide_unused_sections(image);
+    return dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+}
+
+static uint64_t dwarf_bytes(struct image *image)
+{
+    uint64_t bytes = 0;
+    GElf_Shdr header = {0};
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));)
+        if (strstr(image_section_name(image, section, &header), "debug_") &&
+            header.sh_type != SHT_NOBITS)
+            bytes += header.sh_size;
+    return bytes;
+}
+
+/* A linker leaves the code that it dropped at address 0 or 1. */
+static void add_ranges(struct ranges *ranges, Dwarf_Die *die, size_t depth)
+{
+    Dwarf_Addr base, start, end;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+        if (start > 1 && start < end)
+            vec_push(ranges, (struct range){start, end, *die, depth});
+}
+
+struct debug *debug_new(struct image *image, struct image *shared)
+{
+    Dwarf *dwarf = open_dwarf(image);
+    if (!dwarf)
+        return NULL;
+    struct debug *debug = memory_new(sizeof *debug);
+    debug->dwarf = dwarf;
+    if (shared && !(debug->shared = open_dwarf(shared))) {
+        debug_free(debug);
+        return NULL;
+    }
+    if (shared)
+        dwarf_setalt(dwarf, debug->shared);
+
+    debug->weight = dwarf_bytes(image) + (shared ? dwarf_bytes(shared) : 0);
+
+    Dwarf_Die die;
+    for (Dwarf_CU *unit = NULL; !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL);)
+        if (die.addr && dwarf_tag(&die) != DW_TAG_type_unit)
+            add_ranges(&debug->units, &die, 0);
+    vec_sort(&debug->units, sorted_compare);
+    return debug;
+}
+
+void debug_free(struct debug *debug)
+{
+    if (!debug)
+        return;
+    map_each (entry, &debug->children) {
+        vec_free((struct ranges *)entry->pointer);
+        free(entry->pointer);
+    }
+    map_free(&debug->children);
+    vec_free(&debug->units);
+    dwarf_end(debug->dwarf);
+    dwarf_end(debug->shared);
+    free(debug);
+}
+
+uint64_t debug_weight(const struct debug *debug)
+{
+    return debug ? debug->weight : 0;
+}
+
+/* A function may be defined in a namespace, a class or another function; an inlined call, not. */
+static bool may_hold(int tag, int wanted)
+{
+    if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block ||
+        tag == wanted)
+        return true;
+    return wanted == DW_TAG_subprogram &&
+           (tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_class_type ||
+            tag == DW_TAG_structure_type || tag == DW_TAG_union_type ||
+            tag == DW_TAG_enumeration_type);
+}
+
+static void collect(struct ranges *ranges, Dwarf_Die *root, int wanted)
+{
+    struct {
+        Dwarf_Die die;
+        size_t depth;
+    } path[NESTING_MAX] = {{.depth = 1}};
+
+    for (int top = dwarf_child(root, &path[0].die) ? -1 : 0; top >= 0;) {
+        int tag = dwarf_tag(&path[top].die);
+        if (tag == wanted)
+            add_ranges(ranges, &path[top].die, path[top].depth);
+        if (top + 1 < NESTING_MAX && may_hold(tag, wanted) &&
+            !dwarf_child(&path[top].die, &path[top + 1].die)) {
+            path[top + 1].depth = path[top].depth + (tag == wanted);
+            top++;
+            continue;
+        }
+        while (top >= 0 && dwarf_siblingof(&path[top].die, &path[top].die))
+            top--;
+    }
+}
+
+static struct ranges *children_of(struct debug *debug, Dwarf_Die *die, int wanted)
+{
+    struct ranges *ranges = map_get_pointer(&debug->children, (uintptr_t)die->addr);
+    if (!ranges) {
+        ranges = memory_new(sizeof *ranges);
+        collect(ranges, die, wanted);
+        if (wanted == DW_TAG_subprogram)
+            vec_sort(ranges, sorted_compare);
+        map_put_pointer(&debug->children, (uintptr_t)die->addr, ranges);
+    }
+    return ranges;
+}
+
+static struct range *find_range(struct ranges *ranges, uint64_t address)
+{
+    struct range *range = sorted_floor(ranges, address);
+    return range && address < range->end ? range : NULL;
+}
+
+static const char *text_of(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static uint32_t number_of(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number;
+    return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) ? 0
+                                                                                 : (uint32_t)number;
+}
+
+/* The number counts in the files of the unit that holds the attribute, which may be another. */
+static const char *file_of(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number;
+    Dwarf_Half version;
+    Dwarf_Die unit;
+    Dwarf_Files *files;
+
+    if (dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) ||
+        !dwarf_cu_die(attribute.cu, &unit, &version, NULL, NULL, NULL, NULL, NULL) ||
+        (!number && version < 5) || dwarf_getsrcfiles(&unit, &files, NULL))
+        return NULL;
+    return dwarf_filesrc(files, number, NULL, NULL);
+}
+
+static struct debug_call describe(Dwarf_Die *die)
+{
+    const char *plain_name = text_of(die, DW_AT_name);
+    return (struct debug_call){
+        .name = text_of(die, DW_AT_linkage_name) ?: text_of(die, DW_AT_MIPS_linkage_name) ?: plain_name,
+        .plain_name = plain_name,
+        .first_file = file_of(die, DW_AT_decl_file),
+        .first_line = number_of(die, DW_AT_decl_line)};
+}
+
+static void find_calls(struct debug *debug, struct range *function, uint64_t address,
+                       struct debug_place *place)
+{
+    struct ranges *inlined = children_of(debug, &function->die, DW_TAG_inlined_subroutine);
+
+    place->function_start = function->start;
+    place->function_size = function->end - function->start;
+    place->calls[0] = describe(&function->die);
+    vec_each (call, inlined) {
+        if (address < call->start || address >= call->end || call->depth != place->depth)
+            continue;
+        if (place->depth < SYMBOLIZE_DEPTH_MAX) {
+            struct debug_call *caller = &place->calls[place->depth - 1];
+            caller->file = file_of(&call->die, DW_AT_call_file);
+            caller->line = number_of(&call->die, DW_AT_call_line);
+        }
+        /* Past the limit, the innermost call takes the last place. */
+        place->calls[place->depth < SYMBOLIZE_DEPTH_MAX ? place->depth : SYMBOLIZE_DEPTH_MAX - 1] =
+            describe(&call->die);
+        place->depth++;
+    }
+    if (place->depth > SYMBOLIZE_DEPTH_MAX)
+        place->depth = SYMBOLIZE_DEPTH_MAX;
+}
+
+bool debug_find(struct debug *debug, uint64_t address, struct debug_place *place)
+{
+    struct range *unit = debug ? find_range(&debug->units, address) : NULL;
+    if (!unit)
+        return false;
+    *place = (struct debug_place){.folder = text_of(&unit->die, DW_AT_comp_dir), .depth = 1};
+    if (dwarf_getsrcfiles(&unit->die, &place->files, &place->file_count))
+        place->file_count = 0;
+
+    struct range *function = find_range(children_of(debug, &unit->die, DW_TAG_subprogram), address);
+    if (function)
+        find_calls(debug, function, address, place);
+
+    struct debug_call *innermost = &place->calls[place->depth - 1];
+    Dwarf_Line *line = dwarf_getsrc_die(&unit->die, address);
+    int number;
+    if (line && !dwarf_lineno(line, &number)) {
+        innermost->file = dwarf_linesrc(line, NULL, NULL);
+        innermost->line = number > 0 ? (uint32_t)number : 0;
+    }
+    return true;
+}

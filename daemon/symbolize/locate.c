@@ -1,0 +1,155 @@
+/* Finds the separate files that hold a binary's debug information. */
+#include "daemon/symbolize/locate.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "daemon/binary/encoding.h"
+
+/* A candidate must have the build ID or, where there is none, the checksum of the debug link. */
+struct wanted {
+    char id[BINARY_ID_SIZE];
+    const char *link;
+    uint32_t checksum;
+    struct image *found;
+};
+
+static uint32_t checksum_of(int fd)
+{
+    uint8_t chunk[64 << 10];
+    uLong sum = 0;
+    off_t at = 0;
+    for (ssize_t got; (got = pread(fd, chunk, sizeof chunk, at)) > 0; at += got)
+        sum = crc32(sum, chunk, (uInt)got);
+    return (uint32_t)sum;
+}
+
+static bool has_names(struct image *image)
+{
+    return image_find_section(image, ".debug_info") || image_find_section(image, ".debug_str");
+}
+
+/* Takes the descriptor. A file with symbols alone is kept, and the search goes on for a better. */
+static bool try_descriptor(const struct wanted *wanted, int fd)
+{
+    struct image image;
+    char id[BINARY_ID_SIZE];
+
+    if (!image_open(&image, fd, false))
+        return false;
+    bool matches = *wanted->id ? image_build_id(&image, id) && !strcmp(id, wanted->id)
+                               : *wanted->link && checksum_of(image.fd) == wanted->checksum;
+    if (!matches || !(has_names(&image) || image_find_section(&image, ".symtab"))) {
+        image_close(&image);
+        return false;
+    }
+    image_close(wanted->found);
+    *wanted->found = image;
+    return has_names(&image);
+}
+
+/* Takes the path. */
+static bool try_path(const struct wanted *wanted, char *path)
+{
+    struct stat status;
+    bool found = !stat(path, &status) && S_ISREG(status.st_mode) &&
+                 try_descriptor(wanted, open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    free(path);
+    return found;
+}
+
+static bool try_by_id(const struct wanted *wanted, const struct settings *settings)
+{
+    const char *id = wanted->id;
+    vec_each (folder, &settings->folders)
+        if (*id &&
+            try_path(wanted, memory_printf("%s/.build-id/%.2s/%s.debug", *folder, id, id + 2)))
+            return true;
+    return false;
+}
+
+static int folder_length(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash - path) : 0;
+}
+
+/* Beside the binary as gdb looks, and straight in each symbol folder. */
+static bool try_by_name(const struct wanted *wanted, const struct settings *settings,
+                        const char *path, const char *name)
+{
+    int length = folder_length(path);
+    if (try_path(wanted, memory_printf("%.*s/%s", length, path, name)) ||
+        try_path(wanted, memory_printf("%.*s/.debug/%s", length, path, name)))
+        return true;
+    vec_each (folder, &settings->folders)
+        if (try_path(wanted, memory_printf("%s%.*s/%s", *folder, length, path, name)) ||
+            try_path(wanted, memory_printf("%s/%s", *folder, symbolize_library_name(name))))
+            return true;
+    return false;
+}
+
+/* The library brings curl and TLS with it, so it is loaded only when the user asks for it. */
+static bool try_debuginfod(const struct wanted *wanted, const struct settings *settings)
+{
+    void *library = settings->debuginfod && *wanted->id
+                        ? dlopen("libdebuginfod.so.1", RTLD_NOW | RTLD_NODELETE)
+                        : NULL;
+    if (!library)
+        return false;
+    void *(*begin)(void) = dlsym(library, "debuginfod_begin");
+    int (*find)(void *, const char *, int, char **) = dlsym(library, "debuginfod_find_debuginfo");
+    void (*end)(void *) = dlsym(library, "debuginfod_end");
+    void *client = begin();
+    bool found = client && try_descriptor(wanted, find(client, wanted->id, 0, NULL));
+
+    end(client);
+    dlclose(library);
+    return found;
+}
+
+/* By the debug link; as NAME.debug; and as an unstripped copy under the binary's own name. */
+static bool try_near(const struct wanted *wanted, const struct settings *settings, const char *path)
+{
+    char *usual = memory_printf("%s.debug", symbolize_library_name(path));
+    bool found =
+        (*wanted->link && try_by_name(wanted, settings, path, wanted->link)) ||
+        (*wanted->id && (try_by_name(wanted, settings, path, usual) ||
+                         try_by_name(wanted, settings, path, symbolize_library_name(path))));
+    free(usual);
+    return found;
+}
+
+bool locate_debug_file(const struct settings *settings, struct image *binary,
+                       const char *const *paths, struct image *debug)
+{
+    struct image_span link = image_section(binary, image_find_section(binary, ".gnu_debuglink"));
+    struct bytes_reader checksum = encoding_reader(link.bytes, link.size, link.size - 4);
+    struct wanted wanted = {.link = image_string(link, 0),
+                            .checksum = (uint32_t)encoding_unsigned(&checksum, 4),
+                            .found = debug};
+
+    image_build_id(binary, wanted.id);
+    bool found = try_by_id(&wanted, settings);
+    for (; !found && *paths; paths++)
+        found = try_near(&wanted, settings, *paths);
+    return found || try_debuginfod(&wanted, settings) || debug->elf;
+}
+
+bool locate_shared_file(const struct settings *settings, const struct image *debug,
+                        const char *origin, const char *name, const char *id, struct image *shared)
+{
+    struct wanted wanted = {.link = "", .found = shared};
+    char *link = memory_printf("/proc/self/fd/%d", debug->fd), *path = realpath(link, NULL);
+
+    snprintf(wanted.id, sizeof wanted.id, "%s", id);
+    bool found = try_by_id(&wanted, settings) ||
+                 try_by_name(&wanted, settings, *name == '/' || !path ? "" : path, name) ||
+                 try_by_name(&wanted, settings, origin, name) || try_debuginfod(&wanted, settings);
+    free(link);
+    free(path);
+    return found;
+}

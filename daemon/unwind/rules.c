@@ -1,0 +1,174 @@
+/* For each address in a binary, a compact rule that leads to the caller. */
+#include "daemon/unwind/rules.h"
+
+enum {
+    RULES_MAX = 1 << 17, /* then the cache starts afresh */
+    ENTRY_CODE_BYTES = 96,
+};
+
+static uint64_t key_of(struct rule_place place)
+{
+    return binary_key(place.binary) + (place.address << 1 | place.returned);
+}
+
+static bool fits_slot(const struct cfi_column *column)
+{
+    return column->how == CFI_AT_OFFSET && column->offset == (int16_t)column->offset;
+}
+
+/* False if the row says more than a rule can hold. */
+static bool compact(const struct cfi_row *row, struct rule *rule)
+{
+    if (row->cfa.how != CFI_IS_REGISTER || row->cfa.number >= CPU_REGISTERS ||
+        row->cfa.offset != (int32_t)row->cfa.offset || !fits_slot(&row->registers[CPU_PC]) ||
+        row->registers[CPU_SP].how > CFI_UNDEFINED)
+        return false;
+    rule->cfa_register = (uint8_t)row->cfa.number;
+    rule->cfa_offset = (int32_t)row->cfa.offset;
+    rule->return_offset = (int16_t)row->registers[CPU_PC].offset;
+    rule->saved_count = 0;
+    for (int number = 0; number < CPU_REGISTERS; number++) {
+        const struct cfi_column *column = &row->registers[number];
+        if (!(CPU_PRESERVED >> number & 1) || column->how == CFI_SAME)
+            continue;
+        if (!fits_slot(column))
+            return false;
+        rule->saved_registers[rule->saved_count] = (uint8_t)number;
+        rule->saved_offsets[rule->saved_count++] = (int16_t)column->offset;
+    }
+    return true;
+}
+
+/* Go's tables lead on past the start of a goroutine, and past each switch to the system stack. */
+static bool is_go_root(struct rule_place place)
+{
+    static const char *const roots[] = {"goexit",    "mstart",      "rt0_go",     "mcall",
+                                        "morestack", "systemstack", "asmcgocall", "clone",
+                                        "nanotime1", "walltime"};
+    static const char package[] = "runtime.";
+    const char *name = binary_symbol_at(place.binary, place.address - 1);
+
+    if (!name || strncmp(name, package, strlen(package)) != 0)
+        return false;
+    name += strlen(package);
+    for (size_t i = 0; i < COUNT_OF(roots); i++) {
+        size_t length = strlen(roots[i]);
+        if (!strncmp(name, roots[i], length) && (!name[length] || !strcmp(name + length, ".abi0")))
+            return true;
+    }
+    return false;
+}
+
+static enum rule_kind rule_from_table(const struct frames_entry *entry, uint64_t address,
+                                      struct rule *rule)
+{
+    struct cfi_row row;
+    if (!cfi_row_at(entry, address, &row))
+        return RULE_NONE;
+    if (row.registers[CPU_PC].how == CFI_UNDEFINED)
+        return RULE_ROOT;
+    return !entry->signal_frame && compact(&row, rule) ? RULE_TABLE : RULE_ODD;
+}
+
+static enum rule_kind rule_from_code(struct rule_place place, const uint8_t *code,
+                                     struct rule *rule)
+{
+    uint64_t entry = binary_entry(place.binary), start;
+    struct cfi_row row;
+    struct walk_depth depth;
+
+    if (walk_to_return(place.binary, place.address, place.returned, &row))
+        return compact(&row, rule) ? RULE_INFERRED : RULE_NONE;
+    if ((entry && place.address - entry < ENTRY_CODE_BYTES) ||
+        (place.returned && cpu_marks_outermost(code)))
+        return RULE_ROOT;
+    if (binary_symbol_start(place.binary, place.address - place.returned, &start) &&
+        walk_from_start(place.binary, start, place.address, &row, &depth) && compact(&row, rule))
+        return RULE_INFERRED;
+    return RULE_NONE;
+}
+
+/* `code` points at the place's own byte. */
+static enum rule_kind make_rule(struct rule_place place, const uint8_t *code, struct rule *rule)
+{
+    const struct frames *frames = binary_frames(place.binary);
+    struct frames_entry entry;
+
+    if (cpu_is_signal_return(code)) {
+        rule->call = RULE_PLANTED;
+        return RULE_SIGNAL;
+    }
+    if (place.returned) {
+        struct cpu_instruction call = cpu_call_before(code);
+        rule->call_distance = (int32_t)call.value;
+        rule->call = call.effect == CPU_CALL            ? RULE_DIRECT_CALL
+                     : call.effect == CPU_CALL_INDIRECT ? RULE_INDIRECT_CALL
+                                                        : RULE_NO_CALL;
+        if (binary_is_go(place.binary)) {
+            if (is_go_root(place))
+                return RULE_ROOT;
+        } else if (!rule->call && frames_find(frames, place.address, &entry) &&
+                   entry.start == place.address) {
+            rule->call =
+                RULE_PLANTED; /* makecontext's function "returns" to the start of another */
+            return RULE_ROOT;
+        }
+    }
+    if (frames_find(frames, place.address - place.returned, &entry))
+        return rule_from_table(&entry, place.address - place.returned, rule);
+    return rule_from_code(place, code, rule);
+}
+
+static const struct rule *add_rule(struct rules *rules, struct rule_place place)
+{
+    uint8_t context[2 * CPU_CONTEXT_BYTES] = {0}, *code = context + CPU_CONTEXT_BYTES;
+    struct rule rule = {0};
+
+    /* The bytes before the start of a segment stay zero. */
+    if (binary_read(place.binary, place.address - CPU_CONTEXT_BYTES, context, sizeof context) <=
+        CPU_CONTEXT_BYTES)
+        binary_read(place.binary, place.address, code, CPU_CONTEXT_BYTES);
+    rule.kind = (uint8_t)make_rule(place, code, &rule);
+    if (rules->rules.count == RULES_MAX)
+        rules_free(rules);
+    map_put(&rules->indices, key_of(place), rules->rules.count + 1);
+    return vec_push(&rules->rules, rule);
+}
+
+const struct rule *rules_find(struct rules *rules, struct rule_place place)
+{
+    uint64_t index = map_get(&rules->indices, key_of(place));
+    return index ? &rules->rules.items[index - 1] : add_rule(rules, place);
+}
+
+uint64_t rules_function_start(struct rule_place place)
+{
+    uint64_t address = place.address - place.returned, start;
+    struct frames_entry entry;
+
+    if (frames_find(binary_frames(place.binary), address, &entry))
+        return entry.start;
+    return binary_symbol_start(place.binary, address, &start) ? start : 0;
+}
+
+struct walk_depth rules_find_depth(struct rules *rules, struct rule_place place)
+{
+    uint64_t packed = map_get(&rules->depths, key_of(place));
+    if (!packed) {
+        uint64_t start = rules_function_start(place);
+        struct walk_depth depth = {0};
+        struct cfi_row row;
+        if (start)
+            walk_from_start(place.binary, start, place.address, &row, &depth);
+        packed = (uint64_t)depth.fp_above_sp << 2 | (uint64_t)depth.exact << 1 | 1;
+        map_put(&rules->depths, key_of(place), packed);
+    }
+    return (struct walk_depth){(uint32_t)(packed >> 2), packed >> 1 & 1};
+}
+
+void rules_free(struct rules *rules)
+{
+    vec_free(&rules->rules);
+    map_free(&rules->indices);
+    map_free(&rules->depths);
+}

@@ -1,0 +1,61 @@
+/* For each address in a binary, a compact rule that leads to the caller, made once and cached. */
+#ifndef PROFD_UNWIND_RULES_H
+#define PROFD_UNWIND_RULES_H
+
+#include "daemon/base/map.h"
+#include "daemon/unwind/space.h"
+#include "daemon/unwind/walk.h"
+
+enum rule_kind {
+    RULE_NONE,     /* nothing is known */
+    RULE_TABLE,    /* a register plus offsets, from call frame information */
+    RULE_INFERRED, /* the same, from reading the code, so its result needs a check */
+    RULE_ODD,      /* the call frame program has to be run each time */
+    RULE_SIGNAL,   /* the trampoline to which a signal handler returns */
+    RULE_ROOT,
+};
+
+enum rule_call {
+    RULE_NO_CALL,
+    RULE_DIRECT_CALL,
+    RULE_INDIRECT_CALL,
+    RULE_PLANTED, /* a return address that the kernel or a coroutine library wrote */
+};
+
+struct rule {
+    int32_t cfa_offset;
+    int32_t call_distance; /* to the target of a direct call */
+    uint8_t kind, cfa_register;
+    uint8_t call; /* what precedes a return address */
+    uint8_t saved_count;
+    uint8_t saved_registers[CPU_PRESERVED_COUNT];
+    int16_t saved_offsets[CPU_PRESERVED_COUNT]; /* from the CFA */
+    int16_t return_offset;
+};
+
+/* A zeroed one is empty. */
+struct rules {
+    VEC(struct rule) rules;
+    struct map indices; /* a place -> 1 + the index of its rule */
+    struct map depths;  /* a place -> a packed struct walk_depth */
+};
+
+/* A pc as a binary sees it. */
+struct rule_place {
+    struct binary *binary;
+    uint64_t address;
+    bool returned;
+};
+
+/* Valid until the next call. */
+const struct rule *rules_find(struct rules *rules, struct rule_place place);
+
+/* Where the function starts, by its unwind table or its symbol. 0 if unknown. */
+uint64_t rules_function_start(struct rule_place place);
+
+/* How far the frame pointer lies above the stack pointer there. */
+struct walk_depth rules_find_depth(struct rules *rules, struct rule_place place);
+
+void rules_free(struct rules *rules);
+
+#endif

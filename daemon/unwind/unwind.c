@@ -1,0 +1,124 @@
+/* Turns registers and a copy of the stack into a list of frames, choosing a method for each. */
+#include "daemon/unwind/unwind.h"
+
+#include "daemon/unwind/search.h"
+#include "daemon/unwind/step.h"
+
+_Static_assert((int)CPU_REGISTERS == (int)WIRE_REGISTERS, "a sample holds every register");
+
+struct unwinder {
+    struct rules rules;
+};
+
+struct unwinder *unwinder_new(void)
+{
+    return memory_new(sizeof(struct unwinder));
+}
+
+void unwinder_free(struct unwinder *unwinder)
+{
+    if (unwinder)
+        rules_free(&unwinder->rules);
+    free(unwinder);
+}
+
+static bool step_by_search(struct search *search, struct cursor *cursor, struct rule_place place)
+{
+    return search_follow_frame_record(search, cursor) ||
+           (!cursor->ran_off && search_up_the_stack(search, cursor, place));
+}
+
+static bool step_by_inference(struct search *search, struct cursor *cursor, struct rule_place place,
+                              const struct rule *rule)
+{
+    struct cursor caller = *cursor;
+    if (!step_by_offsets(&caller, rule) ||
+        !search_is_return_address(search, caller.registers[CPU_PC])) {
+        cursor->ran_off = caller.ran_off;
+        return step_by_search(search, cursor, place);
+    }
+    *cursor = caller;
+    return true;
+}
+
+/* Takes the rule by value, since a search may move the cached ones. */
+static bool step_slowly(struct search *search, struct cursor *cursor, struct rule_place place,
+                        struct rule rule)
+{
+    bool lacks_fp = rule.cfa_register == CPU_FP && !cursor_knows(cursor, CPU_FP);
+    switch (rule.kind) {
+    case RULE_TABLE:
+    case RULE_INFERRED:
+        if (lacks_fp && !search_frame_pointer(search, cursor, place, &rule))
+            return false;
+        if (rule.kind == RULE_INFERRED)
+            return step_by_inference(search, cursor, place, &rule);
+        return lacks_fp ? step_by_offsets(cursor, &rule)
+                        : search_up_the_stack(search, cursor, place);
+    case RULE_ODD:
+        return step_by_program(cursor, place) ||
+               (!cursor->ran_off && (cursor->known & CPU_PRESERVED) != CPU_PRESERVED &&
+                search_up_the_stack(search, cursor, place));
+    case RULE_SIGNAL:
+        return step_out_of_signal(cursor);
+    default:
+        return step_by_search(search, cursor, place);
+    }
+}
+
+/* A runtime ends its chain of frames with a zero: in the frame pointer, or for a return address. */
+static bool ends_chain(const struct cursor *cursor, const struct rule *rule)
+{
+    return rule->kind == RULE_NONE && cursor->chained && !cursor->registers[CPU_FP];
+}
+
+static enum unwind_end unwind_frames(struct search *search, struct cursor *cursor,
+                                     struct unwind_result *result)
+{
+    static const struct rule no_rule = {.kind = RULE_NONE};
+
+    while (result->count < UNWIND_FRAMES_MAX) {
+        uint64_t pc = cursor->registers[CPU_PC];
+        const struct space_mapping *mapping = space_find(search->space, pc - cursor->returned);
+        struct rule_place place = {.returned = cursor->returned};
+        const struct rule *rule = &no_rule;
+
+        if (!mapping && cursor->returned && !pc)
+            return result->count > 1 && !search->guesses ? UNWIND_WHOLE : UNWIND_BROKEN;
+        if (mapping && mapping->binary) {
+            place.binary = mapping->binary;
+            place.address = pc - mapping->bias;
+            rule = rules_find(search->rules, place);
+        }
+        bool after_call = cursor->returned && rule->call != RULE_PLANTED, moved;
+        result->frames[result->count++] = (struct unwind_frame){pc - after_call, mapping};
+        if (rule->kind == RULE_TABLE && cursor_knows(cursor, rule->cfa_register))
+            moved = step_by_offsets(cursor, rule);
+        else if (rule->kind == RULE_ROOT || ends_chain(cursor, rule))
+            return UNWIND_WHOLE;
+        else if (mapping)
+            moved = step_slowly(search, cursor, place, *rule);
+        else if (!(moved = search_follow_frame_record(search, cursor)) && after_call)
+            result->count--; /* nothing says that it was an address at all */
+        if (!moved)
+            return cursor->ran_off && cursor->stack_start ? UNWIND_CUT : UNWIND_BROKEN;
+        cursor->ran_off = false;
+    }
+    return UNWIND_BROKEN;
+}
+
+void unwind_stack(struct unwinder *unwinder, struct space *space, const struct unwind_input *input,
+                  struct unwind_result *result)
+{
+    struct search search = {.rules = &unwinder->rules, .space = space};
+    struct cursor cursor = {
+        .known = input->known_registers, .stack = input->stack, .stack_bytes = input->stack_bytes};
+
+    memcpy(cursor.registers, input->registers, sizeof cursor.registers);
+    cursor.stack_start = cursor.registers[CPU_SP];
+    result->count = 0;
+    result->end = cursor_knows(&cursor, CPU_PC) && cursor_knows(&cursor, CPU_SP)
+                      ? unwind_frames(&search, &cursor, result)
+                      : UNWIND_BROKEN;
+    result->guessed = search.guesses;
+}
