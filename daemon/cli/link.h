@@ -2,6 +2,7 @@
 #ifndef PROFD_CLI_LINK_H
 #define PROFD_CLI_LINK_H
 
+#include <jansson.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -63,6 +64,12 @@ char *link_viewer_url_new(const struct link *link, const char *id);
 
 /* The daemon's own page, which ends with a slash, or NULL if it has no HTTP. */
 const char *link_page_url(const struct link *link);
+
+/* The viewer that the daemon's links lead to. */
+const char *link_viewer(const struct link *link);
+
+/* {ID: why the disk refuses it}, or NULL. */
+json_t *link_troubles_new(const struct link *link);
 
 /*
  * If the daemon is inside this process and has HTTP: says so, and returns after SIGINT, SIGTERM or

@@ -1,0 +1,253 @@
+/* A command's link to a daemon: the one that is running, or one inside this process. */
+#include "daemon/cli/link.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "daemon/base/clock.h"
+#include "daemon/cli/ask.h"
+#include "daemon/cli/daemon.h"
+#include "daemon/cli/message.h"
+#include "daemon/serve/urls.h"
+
+enum {
+    ANSWER_MS = 10000,
+    FIGURES_MS = 200, /* a progress line must not hold up its command */
+    STORING_MS = 120000,
+    RETRY_MS = 20,
+    RETRIES = 250,
+    LOOK_AGAIN_MS = 100,
+};
+
+struct link {
+    struct cli_places places;
+    json_t *status; /* the daemon's */
+    struct server *server; /* if it is in this process */
+    pthread_t thread;
+};
+
+static int ask_plainly(const struct link *link, const char *what, json_t **reply,
+                       struct error *error)
+{
+    return ask_daemon(link->places.socket, json_pack("{s:s}", "ask", what), ANSWER_MS, reply,
+                      error);
+}
+
+static const char *status_text(const struct link *link, const char *key)
+{
+    return json_string_value(json_object_get(link->status, key));
+}
+
+static void *run_server(void *server)
+{
+    pthread_setname_np(pthread_self(), "profd-daemon");
+    serve_run(server);
+    return NULL;
+}
+
+static int host(struct link *link, bool is_private, struct error *error)
+{
+    struct serve_options options = cli_serve_options(&link->places);
+    sigset_t all, before;
+
+    /* It deletes nothing: the limits are those that the user gives `profd serve`. */
+    options.hosted = true;
+    options.private_socket = is_private;
+    options.http = !is_private;
+    int status = serve_open(&options, &link->server, error);
+    if (status < 0)
+        return status;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    status = -pthread_create(&link->thread, NULL, run_server, link->server);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (status == 0)
+        return ask_plainly(link, "status", &link->status, error);
+    serve_close(link->server);
+    link->server = NULL;
+    return error_set(error, status, "cannot start a thread: %s; raise 'ulimit -u'",
+                     strerror(-status));
+}
+
+/* Beside the usual socket, under a name that is no longer than "socket". */
+static int host_privately(struct link *link, struct error *error)
+{
+    char *usual = link->places.socket;
+    int folder_length = (int)(strrchr(usual, '/') - usual), status = -EADDRINUSE;
+
+    link->places.socket = NULL;
+    json_decref(link->status);
+    link->status = NULL;
+    for (unsigned i = 0; i < RETRIES && status == -EADDRINUSE; i++) {
+        free(link->places.socket);
+        link->places.socket = memory_printf("%.*s/%06x", folder_length, usual,
+                                            (unsigned)getpid() + i);
+        status = host(link, true, error);
+    }
+    free(usual);
+    return status;
+}
+
+static int find_or_host(struct link *link, enum link_mode mode, struct error *error)
+{
+    int status = ask_plainly(link, "status", &link->status, error);
+    bool absent = status == -ECONNREFUSED || status == -ECONNRESET;
+
+    if (mode == LINK_EXISTING)
+        return status == -ECONNREFUSED ? -ENOENT : status;
+    if (mode == LINK_STORING && (absent || json_is_true(json_object_get(link->status, "hosted"))))
+        return host_privately(link, error);
+    return absent ? host(link, false, error) : status;
+}
+
+int link_open(enum link_mode mode, struct link **result, struct error *error)
+{
+    struct link *link = memory_new(sizeof *link);
+    int status = cli_places_find(&link->places, NULL, error);
+
+    /* Another daemon that has the lock and does not answer is just starting or ending. */
+    for (int i = 0; status == 0 || (status == -EADDRINUSE && i < RETRIES); i++) {
+        status = find_or_host(link, mode, error);
+        if (status != -EADDRINUSE)
+            break;
+        usleep(RETRY_MS * 1000);
+    }
+    if (status == 0 && !(status_text(link, "data") && status_text(link, "viewer")))
+        status = error_set(error, -EPROTO, "what listens on %s is not profd; check PROFD_SOCKET",
+                           link->places.socket);
+    if (status < 0)
+        link_close(link);
+    *result = status < 0 ? NULL : link;
+    return status;
+}
+
+void link_close(struct link *link)
+{
+    if (!link)
+        return;
+    if (link->server) {
+        serve_stop(link->server);
+        pthread_join(link->thread, NULL);
+        serve_close(link->server);
+    }
+    json_decref(link->status);
+    cli_places_free(&link->places);
+    free(link);
+}
+
+const char *link_socket_path(const struct link *link)
+{
+    return link->places.socket;
+}
+
+const char *link_data_folder(const struct link *link)
+{
+    return link->server ? link->places.data : status_text(link, "data");
+}
+
+bool link_is_hosting(const struct link *link)
+{
+    return link->server;
+}
+
+const char *link_page_url(const struct link *link)
+{
+    return status_text(link, "page");
+}
+
+const char *link_viewer(const struct link *link)
+{
+    return status_text(link, "viewer");
+}
+
+json_t *link_troubles_new(const struct link *link)
+{
+    struct error error;
+    json_t *troubles;
+    ask_plainly(link, "troubles", &troubles, &error);
+    return troubles;
+}
+
+static int ask_figures(struct link *link, json_t *request, int timeout_ms,
+                       struct link_figures *figures, struct error *error)
+{
+    json_t *reply;
+    int status = ask_daemon(link->places.socket, request, timeout_ms, &reply, error);
+    if (status < 0)
+        return status;
+
+    const char *trouble = json_string_value(json_object_get(reply, "trouble"));
+    json_t *numbers = json_object_get(reply, "figures");
+    figures->live = json_is_true(json_object_get(reply, "live"));
+    for (size_t i = 0; i < STORE_QUALITY_COUNT; i++)
+        figures->figures[i] = (uint64_t)json_integer_value(json_array_get(numbers, i));
+    snprintf(figures->trouble, sizeof figures->trouble, "%s", trouble ? trouble : "");
+    json_decref(reply);
+    return 0;
+}
+
+int link_figures(struct link *link, const char *id, struct link_figures *figures,
+                 struct error *error)
+{
+    return ask_figures(link, json_pack("{s:s,s:s}", "ask", "figures", "id", id), FIGURES_MS,
+                       figures, error);
+}
+
+int link_wait(struct link *link, const char *id, unsigned patience_ms, struct link_figures *figures,
+              struct error *error)
+{
+    json_t *request = json_pack("{s:s,s:s,s:I}", "ask", "wait", "id", id, "patience_ms",
+                                (json_int_t)patience_ms);
+    return ask_figures(link, request, STORING_MS + (int)(patience_ms % (INT32_MAX / 2)), figures,
+                       error);
+}
+
+char *link_viewer_url_new(const struct link *link, const char *id)
+{
+    const char *page = link_page_url(link);
+    if (!page)
+        return NULL;
+    char *profile = urls_profile_new(page, id, NULL, EXPORT_GECKO);
+    char *url = urls_in_viewer_new(link_viewer(link), page, profile);
+    free(profile);
+    return url;
+}
+
+static bool others_are_recording(const struct link *link)
+{
+    struct error error;
+    json_t *status;
+
+    ask_plainly(link, "status", &status, &error);
+    bool any = json_integer_value(json_object_get(status, "kept_live")) > 0;
+    json_decref(status);
+    return any;
+}
+
+void link_serve_until_interrupted(struct link *link)
+{
+    const struct timespec pause = {.tv_nsec = LOOK_AGAIN_MS * CLOCK_MS};
+    sigset_t endings;
+
+    if (!link->server || !link_page_url(link))
+        return;
+    sigemptyset(&endings);
+    sigaddset(&endings, SIGINT);
+    sigaddset(&endings, SIGTERM);
+    sigaddset(&endings, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &endings, NULL);
+    fflush(stdout);
+    cli_say("serving until Ctrl-C; the list of recordings is at %s", link_page_url(link));
+    while (sigwaitinfo(&endings, NULL) < 0)
+        continue;
+    if (!others_are_recording(link))
+        return;
+    cli_say("another command is recording through this one; waiting for it (Ctrl-C again to stop)");
+    while (sigtimedwait(&endings, NULL, &pause) < 0 && others_are_recording(link))
+        continue;
+    /* It still has its last question to ask. */
+    sigtimedwait(&endings, NULL, &pause);
+}

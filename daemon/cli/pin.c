@@ -1,0 +1,39 @@
+/* profd pin: puts a recording out of retention's reach. */
+#include "daemon/cli/commands.h"
+#include "daemon/cli/message.h"
+#include "daemon/serve/ledger.h"
+
+static const struct cli_option options[] = {
+    {"remove", 0, CLI_FLAG, 0, .help = "Take the pin away again"},
+    {0},
+};
+
+static int run(const void *remove, char **operands)
+{
+    bool pinned = !*(const bool *)remove;
+    char *data, id[WIRE_ID_SIZE];
+    struct error error;
+
+    if (store_data_folder_new(&data, &error) < 0)
+        return cli_fail_with(&error);
+    int status = ledger_pin(data, operands[0], pinned, id, &error);
+    free(data);
+    if (status < 0)
+        return cli_fail_with(&error);
+    cli_say("%s recording %s", pinned ? "pinned" : "unpinned", id);
+    return CLI_OK;
+}
+
+const struct cli_command cli_pin_command = {
+    .name = "pin",
+    .summary = "Keep a recording from retention",
+    .usage = "[--remove] [ID]",
+    .description = "Pins a whole recording, with all that it still gains, so that only 'profd rm' "
+                   "deletes it. ID is any unique prefix, and defaults to the newest. It needs no "
+                   "daemon.",
+    .groups = {{"Options", options, 0}},
+    .operands = CLI_RECORDINGS,
+    .most_operands = 1,
+    .settings_size = sizeof(bool),
+    .run = run,
+};

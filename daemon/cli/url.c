@@ -1,0 +1,123 @@
+/* profd url and profd open: the link to a recording in the viewer. */
+#include "daemon/cli/browser.h"
+#include "daemon/cli/commands.h"
+#include "daemon/cli/link.h"
+#include "daemon/cli/message.h"
+#include "daemon/cli/options.h"
+#include "daemon/serve/urls.h"
+#include "daemon/store/catalog.h"
+
+struct settings {
+    const char *format;
+    bool page;
+    struct cli_window window;
+};
+
+static const struct cli_option options[] = {
+    {"format", 0, CLI_TEXT, offsetof(struct settings, format), "FORMAT",
+     .help = "gecko (the default) or processed, in the viewer; pprof or folded, as a plain link"},
+    {"page", 0, CLI_FLAG, offsetof(struct settings, page),
+     .help = "The daemon's own page, which lists every recording"},
+    {0},
+};
+
+static int check_window(const struct store_meta *meta, const struct model_window *window)
+{
+    uint64_t length_ns = meta->end_ns - meta->start_ns;
+    if (meta->live || !window->from_ns || window->from_ns < length_ns)
+        return CLI_OK;
+    return cli_fail("the window is empty: recording %s is only %.3f s long; give an earlier --from",
+                    meta->id, (double)length_ns / 1e9);
+}
+
+static int make_url(const struct settings *settings, enum export_format format,
+                    const struct link *link, const char *prefix, char **url)
+{
+    const struct cli_window *asked = &settings->window;
+    struct model_window window = {asked->from_ns, asked->to_ns, asked->last_ns};
+    const char *page = link_page_url(link);
+    struct store_meta meta;
+    struct error error;
+
+    if (!page)
+        return cli_fail("the daemon on %s serves no HTTP; start 'profd serve' on another socket",
+                        link_socket_path(link));
+    if (settings->page) {
+        *url = memory_printf("%s", page);
+        return CLI_OK;
+    }
+    if (store_recording_find(link_data_folder(link), prefix, &meta, &error) < 0)
+        return cli_fail_with(&error);
+    char *profile = urls_profile_new(page, meta.id, &window, format);
+    bool viewable = format == EXPORT_GECKO || format == EXPORT_PROCESSED;
+    *url = viewable ? urls_in_viewer_new(link_viewer(link), page, profile)
+                    : memory_printf("%s", profile);
+    int status = check_window(&meta, &window);
+    free(profile);
+    store_meta_free(&meta);
+    return status;
+}
+
+static int show(const struct settings *settings, const char *prefix, bool in_browser)
+{
+    enum export_format format = EXPORT_GECKO;
+    struct error error;
+    struct link *link;
+    char *url = NULL;
+
+    if (cli_window_check(&settings->window) != CLI_OK)
+        return CLI_USAGE;
+    if (settings->format && export_format_parse(settings->format, &format, &error) < 0)
+        return cli_usage_error("--format: %s", error.text);
+    if (link_open(in_browser ? LINK_SERVING : LINK_EXISTING, &link, &error) < 0)
+        return cli_fail_with(&error);
+    int status = make_url(settings, format, link, prefix, &url);
+    if (status == CLI_OK)
+        cli_print("%s", url);
+    if (status == CLI_OK && in_browser) {
+        if (!browser_open(url))
+            cli_say("no browser was opened, which takes a terminal, a display and xdg-open; open "
+                    "the link yourself");
+        link_serve_until_interrupted(link);
+    }
+    free(url);
+    link_close(link);
+    return status;
+}
+
+static int run_url(const void *settings, char **operands)
+{
+    return show(settings, operands[0], false);
+}
+
+static int run_open(const void *settings, char **operands)
+{
+    return show(settings, operands[0], true);
+}
+
+#define TAKES_A_RECORDING                                                                          \
+    .usage = "[OPTIONS] [ID]",                                                                     \
+    .groups = {{"Options", options, 0}, CLI_WINDOW_GROUP(struct settings, window)},                \
+    .operands = CLI_RECORDINGS, .most_operands = 1, .settings_size = sizeof(struct settings)
+
+const struct cli_command cli_url_command = {
+    .name = "url",
+    .summary = "Print a recording's link to the viewer",
+    .description = "Prints the link that opens a recording in the Firefox Profiler. ID is any "
+                   "unique prefix, and defaults to the newest. A daemon must be running. While the "
+                   "recording is live, a reload shows the present.",
+    .examples = "profd url --last 10s\nprofd url 3f --from 1m --to 90s --format processed",
+    TAKES_A_RECORDING,
+    .run = run_url,
+};
+
+const struct cli_command cli_open_command = {
+    .name = "open",
+    .summary = "Open a recording in the viewer",
+    .description = "Prints a recording's link and opens it in the browser. ID is any unique "
+                   "prefix, and defaults to the newest. With no daemon running, it serves until "
+                   "Ctrl-C.",
+    .examples = "profd open\nprofd open --page",
+    TAKES_A_RECORDING,
+    .run = run_open,
+};

@@ -1,0 +1,195 @@
+/* Answers the questions that commands ask over the socket. */
+#include "daemon/serve/control.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "daemon/base/json.h"
+#include "daemon/serve/recording.h"
+#include "schema/control.h"
+
+struct waiter {
+    struct control *control;
+    struct peer *peer;
+    struct pump_tally tally;
+    uv_timer_t patience;
+    struct job job;
+    int keep_status;
+};
+
+struct control {
+    struct server *server;
+    VEC(struct waiter *) waiters; /* for a recording to end */
+};
+
+struct control *control_new(struct server *server)
+{
+    struct control *control = memory_new(sizeof *control);
+    control->server = server;
+    return control;
+}
+
+void control_free(struct control *control)
+{
+    vec_free(&control->waiters);
+    free(control);
+}
+
+void control_record_write(struct bytes *out, unsigned type, const json_t *json)
+{
+    char *text = json_dumps(json, JSON_COMPACT);
+    size_t length = strlen(text), padding = WIRE_ALIGN - length % WIRE_ALIGN;
+    struct wire_header header = {(uint32_t)(sizeof header + length + padding), (uint16_t)type,
+                                 sizeof header};
+
+    bytes_append(out, &header, sizeof header);
+    bytes_append(out, text, length);
+    bytes_append(out, (char[WIRE_ALIGN]){0}, padding);
+    free(text);
+}
+
+int control_record_read(const struct bytes *in, unsigned type, size_t size_max, json_t **json,
+                        struct error *error)
+{
+    struct wire_header header;
+
+    if (in->count < sizeof header)
+        return 0;
+    memcpy(&header, in->items, sizeof header);
+    if (header.type != type || header.size > size_max || header.tail_offset < sizeof header ||
+        header.tail_offset > header.size)
+        return error_set(error, -EPROTO, "a control record of type %u and %u bytes is malformed",
+                         header.type, header.size);
+    if (in->count < header.size)
+        return 0;
+    const char *text = (const char *)in->items + header.tail_offset;
+    *json = json_loadb(text, strnlen(text, header.size - header.tail_offset), 0, NULL);
+    if (json_is_object(*json))
+        return 1;
+    json_decref(*json);
+    return error_set(error, -EPROTO, "a control record holds no JSON object");
+}
+
+static void reply_take(struct peer *peer, json_t *reply)
+{
+    struct bytes record = {0};
+    control_record_write(&record, CONTROL_REPLY, reply);
+    peer_send(peer, record.items, record.count);
+    peer_close(peer);
+    vec_free(&record);
+    json_decref(reply);
+}
+
+static json_t *failure_new(int code, const char *text)
+{
+    return json_pack("{s:s,s:i}", "error", text, "errno", code);
+}
+
+static json_t *status_new(const struct server *server)
+{
+    return json_pack("{s:i,s:o,s:s,s:b,s:i,s:s*}", "pid", (int)getpid(), "data",
+                     json_text_new(server->options.data_folder), "viewer", server->viewer_url,
+                     "hosted", server->options.hosted, "kept_live",
+                     (int)recordings_count_kept(server->recordings), "page",
+                     serve_page_url(server));
+}
+
+static json_t *figures_new(const struct pump_tally *tally)
+{
+    if (!tally)
+        return failure_new(ENOENT, "the daemon has had nothing of this recording; its log may "
+                                   "say why");
+    json_t *figures = json_array();
+    for (size_t i = 0; i < STORE_QUALITY_COUNT; i++)
+        json_array_append_new(figures, json_integer((json_int_t)tally->figures[i]));
+    return json_pack("{s:b,s:o,s:o}", "live", tally->live, "figures", figures, "trouble",
+                     json_text_new(tally->trouble));
+}
+
+static void keep_binaries(void *context)
+{
+    struct waiter *waiter = context;
+    waiter->keep_status = shelf_keep_wanted(waiter->control->server->shelf);
+}
+
+static void answer_waiter(void *context)
+{
+    struct waiter *waiter = context;
+    if (waiter->keep_status < 0 && !*waiter->tally.trouble)
+        snprintf(waiter->tally.trouble, sizeof waiter->tally.trouble,
+                 "cannot keep a binary: %s; free some space", strerror(-waiter->keep_status));
+    reply_take(waiter->peer, figures_new(&waiter->tally));
+    uv_close((uv_handle_t *)&waiter->patience, server_free_handle_data);
+}
+
+static void stop_waiting(uv_timer_t *patience)
+{
+    struct waiter *waiter = patience->data;
+    struct control *control = waiter->control;
+
+    for (size_t i = 0; i < control->waiters.count; i++)
+        if (control->waiters.items[i] == waiter)
+            control->waiters.items[i] = control->waiters.items[--control->waiters.count];
+    uv_timer_stop(patience);
+    waiter->tally = *recordings_tally(control->server->recordings, waiter->tally.id);
+    lane_submit(&control->server->chores, &waiter->job);
+}
+
+void control_recording_ended(struct control *control, const char *id)
+{
+    for (size_t i = control->waiters.count; i-- > 0;)
+        if (strcmp(control->waiters.items[i]->tally.id, id) == 0)
+            stop_waiting(&control->waiters.items[i]->patience);
+}
+
+static void start_waiting(struct control *control, struct peer *peer,
+                          const struct pump_tally *tally, json_int_t patience_ms)
+{
+    struct waiter *waiter = memory_new(sizeof *waiter);
+
+    *waiter = (struct waiter){.control = control, .peer = peer, .tally = *tally};
+    waiter->job = (struct job){.work = keep_binaries, .done = answer_waiter, .context = waiter};
+    uv_timer_init(&control->server->loop, &waiter->patience);
+    waiter->patience.data = waiter;
+    if (!tally->live) {
+        stop_waiting(&waiter->patience);
+        return;
+    }
+    vec_push(&control->waiters, waiter);
+    uv_timer_start(&waiter->patience, stop_waiting, patience_ms > 0 ? (uint64_t)patience_ms : 0, 0);
+    recordings_hurry(control->server->recordings, tally->id);
+}
+
+static void answer(struct control *control, struct peer *peer, json_t *request)
+{
+    struct server *server = control->server;
+    const char *ask = "", *id = "";
+    json_int_t patience_ms = 0;
+
+    json_unpack(request, "{s:s,s?s,s?I}", "ask", &ask, "id", &id, "patience_ms", &patience_ms);
+    const struct pump_tally *tally = recordings_tally(server->recordings, id);
+    if (strcmp(ask, "wait") == 0 && tally)
+        start_waiting(control, peer, tally, patience_ms);
+    else if (strcmp(ask, "wait") == 0 || strcmp(ask, "figures") == 0)
+        reply_take(peer, figures_new(tally));
+    else if (strcmp(ask, "status") == 0)
+        reply_take(peer, status_new(server));
+    else if (strcmp(ask, "troubles") == 0)
+        reply_take(peer, recordings_troubles_new(server->recordings));
+    else
+        reply_take(peer, failure_new(ENOSYS, "the daemon does not know this request; restart it, "
+                                             "so that it is the same release as the command"));
+}
+
+int control_take(struct control *control, struct peer *peer, struct error *error)
+{
+    json_t *request;
+    int status =
+        control_record_read(&peer->early, CONTROL_REQUEST, CONTROL_REQUEST_MAX, &request, error);
+    if (status <= 0)
+        return status;
+    peer_watch(peer, 0);
+    answer(control, peer, request);
+    json_decref(request);
+    return 1;
+}

@@ -1,0 +1,26 @@
+/* A queue of jobs that takes no more than a set number of the pool's threads. */
+#ifndef PROFD_SERVE_LANE_H
+#define PROFD_SERVE_LANE_H
+
+#include <uv.h>
+
+struct job {
+    void (*work)(void *context); /* on a pool thread */
+    void (*done)(void *context); /* then on the loop's; it may free the job */
+    void *context;
+
+    uv_work_t request;
+    struct lane *lane;
+    struct job *next;
+};
+
+struct lane {
+    uv_loop_t *loop;
+    unsigned width, running;
+    struct job *first, *last;
+};
+
+/* Jobs start in order. */
+void lane_submit(struct lane *lane, struct job *job);
+
+#endif

@@ -1,0 +1,292 @@
+/* The live recordings: when each one's job runs, and when it ends. */
+#include "daemon/serve/recording.h"
+
+#include <strings.h>
+#include <sys/socket.h>
+
+#include "daemon/base/clock.h"
+#include "daemon/base/json.h"
+#include "daemon/serve/control.h"
+#include "daemon/serve/gate.h"
+#include "daemon/serve/upkeep.h"
+
+enum {
+    ENDED_REMEMBERED = 64,
+    /* Between jobs a client's bytes gather in its socket, which holds about twice a batch. */
+    BATCH_BYTES = 64 << 10,
+    REST_MOST_MS = 40,
+    REST_LEAST_MS = 4,
+};
+
+struct recording {
+    struct recordings *all;
+    struct pump pump;        /* the job's own while `busy` */
+    struct pump_tally tally; /* a copy, for the loop's thread */
+    struct pump_peers arrivals;
+    bool busy, hurried, keep;
+    uint64_t started_ms, previous_ms; /* of the last two jobs */
+    uv_work_t job;
+    uv_timer_t timer;
+};
+
+struct recordings {
+    struct server *server;
+    VEC(struct recording *) live;
+    struct pump_tally ended[ENDED_REMEMBERED];
+    size_t ended_count;
+};
+
+static void run_job(struct recording *recording, bool last);
+
+struct recordings *recordings_new(struct server *server)
+{
+    struct recordings *recordings = memory_new(sizeof *recordings);
+    recordings->server = server;
+    return recordings;
+}
+
+void recordings_free(struct recordings *recordings)
+{
+    vec_free(&recordings->live);
+    free(recordings);
+}
+
+static struct recording *find(const struct recordings *recordings, const char *id)
+{
+    vec_each (recording, &recordings->live)
+        if (strcmp((*recording)->tally.id, id) == 0)
+            return *recording;
+    return NULL;
+}
+
+const struct pump_tally *recordings_tally(const struct recordings *recordings, const char *id)
+{
+    const struct recording *live = find(recordings, id);
+    if (live)
+        return &live->tally;
+    for (size_t age = 1; age <= ENDED_REMEMBERED && age <= recordings->ended_count; age++) {
+        size_t slot = (recordings->ended_count - age) % ENDED_REMEMBERED;
+        if (strcmp(recordings->ended[slot].id, id) == 0)
+            return &recordings->ended[slot];
+    }
+    return NULL;
+}
+
+static void wake(struct recording *recording)
+{
+    if (!recording->busy)
+        run_job(recording, false);
+}
+
+static void on_timer(uv_timer_t *timer)
+{
+    wake(timer->data);
+}
+
+static void on_peer(struct peer *peer)
+{
+    struct recording *recording = peer->owner;
+    if (recording->busy)
+        peer_watch(peer, 0);
+    wake(recording);
+}
+
+/*
+ * A wake-up costs far more than the bytes of one send, so a steady client is read on a timer,
+ * and only its leaving cuts the rest short. 0 means: as soon as there is something to read.
+ */
+static uint64_t rest_ms(const struct recording *recording)
+{
+    uint64_t most = recording->pump.most_bytes;
+    if (!most || most >= 2ull * BATCH_BYTES || recording->pump.behind)
+        return 0;
+    uint64_t rest = (recording->started_ms - recording->previous_ms) * BATCH_BYTES / most;
+    return rest < REST_LEAST_MS ? 0 : rest < REST_MOST_MS ? rest : REST_MOST_MS;
+}
+
+static void wait_for_work(struct recording *recording)
+{
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), rest = rest_ms(recording);
+    uint64_t due_ns = pump_due_ns(&recording->pump);
+
+    if (rest && now_ns + rest * CLOCK_MS < due_ns)
+        due_ns = now_ns + rest * CLOCK_MS;
+    vec_each (peer, &recording->pump.peers)
+        peer_watch(*peer, rest ? UV_DISCONNECT : UV_READABLE);
+    if (due_ns == UINT64_MAX)
+        return;
+    uint64_t delay_ms = due_ns > now_ns ? (due_ns - now_ns + CLOCK_MS - 1) / CLOCK_MS : 0;
+    uv_timer_start(&recording->timer, on_timer, delay_ms, 0);
+}
+
+static void close_ended_peers(struct pump_peers *peers)
+{
+    size_t left = 0;
+    vec_each (peer, peers)
+        if ((*peer)->ended)
+            peer_close(*peer);
+        else
+            peers->items[left++] = *peer;
+    peers->count = left;
+}
+
+/* Whoever came during the last job reopens the recording. */
+static void retire(struct recording *recording)
+{
+    struct recordings *all = recording->all;
+
+    for (size_t i = 0; i < all->live.count; i++)
+        if (all->live.items[i] == recording)
+            all->live.items[i] = all->live.items[--all->live.count];
+    all->ended[all->ended_count++ % ENDED_REMEMBERED] = recording->tally;
+    control_recording_ended(all->server->control, recording->tally.id);
+    upkeep_request_retention(all->server->upkeep);
+    vec_each (peer, &recording->arrivals)
+        if (!recordings_join(all, *peer))
+            peer_close(*peer);
+    vec_free(&recording->arrivals);
+    vec_free(&recording->pump.peers);
+    uv_close((uv_handle_t *)&recording->timer, server_free_handle_data);
+}
+
+static bool has_ended(const struct recording *recording)
+{
+    const struct pump *pump = &recording->pump;
+    bool lingers = !recording->hurried && clock_ns(CLOCK_MONOTONIC) < pump->linger_until_ns;
+    return !pump->samplers && !pump->behind && !lingers;
+}
+
+static void on_job_done(uv_work_t *job, int status)
+{
+    (void)status;
+    struct recording *recording = job->data;
+    struct server *server = recording->all->server;
+
+    recording->tally = recording->pump.tally;
+    close_ended_peers(&recording->pump.peers);
+    upkeep_note_work(server->upkeep, recording->pump.total_bytes);
+    if (!recording->tally.live) {
+        retire(recording);
+        return;
+    }
+    bool ended = has_ended(recording);
+    /* The zones of a short-lived process may still be at the door. */
+    if (ended)
+        gate_admit(server->gate);
+    recording->busy = false;
+    if (recording->arrivals.count || ended)
+        run_job(recording, !recording->arrivals.count);
+    else
+        wait_for_work(recording);
+}
+
+static void on_job(uv_work_t *job)
+{
+    struct recording *recording = job->data;
+    pump_run(&recording->pump);
+}
+
+static void run_job(struct recording *recording, bool last)
+{
+    struct server *server = recording->all->server;
+
+    vec_each (peer, &recording->arrivals)
+        vec_push(&recording->pump.peers, *peer);
+    recording->arrivals.count = 0;
+    recording->pump.last = last;
+    recording->pump.stopping = server->stopping;
+    recording->busy = true;
+    recording->previous_ms = recording->started_ms;
+    recording->started_ms = uv_now(&server->loop);
+    uv_timer_stop(&recording->timer);
+    uv_queue_work(&server->loop, &recording->job, on_job, on_job_done);
+}
+
+static struct recording *create(struct recordings *all, const char *id)
+{
+    struct recording *recording = memory_new(sizeof *recording);
+    const struct pump_tally *before = recordings_tally(all, id);
+
+    if (before)
+        recording->tally = *before;
+    memcpy(recording->tally.id, id, WIRE_ID_SIZE);
+    recording->tally.live = true;
+    recording->pump = (struct pump){.server = all->server, .tally = recording->tally};
+    recording->all = all;
+    uv_timer_init(&all->server->loop, &recording->timer);
+    recording->timer.data = recording->job.data = recording;
+    vec_push(&all->live, recording);
+    return recording;
+}
+
+bool recordings_join(struct recordings *recordings, struct peer *peer)
+{
+    struct recording *recording = find(recordings, peer->hello.recording);
+    bool is_sampler = peer->hello.role == WIRE_ROLE_SAMPLER;
+
+    if (!recording && !is_sampler)
+        return false;
+    if (!recording)
+        recording = create(recordings, peer->hello.recording);
+    recording->keep |= is_sampler && peer->hello.flags & WIRE_HELLO_KEEP;
+    recording->hurried |= recordings->server->stopping;
+    peer->owner = recording;
+    peer->on_ready = on_peer;
+    vec_push(&recording->arrivals, peer);
+    wake(recording);
+    return true;
+}
+
+/* What is in a socket that is shut for reading can still be read, and then it ends. */
+static void shut_peers(const struct pump_peers *peers)
+{
+    vec_each (peer, peers)
+        shutdown((*peer)->fd, SHUT_RD);
+}
+
+void recordings_stop(struct recordings *recordings)
+{
+    vec_each (each, &recordings->live) {
+        struct recording *recording = *each;
+        shut_peers(&recording->pump.peers);
+        shut_peers(&recording->arrivals);
+        recording->hurried = true;
+        wake(recording);
+    }
+}
+
+void recordings_hurry(struct recordings *recordings, const char *id)
+{
+    struct recording *recording = find(recordings, id);
+    if (!recording)
+        return;
+    recording->hurried = true;
+    wake(recording);
+}
+
+bool recordings_has_live(const struct recordings *recordings, const char *prefix)
+{
+    vec_each (recording, &recordings->live)
+        if (strncasecmp((*recording)->tally.id, prefix, strlen(prefix)) == 0)
+            return true;
+    return false;
+}
+
+size_t recordings_count_kept(const struct recordings *recordings)
+{
+    size_t count = 0;
+    vec_each (recording, &recordings->live)
+        count += (*recording)->keep;
+    return count;
+}
+
+json_t *recordings_troubles_new(const struct recordings *recordings)
+{
+    json_t *troubles = json_object();
+    vec_each (recording, &recordings->live) {
+        const struct pump_tally *tally = &(*recording)->tally;
+        if (tally->paused)
+            json_object_set_new(troubles, tally->id, json_text_new(tally->trouble));
+    }
+    return troubles;
+}

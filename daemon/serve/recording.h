@@ -1,0 +1,31 @@
+/* The live recordings: when each one's job runs, and when it ends. For the loop's thread. */
+#ifndef PROFD_SERVE_RECORDING_H
+#define PROFD_SERVE_RECORDING_H
+
+#include <jansson.h>
+
+#include "daemon/serve/peer.h"
+#include "daemon/serve/pump.h"
+
+struct recordings *recordings_new(struct server *server);
+void recordings_free(struct recordings *recordings);
+
+/* Takes a peer whose hello has come. False for a trace peer whose recording is not live. */
+bool recordings_join(struct recordings *recordings, struct peer *peer);
+
+/* Stores what the clients have sent so far, and ends every recording. */
+void recordings_stop(struct recordings *recordings);
+
+/* Of a live or a recently ended one; NULL for any other. Valid until the loop goes on. */
+const struct pump_tally *recordings_tally(const struct recordings *recordings, const char *id);
+
+/* Someone waits for its end, so it will not linger for an exec. */
+void recordings_hurry(struct recordings *recordings, const char *id);
+
+bool recordings_has_live(const struct recordings *recordings, const char *prefix);
+size_t recordings_count_kept(const struct recordings *recordings);
+
+/* {ID: why the disk refuses it}. */
+json_t *recordings_troubles_new(const struct recordings *recordings);
+
+#endif

@@ -1,0 +1,28 @@
+/* Deletes the oldest segments, recordings and binaries, to keep within the limits. */
+#ifndef PROFD_SERVE_RETENTION_H
+#define PROFD_SERVE_RETENTION_H
+
+#include <stdatomic.h>
+
+#include "daemon/serve/serve.h"
+
+struct retention {
+    const char *data;
+    struct shelf *shelf;
+    struct serve_limits limits;      /* with zeros, only unused binaries go */
+    const atomic_uint *open_writers; /* of this process; NULL if it has none */
+    uint64_t wall_ns;                /* now */
+};
+
+struct retention_result {
+    uint64_t bytes;           /* left, binaries included */
+    uint64_t kept_bytes;      /* of those, in recordings that were made on purpose or pinned */
+    uint64_t expiry_wall_ns;  /* when the next segment grows too old; 0 for never */
+    unsigned crowded_out;     /* whole recordings that the cap on bytes took */
+    unsigned unpinned;        /* segments that it took although a trigger pinned them */
+};
+
+/* Reads every segment's header, so run it in a job. */
+struct retention_result retention_run(const struct retention *retention);
+
+#endif

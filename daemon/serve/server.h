@@ -1,0 +1,42 @@
+/* The state that the daemon's parts share. It belongs to the loop's thread unless marked. */
+#ifndef PROFD_SERVE_SERVER_H
+#define PROFD_SERVE_SERVER_H
+
+#include <stdatomic.h>
+#include <uv.h>
+
+#include "daemon/serve/lane.h"
+#include "daemon/serve/serve.h"
+
+struct server {
+    /* Fixed once it is open, and so safe on any thread. */
+    struct serve_options options;
+    struct shelf *shelf;
+    struct symbolizer *symbolizer;
+    char *viewer_url;
+    uv_async_t stop;
+
+    /* The store_writers that this process has open. Changed in jobs, under the data lock. */
+    atomic_uint open_writers;
+
+    uv_loop_t loop;
+    bool stopping;
+    /* Together they leave ingest, which queues on the pool directly, at least one thread. */
+    struct lane exports, chores;
+    struct lane errands; /* a few small files each */
+
+    struct gate *gate;
+    struct recordings *recordings;
+    struct control *control;
+    struct upkeep *upkeep;
+    struct http *http; /* NULL without HTTP */
+};
+
+/* One line on the daemon's stderr. Safe on any thread. */
+__attribute__((format(printf, 2, 3))) void server_say(const struct server *server,
+                                                      const char *format, ...);
+
+/* A uv_close_cb that frees the block in the handle's `data`. */
+void server_free_handle_data(uv_handle_t *handle);
+
+#endif
