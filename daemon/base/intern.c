@@ -15,18 +15,31 @@ static uint64_t hash_of(const char *text, size_t length)
     return hash;
 }
 
+/* Its number plus one; or 0, and the key that it would get. */
+static uint64_t find(const struct intern *table, const char *text, uint64_t *key)
+{
+    *key = hash_of(text, strlen(text));
+    /* Strings with equal hashes take the keys that follow. */
+    for (uint64_t found; (found = map_get(&table->numbers, *key)); ++*key)
+        if (strcmp(table->texts.items[found - 1], text) == 0)
+            return found;
+    return 0;
+}
+
 uint32_t intern_add(struct intern *table, const char *text)
 {
-    size_t length = strlen(text);
-    uint64_t key = hash_of(text, length);
-
-    /* Strings with equal hashes take the keys that follow. */
-    for (uint64_t found; (found = map_get(&table->numbers, key)); key++)
-        if (strcmp(table->texts.items[found - 1], text) == 0)
-            return (uint32_t)(found - 1);
-    vec_push(&table->texts, memory_copy(text, length));
+    uint64_t key, found = find(table, text, &key);
+    if (found)
+        return (uint32_t)(found - 1);
+    vec_push(&table->texts, memory_copy(text, strlen(text)));
     map_put(&table->numbers, key, table->texts.count);
     return (uint32_t)(table->texts.count - 1);
+}
+
+bool intern_has(const struct intern *table, const char *text)
+{
+    uint64_t key;
+    return find(table, text, &key);
 }
 
 void intern_free(struct intern *table)

@@ -2,6 +2,8 @@
 #ifndef PROFD_BASE_INTERN_H
 #define PROFD_BASE_INTERN_H
 
+#include <stdbool.h>
+
 #include "daemon/base/map.h"
 #include "daemon/base/vec.h"
 
@@ -11,6 +13,7 @@ struct intern {
 };
 
 uint32_t intern_add(struct intern *table, const char *text);
+bool intern_has(const struct intern *table, const char *text);
 void intern_free(struct intern *table);
 
 #endif

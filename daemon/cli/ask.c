@@ -32,7 +32,6 @@ static void send_request(int fd, const json_t *request)
                                .magic = WIRE_MAGIC,
                                .version = WIRE_VERSION,
                                .role = WIRE_ROLE_CONTROL,
-                               .recording = "0",
                                .pid = (uint32_t)getpid()};
     struct bytes out = {0};
 

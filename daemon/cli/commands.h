@@ -8,8 +8,14 @@
 #define CLI_COMMANDS(X) \
     /* Recording */ \
     /* Looking */ \
+    X(list) \
+    X(url) \
+    X(open) \
     /* Answers */ \
     /* Housekeeping */ \
+    X(serve) \
+    X(pin) \
+    X(rm) \
     X(help)
 /* clang-format on */
 

@@ -24,7 +24,7 @@ enum {
 
 struct link {
     struct cli_places places;
-    json_t *status; /* the daemon's */
+    json_t *status;        /* the daemon's */
     struct server *server; /* if it is in this process */
     pthread_t thread;
 };
@@ -83,8 +83,8 @@ static int host_privately(struct link *link, struct error *error)
     link->status = NULL;
     for (unsigned i = 0; i < RETRIES && status == -EADDRINUSE; i++) {
         free(link->places.socket);
-        link->places.socket = memory_printf("%.*s/%06x", folder_length, usual,
-                                            (unsigned)getpid() + i);
+        link->places.socket =
+            memory_printf("%.*s/%06x", folder_length, usual, (unsigned)getpid() + i);
         status = host(link, true, error);
     }
     free(usual);
@@ -199,8 +199,8 @@ int link_figures(struct link *link, const char *id, struct link_figures *figures
 int link_wait(struct link *link, const char *id, unsigned patience_ms, struct link_figures *figures,
               struct error *error)
 {
-    json_t *request = json_pack("{s:s,s:s,s:I}", "ask", "wait", "id", id, "patience_ms",
-                                (json_int_t)patience_ms);
+    json_t *request =
+        json_pack("{s:s,s:s,s:I}", "ask", "wait", "id", id, "patience_ms", (json_int_t)patience_ms);
     return ask_figures(link, request, STORING_MS + (int)(patience_ms % (INT32_MAX / 2)), figures,
                        error);
 }

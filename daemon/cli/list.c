@@ -84,11 +84,11 @@ static void print_table(json_t *entries)
     json_t *entry;
     size_t i;
 
-    json_array_foreach (entries, i, entry)
-        if ((int)strlen(text_of(entry, "id")) > width)
-            width = (int)strlen(text_of(entry, "id"));
+    json_array_foreach(entries, i, entry) if ((int)strlen(text_of(entry, "id")) > width) width =
+        (int)strlen(text_of(entry, "id"));
     cli_print(ROW, width, "ID", "STARTED", "LENGTH", "SAMPLES", "LOST", "SIZE", "STATE", "NAME");
-    json_array_foreach (entries, i, entry) {
+    json_array_foreach(entries, i, entry)
+    {
         cli_print(ROW " (pid %s)", width, text_of(entry, "id"),
                   date_text(number_of(entry, "started_ms"), "%F %R").text,
                   units_duration_text((uint64_t)number_of(entry, "duration_ms") * CLOCK_MS).text,
@@ -124,8 +124,9 @@ static struct link *add_daemon(struct listing *listing)
         listing->viewer = link_viewer(link);
         listing->troubles = link_troubles_new(link);
     } else {
-        cli_say("the running daemon stores in %s; set PROFD_DATA_DIR to that to list its recordings",
-                link_data_folder(link));
+        cli_say(
+            "the running daemon stores in %s; set PROFD_DATA_DIR to that to list its recordings",
+            link_data_folder(link));
     }
     return link;
 }
@@ -161,9 +162,10 @@ const struct cli_command cli_list_command = {
     .name = "list",
     .summary = "List the recordings, newest first",
     .usage = "[--json]",
-    .description = "Lists the stored recordings, newest first, with their triggers. It needs no "
-                   "daemon.\nA recording is live, paused (the disk refuses it), pinned, kept (made "
-                   "by 'record' or 'attach') or ended. Retention leaves pinned and kept ones alone.",
+    .description =
+        "Lists the stored recordings, newest first, with their triggers. It needs no "
+        "daemon.\nA recording is live, paused (the disk refuses it), pinned, kept (made "
+        "by 'record' or 'attach') or ended. Retention leaves pinned and kept ones alone.",
     .groups = {{"Options", options, 0}},
     .settings_size = sizeof(bool),
     .run = run,

@@ -85,6 +85,9 @@ static int hand_over(struct gate *gate, struct peer *peer, struct error *error)
         int size = ingest_read_hello(peer->early.items, peer->early.count, &hello, error);
         if (size <= 0)
             return size;
+        if (hello.role < WIRE_ROLE_SAMPLER || hello.role > WIRE_ROLE_CONTROL)
+            return error_set(error, -EPROTO, "its role %u is unknown; upgrade the daemon",
+                             hello.role);
         peer->hello = hello;
         bytes_consume(&peer->early, (size_t)size);
     }

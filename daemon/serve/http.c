@@ -176,9 +176,9 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 
     if (!exchange) {
         *state = exchange = exchange_new(http, connection);
-        return take_head(http, exchange,
-                         &(struct request_head){method, path, find_header, find_parameter,
-                                                connection});
+        return take_head(
+            http, exchange,
+            &(struct request_head){method, path, find_header, find_parameter, connection});
     }
     if (*body_size)
         return take_body(http, exchange, body, body_size);

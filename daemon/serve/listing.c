@@ -65,12 +65,11 @@ static void add_links(json_t *entry, const struct listing *listing, const char *
 json_t *listing_entry_new(const struct listing *listing, const struct store_meta *meta)
 {
     uint64_t interval_ns = meta->interval_ns;
-    json_t *entry = json_pack("{s:s,s:o,s:I,s:b,s:b,s:b,s:f,s:o,s:O*}", "id", meta->id, "name",
-                              json_text_new(meta->name), "pid", (json_int_t)meta->pid, "live",
-                              meta->live, "keep", meta->keep, "pinned", meta->pinned, "duration_ms",
-                              ms_between(meta->start_ns, meta->end_ns), "triggers",
-                              triggers_new(meta), "trouble",
-                              json_object_get(listing->troubles, meta->id));
+    json_t *entry = json_pack(
+        "{s:s,s:o,s:I,s:b,s:b,s:b,s:f,s:o,s:O*}", "id", meta->id, "name", json_text_new(meta->name),
+        "pid", (json_int_t)meta->pid, "live", meta->live, "keep", meta->keep, "pinned",
+        meta->pinned, "duration_ms", ms_between(meta->start_ns, meta->end_ns), "triggers",
+        triggers_new(meta), "trouble", json_object_get(listing->troubles, meta->id));
 
     set_count(entry, "started_ms", meta->start_wall_ns / CLOCK_MS);
     set_count(entry, "rate", interval_ns ? (CLOCK_SECOND + interval_ns / 2) / interval_ns : 0);

@@ -13,6 +13,12 @@
 #define SAVE_NS (10 * CLOCK_SECOND)
 #define LINGER_NS CLOCK_SECOND
 
+/* Retention deletes whole segments, so its limits must hold at least so many. */
+enum {
+    SEGMENTS_RETAINED = 4,
+    SEGMENTS_UNDER_CAP = 32,
+};
+
 static void on_trigger(void *context, uint64_t time_ns, uint64_t duration_ns, const char *reason)
 {
     struct pump *pump = context;
@@ -58,6 +64,8 @@ static bool start(struct pump *pump)
         tally->paused = true;
         return false;
     }
+    store_writer_limit_segments(pump->writer, options->limits.retain_ns / SEGMENTS_RETAINED,
+                                options->limits.max_disk_bytes / SEGMENTS_UNDER_CAP);
     memcpy(pump->earlier_figures, tally->figures, sizeof tally->figures);
     memcpy(pump->news.id, tally->id, sizeof tally->id);
     pump->ingest = ingest_new(pump->writer, pump->server->shelf,

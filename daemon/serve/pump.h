@@ -26,7 +26,6 @@ struct pump {
     struct server *server;
     struct pump_peers peers; /* it marks those that end; the caller closes and removes them */
     bool last;               /* end the recording */
-    bool stopping;           /* it is the daemon that ends the connections, not their clients */
 
     /* What it leaves. The tally is no longer live after the last job, or one that failed. */
     struct pump_tally tally;

@@ -194,7 +194,6 @@ static void run_job(struct recording *recording, bool last)
         vec_push(&recording->pump.peers, *peer);
     recording->arrivals.count = 0;
     recording->pump.last = last;
-    recording->pump.stopping = server->stopping;
     recording->busy = true;
     recording->previous_ms = recording->started_ms;
     recording->started_ms = uv_now(&server->loop);

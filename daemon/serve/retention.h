@@ -15,11 +15,11 @@ struct retention {
 };
 
 struct retention_result {
-    uint64_t bytes;           /* left, binaries included */
-    uint64_t kept_bytes;      /* of those, in recordings that were made on purpose or pinned */
-    uint64_t expiry_wall_ns;  /* when the next segment grows too old; 0 for never */
-    unsigned crowded_out;     /* whole recordings that the cap on bytes took */
-    unsigned unpinned;        /* segments that it took although a trigger pinned them */
+    uint64_t bytes;          /* left, binaries included */
+    uint64_t kept_bytes;     /* of those, in recordings that were made on purpose or pinned */
+    uint64_t expiry_wall_ns; /* when the next segment grows too old; 0 for never */
+    unsigned crowded_out;    /* whole recordings that the cap on bytes took */
+    unsigned unpinned;       /* segments that it took although a trigger pinned them */
 };
 
 /* Reads every segment's header, so run it in a job. */

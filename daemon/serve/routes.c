@@ -41,12 +41,12 @@ static int answer_config(struct exchange *exchange, struct error *error)
 {
     (void)error;
     const struct serve_options *options = &exchange->server->options;
-    exchange_reply_json_take(
-        exchange, json_pack("{s:s,s:s,s:o,s:I,s:I}", "version", PROFD_VERSION, "viewer",
-                            exchange->server->viewer_url, "socket",
-                            json_text_new(options->socket_path), "retain_ms",
-                            (json_int_t)(options->limits.retain_ns / CLOCK_MS), "max_disk_bytes",
-                            (json_int_t)options->limits.max_disk_bytes));
+    exchange_reply_json_take(exchange, json_pack("{s:s,s:s,s:o,s:I,s:I}", "version", PROFD_VERSION,
+                                                 "viewer", exchange->server->viewer_url, "socket",
+                                                 json_text_new(options->socket_path), "retain_ms",
+                                                 (json_int_t)(options->limits.retain_ns / CLOCK_MS),
+                                                 "max_disk_bytes",
+                                                 (json_int_t)options->limits.max_disk_bytes));
     return 0;
 }
 

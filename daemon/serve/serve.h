@@ -9,22 +9,22 @@
 #define SERVE_DEFAULT_PIN_MARGIN_NS 5000000000ull
 
 struct serve_limits {
-    uint64_t retain_ns; /* 0 for no limit in time */
+    uint64_t retain_ns;      /* 0 for no limit in time */
     uint64_t max_disk_bytes; /* 0 for no retention at all */
 };
 
 /* The strings and lists must outlive the server. */
 struct serve_options {
     const char *socket_path;
-    int inherited_socket;    /* a descriptor that listens on socket_path already, or 0 */
-    bool private_socket;     /* its name is unique, so it needs no lock */
+    int inherited_socket; /* a descriptor that listens on socket_path already, or 0 */
+    bool private_socket;  /* its name is unique, so it needs no lock */
     const char *data_folder;
     bool hosted; /* inside a command that may end at any time */
 
     bool http;
-    const char *listen_address; /* NULL for 127.0.0.1 */
-    unsigned port;              /* 0 for the one used last, or else a free one */
-    const char *token_file;     /* NULL for a random token, kept in the data folder */
+    const char *listen_address;       /* NULL for 127.0.0.1 */
+    unsigned port;                    /* 0 for the one used last, or else a free one */
+    const char *token_file;           /* NULL for a random token, kept in the data folder */
     const char *const *allowed_hosts; /* NULL-terminated, or NULL */
     struct symbolize_options symbols;
 

@@ -31,15 +31,23 @@ struct store_writer {
     uint64_t now_ns;     /* the last time known */
     uint64_t written_ns; /* where the last frame on the disk ends */
     uint64_t cut_ns;
+    uint64_t segment_ns, segment_bytes;
 
     struct loss open, dropped;
     uint64_t dropped_ns; /* where the last dropped frame ends */
     int refusal;         /* why the last frame was dropped; 0 once one is written */
 };
 
+void store_writer_limit_segments(struct store_writer *writer, uint64_t ns, uint64_t bytes)
+{
+    writer->segment_ns = ns && ns < SEGMENT_NS ? ns : SEGMENT_NS;
+    writer->segment_bytes = bytes && bytes < SEGMENT_BYTES ? bytes : SEGMENT_BYTES;
+}
+
 int store_writer_open(const char *folder, struct store_writer **writer)
 {
     *writer = memory_new(sizeof **writer);
+    store_writer_limit_segments(*writer, SEGMENT_NS, SEGMENT_BYTES);
     int result = store_appender_open(&(*writer)->appender, folder);
     if (result) {
         store_writer_close(*writer);
@@ -70,7 +78,7 @@ static void cover(struct store_writer *writer, uint64_t from_ns, uint64_t to_ns)
     struct store_segment *segment = &writer->appender.segment;
     if (!writer->has_time) {
         writer->has_time = true;
-        writer->cut_ns = store_end_ns(to_ns, SEGMENT_NS);
+        writer->cut_ns = store_end_ns(to_ns, writer->segment_ns);
         segment->earliest_ns = from_ns;
     }
     if (from_ns < segment->earliest_ns)
@@ -87,7 +95,7 @@ static void start_segment(struct store_writer *writer)
     store_encoder_next_segment(&writer->encoder);
     store_holds_next_segment(&writer->holds);
     writer->listed_origins = writer->held_bytes = 0;
-    writer->cut_ns = store_end_ns(writer->now_ns, SEGMENT_NS);
+    writer->cut_ns = store_end_ns(writer->now_ns, writer->segment_ns);
 }
 
 static void list_binaries(struct store_writer *writer)
@@ -171,7 +179,8 @@ static int encode_holds(struct store_writer *writer)
 
 static bool segment_is_full(const struct store_writer *writer)
 {
-    return writer->now_ns >= writer->cut_ns || writer->appender.segment.bytes >= SEGMENT_BYTES ||
+    return writer->now_ns >= writer->cut_ns ||
+           writer->appender.segment.bytes >= writer->segment_bytes ||
            writer->encoder.dictionary.bytes - writer->held_bytes >= DICTIONARY_BYTES;
 }
 

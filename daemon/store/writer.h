@@ -10,6 +10,8 @@ struct store_writer;
 
 /* Starts a new segment, after any that are in the recording's folder. */
 int store_writer_open(const char *folder, struct store_writer **writer);
+/* Makes segments shorter or smaller than usual, for tight retention. 0 leaves either as it is. */
+void store_writer_limit_segments(struct store_writer *writer, uint64_t ns, uint64_t bytes);
 /* True while any process has a writer open on it. */
 bool store_writer_exists(const char *folder);
 /* Seals what is left. Records that are still held stay open in the log. */
