@@ -2,6 +2,8 @@
 #ifndef PROFD_MODEL_MODEL_H
 #define PROFD_MODEL_MODEL_H
 
+#include <sys/param.h>
+
 #include "daemon/base/error.h"
 #include "daemon/model/quality.h"
 #include "daemon/store/meta.h"
@@ -11,6 +13,11 @@
  * Every time here counts from the recording's start, and is clipped to the window. Names and
  * stacks are numbers in the model's tables.
  */
+
+enum {
+    MODEL_SLICES_DEFAULT = 3000000,
+    MODEL_MARKERS_DEFAULT = 500000,
+};
 
 /* A zeroed one is the whole recording. */
 struct model_window {
@@ -37,13 +44,17 @@ struct model_slice {
     uint8_t state;  /* enum wire_state */
 };
 
+struct model_slices {
+    struct model_slice *items;
+    size_t count, capacity;
+};
+
 enum model_marker_kind {
     MODEL_RUNNING,
     MODEL_SUSPENDED,
     MODEL_ZONE,
     MODEL_INSTANT,
     MODEL_LOCK_WAIT,
-    MODEL_TRIGGER, /* its name is the reason */
 };
 
 /* What few zones have. */
@@ -56,8 +67,7 @@ struct model_marker {
     uint64_t start_ns, duration_ns;
     uint32_t name, stack; /* either may be 0 */
     uint8_t kind;
-    uint8_t state; /* of SUSPENDED */
-    bool open;     /* it had not ended */
+    bool open; /* it had not ended */
     union {
         struct {
             uint64_t cpu_ns, slept_ns, sleeps;
@@ -70,8 +80,8 @@ struct model_marker {
         struct {
             uint32_t category, file, line, color;
             uint32_t message;
-            uint32_t detail; /* 1 more than its index in model.details; 0 for none */
-        } zone;              /* and INSTANT */
+            struct model_zone_detail *detail; /* owned; NULL if no counter was asked for */
+        } zone; /* and INSTANT */
     };
 };
 
@@ -82,8 +92,8 @@ struct model_thread {
     uint64_t start_ns, end_ns;
     bool exited;
     uint64_t state_ns[WIRE_STATE_COUNT];
-    VEC(struct model_slice) slices;   /* by start */
-    VEC(struct model_marker) markers; /* by start */
+    struct model_slices slices; /* by start */
+    VEC(struct model_marker) markers; /* by start, outer ones first */
 };
 
 enum model_track_kind {
@@ -125,9 +135,20 @@ struct model_total {
     struct model_zone_detail detail;
 };
 
-/* A sentence on what limits the recording. With a duration: a gap in it. */
+struct model_totals {
+    struct model_total *items;
+    size_t count, capacity;
+};
+
+enum model_note_kind {
+    MODEL_NOTE,    /* a sentence on what limits the recording */
+    MODEL_GAP,     /* why nothing was recorded for a while */
+    MODEL_TRIGGER, /* why the recording is pinned here */
+};
+
 struct model_note {
     uint64_t start_ns, duration_ns;
+    enum model_note_kind kind;
     uint32_t text;
 };
 
@@ -136,11 +157,9 @@ struct model {
     uint64_t from_ns, to_ns;
     struct store_tables tables;
     VEC(struct model_process) processes; /* by start; at least one. No skipped threads */
-    VEC(struct model_total) zones;       /* longest total first */
-    VEC(struct model_total) locks;       /* likewise; contended waits only */
+    struct model_totals zones; /* longest total first */
+    struct model_totals locks; /* likewise; contended waits only */
     VEC(struct model_note) notes;        /* by start */
-    VEC(struct model_zone_detail) details;
-    struct intern messages; /* of zones, apart from other text; number 0 is "" */
     struct quality quality;
 
     /* What was thinned to bound the memory. */
@@ -161,6 +180,9 @@ void model_free(struct model *model); /* takes NULL */
 int model_load_quality(const char *data, const char *id, struct quality *quality,
                        struct error *error);
 
+/* For qsort: below 0 if a is the lesser. */
+#define MODEL_ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
 static inline const char *model_text(const struct model *model, uint32_t string)
 {
     return store_tables_text(&model->tables, string);
@@ -168,6 +190,28 @@ static inline const char *model_text(const struct model *model, uint32_t string)
 
 /* "User", "Kernel", "Preempted", "Lock" or "Idle". */
 const char *model_state_name(enum wire_state state);
+
+/* How a process ended, as words that follow its name; NULL if it had not. */
+char *model_ending_new(const struct model_process *process);
+
+/* How much of a span lies between from_ns and to_ns. */
+static inline uint64_t model_overlap_ns(uint64_t start_ns, uint64_t duration_ns, uint64_t from_ns,
+                                        uint64_t to_ns)
+{
+    uint64_t end_ns = MIN(start_ns + duration_ns, to_ns);
+    start_ns = MAX(start_ns, from_ns);
+    return end_ns > start_ns ? end_ns - start_ns : 0;
+}
+
+static inline double model_ms(uint64_t ns)
+{
+    return (double)ns / 1e6;
+}
+
+static inline bool model_state_is_asleep(enum wire_state state)
+{
+    return state == WIRE_STATE_LOCK || state == WIRE_STATE_IDLE;
+}
 
 static inline bool model_state_is_running(enum wire_state state)
 {

@@ -1,0 +1,184 @@
+/* What the viewer's two formats have in common, markers apart. */
+#include "daemon/export/view.h"
+
+#include <math.h>
+
+#include "daemon/base/embedded.h"
+#include "daemon/export/symbol_api.h"
+
+enum {
+    ZONE_CATEGORIES_MAX = 64,
+};
+
+static const struct model_thread no_thread;
+
+static void list_lanes(struct view *view, const struct model_process *process)
+{
+    if (!process->threads.count || process->threads.items[0].tid != process->pid)
+        vec_push(&view->lanes, (struct view_lane){process, &no_thread, true});
+    vec_each (thread, &process->threads) {
+        bool main = thread == process->threads.items && thread->tid == process->pid;
+        vec_push(&view->lanes, (struct view_lane){process, thread, main});
+        vec_each (marker, &thread->markers)
+            if ((marker->kind == MODEL_ZONE || marker->kind == MODEL_INSTANT) &&
+                marker->zone.category && view->zone_categories.count < ZONE_CATEGORIES_MAX)
+                tally_number(&view->zone_categories, marker->zone.category);
+    }
+}
+
+void view_begin(struct view *view, const struct export *export, struct output *output, bool named)
+{
+    const struct model *model = export->models.items[0];
+
+    *view = (struct view){.export = export, .model = model, .output = output};
+    view->names = named ? names_new(model, export->options.symbolizer) : NULL;
+    view->tree = (struct tree){.model = model, .names = view->names};
+    vec_each (process, &model->processes)
+        list_lanes(view, process);
+}
+
+void view_end(struct view *view)
+{
+    view_clear_markers(view);
+    vec_free(&view->markers);
+    vec_free(&view->rows);
+    vec_free(&view->lanes);
+    tally_free(&view->zone_categories);
+    tree_clear(&view->tree);
+    names_free(view->names);
+}
+
+bool view_enter(struct view *view, const struct view_lane *lane)
+{
+    if (!output_advance(view->output, (size_t)(lane - view->lanes.items), view->lanes.count))
+        return false;
+    rows_make(&view->rows, &view->export->plan, lane->thread);
+    view_list_markers(view, lane);
+    return true;
+}
+
+static void add_category(json_t *categories, const char *name, const char *color)
+{
+    json_array_append_new(categories, json_pack("{ss ss s[s]}", "name", name, "color", color,
+                                                "subcategories", "Other"));
+}
+
+static json_t *categories_new(const struct view *view)
+{
+    static const char *const state_colors[WIRE_STATE_COUNT] = {"blue", "orange", "yellow", "red",
+                                                               "transparent"};
+    json_t *categories = json_array();
+
+    for (size_t state = 0; state < WIRE_STATE_COUNT; state++)
+        add_category(categories, model_state_name(state), state_colors[state]);
+    add_category(categories, "Other", "grey");
+    add_category(categories, "Thread", "green");
+    add_category(categories, "Zone", "purple");
+    vec_each (entry, &view->zone_categories)
+        add_category(categories, model_text(view->model, (uint32_t)entry->key), "purple");
+    return categories;
+}
+
+json_t *view_meta_new(const struct view *view)
+{
+    const struct model *model = view->model;
+    json_t *own = json_pack("{ss so so ss?}", "id", model->meta.id, "quality",
+                            quality_json_new(&model->quality), "warnings",
+                            quality_warnings_new(&model->quality), "thinned", view->export->thinned);
+
+    return json_pack("{si ss sf sf sf sf si si so s{ss ss ss} so}", "version", VIEW_GECKO_VERSION,
+                     "product", model->meta.name, "startTime", model_ms(model->meta.start_wall_ns),
+                     "profilingStartTime", model_ms(model->from_ns - model->from_ns % 1000),
+                     "profilingEndTime", model_ms(model->to_ns), "interval",
+                     model_ms(view->export->plan.interval_ns), "stackwalk", 1, "processType", 0,
+                     "categories", categories_new(view), "sampleUnits", "time", "ms", "eventDelay",
+                     "ms", "threadCPUDelta", "ns", "profd", own);
+}
+
+/* The viewer tells processes and threads apart by their ids alone. */
+static json_t *id_new(uint32_t id, uint32_t reuse)
+{
+    return reuse ? json_sprintf("%u.%u", id, reuse) : json_integer(id);
+}
+
+static json_t *tid_new(const struct view_lane *lane)
+{
+    if (lane->thread == &no_thread)
+        return json_sprintf("process %u.%u", lane->process->pid, lane->process->reuse);
+    return id_new(lane->thread->tid, lane->thread->reuse);
+}
+
+void view_tid_text(const struct view_lane *lane, char text[VIEW_TID_SIZE])
+{
+    json_t *tid = tid_new(lane);
+    text[json_dumpb(tid, text, VIEW_TID_SIZE - 1, JSON_ENCODE_ANY)] = 0;
+    json_decref(tid);
+}
+
+json_t *view_shutdown_new(const struct model_process *process)
+{
+    return process->ending ? json_real(model_ms(process->end_ns)) : json_null();
+}
+
+json_t *view_thread_new(const struct view *view, const struct view_lane *lane)
+{
+    const struct model_thread *thread = lane->thread;
+    const char *process = model_text(view->model, lane->process->name);
+    uint64_t start_ns = thread == &no_thread ? lane->process->start_ns : thread->start_ns;
+
+    return json_pack("{ss ss ss so so sf so}", "name",
+                     thread != &no_thread ? model_text(view->model, thread->name) : process, "processName",
+                     process, "processType", "default", "pid", id_new(lane->process->pid, lane->process->reuse), "tid",
+                     tid_new(lane), "registerTime", model_ms(start_ns), "unregisterTime",
+                     thread->exited ? json_real(model_ms(thread->end_ns)) : json_null());
+}
+
+json_t *view_lib_new(const struct view *view, uint32_t origin)
+{
+    const struct store_origin_row *binary = &view->model->tables.origins.items[origin];
+    const char *path = model_text(view->model, binary->name);
+    const char *id = model_text(view->model, binary->id), *name = symbolize_library_name(path);
+    char breakpad_id[BINARY_ID_SIZE];
+
+    symbol_api_breakpad_id(id, breakpad_id);
+    return json_pack("{ss ss ss ss ss ss ss}", "arch", "x86_64", "name", name, "path", path,
+                     "debugName", name, "debugPath", path, "breakpadId", breakpad_id, "codeId", id);
+}
+
+json_t *view_counter_new(const struct view *view, const struct model_track *track)
+{
+    const char *const words[][3] = {
+        [MODEL_TRACK_MEMORY] = {"RSS", "Memory", "Resident memory"},
+        [MODEL_TRACK_CPU] = {"processCPU", "CPU", "CPU time of the process, in nanoseconds"},
+        [MODEL_TRACK_NAMED] = {model_text(view->model, track->name), "Counter",
+                               "A counter that the program set"},
+    };
+    return json_pack("{ss ss ss}", "name", words[track->kind][0], "category", words[track->kind][1],
+                     "description", words[track->kind][2]);
+}
+
+json_t *view_schemas_new(void)
+{
+    return json_loadb(embedded_markers->bytes, embedded_markers->size, 0, NULL);
+}
+
+struct model_point view_counter_row(const struct model_track *track, size_t row)
+{
+    const struct model_point *points = track->points.items;
+
+    if (row == 0)
+        return (struct model_point){points->time_ns - MIN(points->time_ns, 1000), 0};
+    double before = row > 1 ? points[row - 2].level : 0;
+    return (struct model_point){points[row - 1].time_ns, points[row - 1].level - before};
+}
+
+void view_write_real(struct view *view, double value)
+{
+    if (fabs(value) < 0x1p53 && value == trunc(value)) {
+        output_text(view->output, value < 0 ? "-" : "");
+        output_number(view->output, (uint64_t)fabs(value));
+    } else {
+        /* Two finite levels can be further apart than a double reaches. */
+        output_json_take(view->output, json_real(fmax(fmin(value, 1e308), -1e308)));
+    }
+}

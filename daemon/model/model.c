@@ -1,0 +1,53 @@
+/* Words for what a model holds, and freeing it. */
+#include <string.h>
+
+#include "daemon/model/loader.h"
+
+const char *model_state_name(enum wire_state state)
+{
+    static const char *const names[WIRE_STATE_COUNT] = {"User", "Kernel", "Preempted", "Lock",
+                                                        "Idle"};
+    return names[state];
+}
+
+char *model_ending_new(const struct model_process *process)
+{
+    const char *signal = sigabbrev_np((int)process->code);
+
+    switch (process->ending) {
+    case WIRE_ENDING_NONE:
+        return NULL;
+    case WIRE_ENDING_EXITED:
+        return memory_printf("exited with status %u", process->code);
+    case WIRE_ENDING_SIGNALED:
+        return signal ? memory_printf("was killed by SIG%s (signal %u)", signal, process->code)
+                      : memory_printf("was killed by signal %u", process->code);
+    case WIRE_ENDING_VANISHED:
+        return memory_printf("fell silent: it crashed, was killed or ran another program");
+    default:
+        return memory_printf("ended, and nothing says how");
+    }
+}
+
+void model_free(struct model *model)
+{
+    if (!model)
+        return;
+    vec_each (process, &model->processes) {
+        vec_each (thread, &process->threads) {
+            vec_free(&thread->slices);
+            markers_free(thread);
+        }
+        vec_each (track, &process->tracks)
+            vec_free(&track->points);
+        vec_free(&process->threads);
+        vec_free(&process->tracks);
+    }
+    vec_free(&model->processes);
+    vec_free(&model->zones);
+    vec_free(&model->locks);
+    vec_free(&model->notes);
+    store_tables_free(&model->tables);
+    store_meta_free(&model->meta);
+    free(model);
+}

@@ -1,0 +1,176 @@
+/* Names every frame of a model, one binary at a time. */
+#include "daemon/model/names.h"
+
+const char *names_plain(const struct model *model, uint32_t frame, const char **library)
+{
+    const struct store_origin_row *origin =
+        &model->tables.origins.items[model->tables.frames.items[frame].origin];
+    const char *name = model_text(model, origin->name);
+
+    if (origin->kind == STORE_FRAME_UNKNOWN) {
+        *library = *name ? symbolize_library_name(name) : "";
+        return "[unknown]";
+    }
+    *library = origin->kind == STORE_FRAME_JIT      ? "[jit]"
+               : origin->kind == STORE_FRAME_KERNEL ? STORE_LABEL_KERNEL
+                                                    : "";
+    return name;
+}
+
+static void add_call(struct names *names, uint32_t frame, const char *library,
+                     struct symbolize_call call)
+{
+    struct names_function function = {
+        .name = intern_add(&names->strings, call.function),
+        .library = intern_add(&names->strings, library),
+        .file = intern_add(&names->strings, call.file ? call.file : ""),
+        .first_line = call.first_line,
+        .frame = frame,
+    };
+    uint64_t next = names->functions.count + 1;
+
+    uint64_t key = (uint64_t)function.name << 32 | function.library;
+    uint64_t place = map_get(&names->namesake_of, key);
+    if (!place)
+        map_put(&names->namesake_of, key, place = next);
+    function.namesake = (uint32_t)place - 1;
+
+    key = (uint64_t)function.namesake << 32 | function.file;
+    place = map_get(&names->function_of, key);
+    if (!place) {
+        map_put(&names->function_of, key, place = next);
+        vec_push(&names->functions, function);
+    }
+    if (!names->frames[frame].depth++)
+        names->frames[frame].first_call = (uint32_t)names->calls.count;
+    vec_push(&names->calls, (struct names_call){(uint32_t)place - 1, call.line});
+}
+
+static void name_native(struct names *names, uint32_t frame, struct symbols *symbols,
+                        const char *path)
+{
+    uint64_t address = names->model->tables.frames.items[frame].address;
+    struct symbolize_result result = {.function_start = address, .depth = 1};
+
+    if (symbols)
+        symbols_lookup(symbols, address, &result);
+    names->frames[frame].function_start = result.function_start;
+    names->frames[frame].function_size = result.function_size;
+    for (size_t i = 0; i < result.depth; i++) {
+        char *unnamed = NULL;
+        if (!result.calls[i].function)
+            result.calls[i].function = unnamed = symbolize_unnamed_new(path, result.function_start);
+        add_call(names, frame, symbolize_library_name(path), result.calls[i]);
+        free(unnamed);
+    }
+}
+
+static int by_place(const void *left, const void *right, void *frames)
+{
+    const struct store_frame_row *a = (struct store_frame_row *)frames + *(const uint32_t *)left;
+    const struct store_frame_row *b = (struct store_frame_row *)frames + *(const uint32_t *)right;
+    return a->origin != b->origin ? MODEL_ORDER(a->origin, b->origin)
+                                  : MODEL_ORDER(a->address, b->address);
+}
+
+/* The frames that some slice or marker uses, by binary and address. */
+static uint32_t *used_frames_new(const struct model *model, size_t *count)
+{
+    const struct store_tables *tables = &model->tables;
+    bool *stack_used = memory_new(tables->stacks.count), *used = memory_new(tables->frames.count);
+    uint32_t *frames = memory_resize(NULL, tables->frames.count, sizeof *frames);
+
+    vec_each (process, &model->processes) {
+        vec_each (thread, &process->threads) {
+            vec_each (slice, &thread->slices)
+                stack_used[slice->stack] = true;
+            vec_each (marker, &thread->markers)
+                stack_used[marker->stack] = true;
+        }
+    }
+    *count = 0;
+    for (size_t stack = tables->stacks.count; stack-- > 1;) {
+        struct store_stack_row row = tables->stacks.items[stack];
+        if (!stack_used[stack])
+            continue;
+        stack_used[row.parent] = true;
+        if (!used[row.frame])
+            frames[(*count)++] = row.frame;
+        used[row.frame] = true;
+    }
+    qsort_r(frames, *count, sizeof *frames, by_place, tables->frames.items);
+    free(stack_used);
+    free(used);
+    return frames;
+}
+
+struct names *names_new(const struct model *model, struct symbolizer *symbolizer)
+{
+    struct names *names = memory_new(sizeof *names);
+    const struct store_origin_row *opened = NULL;
+    struct symbols *symbols = NULL;
+    size_t count;
+    uint32_t *frames = used_frames_new(model, &count);
+
+    names->model = model;
+    names->frames = memory_new(model->tables.frames.count * sizeof *names->frames);
+    intern_add(&names->strings, "");
+    for (size_t i = 0; i < count; i++) {
+        const struct store_origin_row *binary = names_binary(model, frames[i]);
+        if (!binary) {
+            const char *library, *name = names_plain(model, frames[i], &library);
+            add_call(names, frames[i], library, (struct symbolize_call){.function = name});
+            continue;
+        }
+        const char *path = model_text(model, binary->name);
+        if (binary != opened) {
+            symbols_close(symbols);
+            symbols = symbols_open(symbolizer, model_text(model, binary->id), path);
+            opened = binary;
+        }
+        name_native(names, frames[i], symbols, path);
+    }
+    symbols_close(symbols);
+    free(frames);
+    return names;
+}
+
+static void make_paths(struct names *names)
+{
+    const struct store_tables *tables = &names->model->tables;
+
+    names->path_of = memory_new(tables->stacks.count * sizeof *names->path_of);
+    tally_number(&names->paths, UINT64_MAX);
+    for (size_t stack = 1; stack < tables->stacks.count; stack++) {
+        const struct names_frame *frame = &names->frames[tables->stacks.items[stack].frame];
+        uint32_t path = names->path_of[tables->stacks.items[stack].parent];
+        for (uint32_t i = 0; i < frame->depth; i++) {
+            uint32_t function = names->calls.items[frame->first_call + i].function;
+            path = tally_number(&names->paths,
+                                (uint64_t)path << 32 | names->functions.items[function].namesake);
+        }
+        names->path_of[stack] = path;
+    }
+}
+
+uint32_t names_path_of(struct names *names, uint32_t stack)
+{
+    if (!names->path_of)
+        make_paths(names);
+    return names->path_of[stack];
+}
+
+void names_free(struct names *names)
+{
+    if (!names)
+        return;
+    intern_free(&names->strings);
+    vec_free(&names->functions);
+    vec_free(&names->calls);
+    map_free(&names->namesake_of);
+    map_free(&names->function_of);
+    tally_free(&names->paths);
+    free(names->frames);
+    free(names->path_of);
+    free(names);
+}

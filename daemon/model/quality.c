@@ -1,0 +1,142 @@
+/* The quality figures as JSON, and as warnings. */
+#include "daemon/model/quality.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "daemon/base/clock.h"
+#include "daemon/base/units.h"
+#include "daemon/model/model.h"
+
+/* Past these a figure is poor. */
+#define LOST_SHARE 0.01
+#define CUT_SHARE 0.02
+#define UNSAMPLED_SHARE 0.10
+#define CPU_MISMATCH_SHARE 0.10
+#define RATE_SHARE 0.5
+#define OWN_CPU_SHARE 0.25
+#define SWITCHES_PER_SECOND 20000
+
+/* Below this, shares of CPU time are mostly noise. */
+#define ENOUGH_NS (200 * CLOCK_MS)
+
+static double ratio(uint64_t part, uint64_t whole)
+{
+    return whole ? (double)part / (double)whole : 0;
+}
+
+static uint64_t own_cpu_ns(const struct quality *quality)
+{
+    return 1000 * (quality->figures[STORE_QUALITY_SAMPLER_CPU_US] +
+                   quality->figures[STORE_QUALITY_INGEST_CPU_US]);
+}
+
+static double asked_hz(const struct quality *quality)
+{
+    return round(ratio(CLOCK_SECOND, quality->interval_ns));
+}
+
+double quality_rate_hz(const struct quality *quality)
+{
+    return ratio(quality->running_samples, quality->sampled_ns) * CLOCK_SECOND;
+}
+
+json_t *quality_json_new(const struct quality *quality)
+{
+    static const char *const keys[STORE_QUALITY_COUNT] = {
+        [STORE_QUALITY_SAMPLES] = "samples",
+        [STORE_QUALITY_SAMPLES_LOST] = "samples_lost",
+        [STORE_QUALITY_RECORDS_LOST] = "records_lost",
+        [STORE_QUALITY_STACKS_CUT] = "stacks_cut",
+        [STORE_QUALITY_SWITCHES] = "switches",
+        [STORE_QUALITY_ZONES_LOST] = "zones_lost",
+        [STORE_QUALITY_UNMATCHED_ENDS] = "unmatched_ends",
+    };
+    json_t *json = json_pack(
+        "{ss sI sI sf sf sf sf sf}", "engine", *quality->engine ? quality->engine : "none",
+        "rate_asked_hz", (json_int_t)asked_hz(quality), "rate_reached_hz",
+        (json_int_t)round(quality_rate_hz(quality)), "sampled_cpu_ms",
+        model_ms(quality->sampled_ns), "accounted_cpu_ms", model_ms(quality->running_ns),
+        "true_cpu_ms", model_ms(1000 * quality->figures[STORE_QUALITY_TRUE_CPU_US]), "own_cpu_ms",
+        model_ms(own_cpu_ns(quality)), "gap_ms", model_ms(quality->gap_ns));
+
+    for (size_t i = 0; i < STORE_QUALITY_COUNT; i++)
+        if (keys[i])
+            json_object_set_new(json, keys[i], json_integer((json_int_t)quality->figures[i]));
+    return json;
+}
+
+#define warn(warnings, ...) json_array_append_new(warnings, json_sprintf(__VA_ARGS__))
+
+static void warn_of_losses(const struct quality *quality, json_t *warnings)
+{
+    const uint64_t *figures = quality->figures;
+    uint64_t samples = figures[STORE_QUALITY_SAMPLES], lost = figures[STORE_QUALITY_SAMPLES_LOST];
+    double cut = ratio(figures[STORE_QUALITY_STACKS_CUT], samples);
+
+    if (ratio(lost, samples + lost) > LOST_SHARE)
+        warn(warnings, "%.0f%% of the samples were lost; lower --rate or --stack-size",
+             100 * ratio(lost, samples + lost));
+    if (figures[STORE_QUALITY_RECORDS_LOST])
+        warn(warnings,
+             "%" PRIu64 " records other than samples were lost, so some thread states may be off",
+             figures[STORE_QUALITY_RECORDS_LOST]);
+    if (cut > CUT_SHARE && figures[STORE_QUALITY_STACKS_CUT] >= 10)
+        warn(warnings, "%.0f%% of the stacks were cut and start at %s; raise --stack-size",
+             100 * cut, STORE_LABEL_TRUNCATED);
+    if (figures[STORE_QUALITY_ZONES_LOST])
+        warn(warnings, "%" PRIu64 " zones were lost to a full ring; record fewer of them",
+             figures[STORE_QUALITY_ZONES_LOST]);
+    if (figures[STORE_QUALITY_UNMATCHED_ENDS])
+        warn(warnings, "%" PRIu64 " zones ended with no begin; check the program's hooks",
+             figures[STORE_QUALITY_UNMATCHED_ENDS]);
+    if (quality->gap_ns)
+        warn(warnings, "nothing was recorded for %s; the Gap markers say why",
+             units_duration_text(quality->gap_ns).text);
+}
+
+static void warn_of_coverage(const struct quality *quality, json_t *warnings)
+{
+    uint64_t true_ns = 1000 * quality->figures[STORE_QUALITY_TRUE_CPU_US];
+    double unsampled = ratio(quality->unsampled_ns, quality->running_ns);
+    double rate_hz = quality_rate_hz(quality);
+
+    if (quality->running_ns > ENOUGH_NS && unsampled > UNSAMPLED_SHARE)
+        warn(warnings, "%.0f%% of the CPU time has no stack; see `profd doctor`", 100 * unsampled);
+    if (true_ns > ENOUGH_NS && fabs(ratio(quality->running_ns, true_ns) - 1) > CPU_MISMATCH_SHARE)
+        warn(warnings, "the profile holds %s of CPU time, but the threads' own clocks say %s",
+             units_duration_text(quality->running_ns).text, units_duration_text(true_ns).text);
+    if (quality->sampled_ns > ENOUGH_NS && rate_hz < RATE_SHARE * asked_hz(quality))
+        warn(warnings, "sampling reached %.0f Hz of the %.0f Hz asked for; see `profd doctor`",
+             rate_hz, asked_hz(quality));
+}
+
+static void warn_of_cost(const struct quality *quality, json_t *warnings)
+{
+    double switches_hz =
+        ratio(quality->figures[STORE_QUALITY_SWITCHES], quality->duration_ns) * CLOCK_SECOND;
+    uint64_t own_ns = own_cpu_ns(quality);
+
+    if (quality->duration_ns < ENOUGH_NS)
+        return;
+    if (switches_hz > SWITCHES_PER_SECOND && strstr(quality->engine, "perf"))
+        warn(warnings,
+             "the target switches context %.0f times a second, and recording that slows it; "
+             "try --no-switches",
+             switches_hz);
+    if (own_ns > ENOUGH_NS &&
+        ratio(own_ns, MAX(quality->duration_ns, quality->running_ns)) > OWN_CPU_SHARE)
+        warn(warnings, "profd itself used %s of CPU in %s; lower --rate",
+             units_duration_text(own_ns).text, units_duration_text(quality->duration_ns).text);
+}
+
+json_t *quality_warnings_new(const struct quality *quality)
+{
+    json_t *warnings = json_array();
+
+    warn_of_losses(quality, warnings);
+    warn_of_coverage(quality, warnings);
+    warn_of_cost(quality, warnings);
+    return warnings;
+}
