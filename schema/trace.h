@@ -57,8 +57,7 @@ struct trace_header {
     uint32_t magic;
     uint32_t clock; /* of the stamps */
     uint64_t start_ns;
-    uint64_t start_ticks; /* at that moment */
-    uint32_t ring_count;
+    uint64_t start_ticks;     /* at that moment */
     _Atomic uint32_t closed;  /* by the daemon: stop writing */
     _Atomic uint64_t left_ns; /* when the process stopped writing; 0 until then */
     _Alignas(64) _Atomic uint64_t lost;

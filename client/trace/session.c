@@ -85,7 +85,6 @@ static int start(struct trace_session *session, const struct trace_target *targe
         return -ENOMEM;
     }
     header->magic = TRACE_MAGIC;
-    header->ring_count = ring_count;
     if (!trace_settings.monotonic && ticks_are_steady())
         header->clock = TRACE_CLOCK_TICKS;
     /* Again, if the thread was preempted between the two clocks. */

@@ -2,7 +2,6 @@
 #include "daemon/ingest/rings.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <unistd.h>
 
 #include "daemon/base/clock.h"
@@ -26,7 +25,8 @@ struct process {
     struct rings_source source;
     VEC(struct ring) rings;
     uint64_t lost, unmatched_ends; /* as far as they have been counted */
-    uint64_t seen_alive_ns;
+    uint64_t checked_ns;
+    bool abandoned;
 };
 
 struct rings {
@@ -110,9 +110,7 @@ static size_t drain(struct rings *rings, struct process *process, size_t budget)
         rings->backlogs += bytes > 0;
         most = bytes > most ? bytes : most;
         /* Behind a backlog, the end of what looks open may be waiting. */
-        if (!process->source.last_drain &&
-            header->slots[i].head - process->rings.items[i].position < TRACE_CHUNK_SIZE &&
-            bytes < budget)
+        if (!process->source.last_drain && bytes < budget)
             rings_thread_hold(process->rings.items[i].thread);
     }
     count_news(rings, STORE_QUALITY_ZONES_LOST, &process->lost, header->lost);
@@ -139,17 +137,23 @@ static void finish(struct rings *rings, size_t index, uint64_t end_ns)
     rings->processes.items[index] = rings->processes.items[--rings->processes.count];
 }
 
-/* The sampler reports a process's end, unless the rings arrived after it, or it never saw it. */
-static bool is_over(struct process *process, uint64_t now_ns)
+/*
+ * When the process stopped writing, or 0. The sampler knows better when a process ended, so it
+ * gets a second to say so; but the rings may have come after that, or from a process it never saw.
+ */
+static uint64_t over_at(struct process *process, uint64_t now_ns)
 {
-    if (process->source.memory.header->left_ns)
-        return true;
-    if (now_ns - process->seen_alive_ns < CLOCK_SECOND)
-        return false;
-    if (kill((pid_t)process->source.pid, 0) < 0 && errno == ESRCH)
-        return true;
-    process->seen_alive_ns = now_ns;
-    return false;
+    uint64_t left_ns = process->source.memory.header->left_ns;
+
+    if (left_ns)
+        return left_ns < now_ns ? left_ns : now_ns;
+    if (now_ns - process->checked_ns < CLOCK_SECOND)
+        return 0;
+    if (process->abandoned)
+        return process->checked_ns;
+    process->abandoned = rings_memory_is_abandoned(&process->source.memory);
+    process->checked_ns = now_ns;
+    return 0;
 }
 
 int rings_poll(struct rings *rings)
@@ -160,9 +164,9 @@ int rings_poll(struct rings *rings)
     rings->backlogs = 0;
     for (size_t i = rings->processes.count; i-- > 0;) {
         struct process *process = rings->processes.items[i];
-        if (is_over(process, now_ns)) {
-            finish(rings, i,
-                   process->source.memory.header->left_ns ? now_ns : process->seen_alive_ns);
+        uint64_t end_ns = over_at(process, now_ns);
+        if (end_ns) {
+            finish(rings, i, end_ns);
             continue;
         }
         size_t bytes = drain(rings, process, budget);
@@ -188,7 +192,7 @@ static int accept_memory(struct rings *rings, uint32_t pid, int fd, struct error
     struct process *process = memory_new(sizeof *process);
     process->source = (struct rings_source){
         .ingest = rings->ingest, .triggers = &rings->triggers, .pid = pid, .memory = memory};
-    process->seen_alive_ns = memory.newer.ns;
+    process->checked_ns = memory.newer.ns;
     vec_push(&rings->processes, process);
     return 0;
 }

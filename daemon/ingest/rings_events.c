@@ -198,6 +198,18 @@ static void take_reading(struct span *zone, struct bytes_reader *tail)
     }
 }
 
+static void begin_zone(struct rings_thread *thread, struct site *site)
+{
+    bool recursive = false;
+
+    vec_each (outer, &thread->zones)
+        recursive = recursive || strcmp(outer->site->name, site->name) == 0;
+    vec_reserve(&thread->zones, 1);
+    struct span *zone = &thread->zones.items[thread->zones.count++];
+    begin_span(thread, zone, STORE_ZONE, site);
+    zone->record.values[STORE_ZONE_RECURSIVE] = recursive;
+}
+
 static void take_message(struct span *zone, enum trace_message mode, char *text)
 {
     if (mode != TRACE_MESSAGE_ADD || !zone->text) {
@@ -213,8 +225,7 @@ static void take_zone_record(struct rings_thread *thread, const struct trace_rec
                              struct bytes_reader *tail)
 {
     if (record->type == TRACE_BEGIN && thread->zones.count < TRACE_DEPTH_MAX) {
-        vec_reserve(&thread->zones, 1);
-        begin_span(thread, &thread->zones.items[thread->zones.count++], STORE_ZONE,
+        begin_zone(thread,
                    record->word ? find_site(thread->source, record->word) : read_site(tail));
         return;
     }

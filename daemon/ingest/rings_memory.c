@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -26,16 +27,32 @@ static struct rings_moment read_clocks(void)
     return best;
 }
 
+/*
+ * Takes the descriptor, and returns another that shares nothing with it. The lock that is left on
+ * the first then lasts exactly as long as the process's mapping.
+ */
+static int reopen(int fd)
+{
+    char path[32];
+    struct stat status;
+    int seals = fcntl(fd, F_GET_SEALS), own = -1;
+
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    /* A file that could shrink under our mapping would raise SIGBUS. */
+    if (seals >= 0 && seals & F_SEAL_SHRINK && fstat(fd, &status) == 0 &&
+        status.st_size >= TRACE_RINGS_OFFSET && flock(fd, LOCK_EX | LOCK_NB) == 0)
+        own = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK);
+    if (fd >= 0)
+        close(fd);
+    return own;
+}
+
 int rings_memory_open(struct rings_memory *memory, int fd, struct error *error)
 {
-    struct trace_header *header = MAP_FAILED;
-    struct stat status;
-    int seals = fcntl(fd, F_GET_SEALS);
+    fd = reopen(fd);
+    struct trace_header *header =
+        mmap(NULL, sizeof *header, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
-    /* A file that could shrink under the mapping would raise SIGBUS here. */
-    if (seals >= 0 && seals & F_SEAL_SHRINK && fstat(fd, &status) == 0 &&
-        status.st_size >= TRACE_RINGS_OFFSET)
-        header = mmap(NULL, sizeof *header, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (header == MAP_FAILED || header->magic != TRACE_MAGIC) {
         if (header != MAP_FAILED)
             munmap(header, sizeof *header);
@@ -63,6 +80,11 @@ void rings_memory_close(struct rings_memory *memory)
               TRACE_SITES_SIZE + (off_t)TRACE_THREADS_MAX * TRACE_RING_SIZE);
     munmap(memory->header, sizeof *memory->header);
     close(memory->fd);
+}
+
+bool rings_memory_is_abandoned(const struct rings_memory *memory)
+{
+    return flock(memory->fd, LOCK_EX | LOCK_NB) == 0;
 }
 
 /* The rate comes from the last second or two, so it follows the clock when that is slewed. */

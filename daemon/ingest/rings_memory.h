@@ -27,6 +27,9 @@ int rings_memory_open(struct rings_memory *memory, int fd, struct error *error);
 /* Tells the process to stop writing, and gives the rings' pages back. */
 void rings_memory_close(struct rings_memory *memory);
 
+/* True once the process has ended or execed, in whatever pid namespace. */
+bool rings_memory_is_abandoned(const struct rings_memory *memory);
+
 /* Compares the clocks anew. Call it before converting the stamps of a drain. */
 void rings_memory_tick(struct rings_memory *memory);
 

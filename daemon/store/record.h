@@ -149,6 +149,7 @@ enum {
     STORE_ZONE_ASKED,    /* a bit for each counter that was asked for, and for the process */
     STORE_ZONE_MEASURED, /* a bit for each that could be read; the others are unavailable */
     STORE_ZONE_COUNTERS, /* the first of STORE_COUNTER_COUNT values */
+    STORE_ZONE_RECURSIVE = STORE_VALUES_MAX - 2, /* 1 if it lies inside a zone of the same name */
     /* 1 if it was still open when its thread, its process or the recording ended. Show as open. */
     STORE_ZONE_UNFINISHED = STORE_VALUES_MAX - 1,
 };
