@@ -44,7 +44,8 @@ static void describe_zone(struct model_marker *marker, const struct store_event 
     marker->zone.line = (uint32_t)event->values[STORE_ZONE_LINE];
     marker->zone.color = (uint32_t)event->values[STORE_ZONE_COLOR];
     marker->zone.detail = NULL;
-    if (!event->values[STORE_ZONE_ASKED] || event->open)
+    marker->open |= event->values[STORE_ZONE_UNFINISHED] != 0;
+    if (!event->values[STORE_ZONE_ASKED] || marker->open)
         return;
 
     struct model_zone_detail *detail = marker->zone.detail = memory_new(sizeof *detail);
@@ -60,6 +61,7 @@ static void describe_wait(struct model_marker *marker, const struct store_event 
     marker->lock.address = event->values[STORE_LOCK_ADDRESS];
     marker->lock.holder = (uint32_t)event->values[STORE_LOCK_HOLDER];
     marker->lock.uncontended = event->values[STORE_LOCK_UNCONTENDED];
+    marker->open |= event->values[STORE_LOCK_UNFINISHED] != 0;
 }
 
 void markers_add(struct loader *loader, const struct store_event *event)
