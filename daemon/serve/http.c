@@ -67,7 +67,7 @@ static void on_job_done(void *context)
     struct server *server = exchange->server;
 
     if (exchange->request.route == ROUTE_DELETE || exchange->request.route == ROUTE_UNPIN)
-        upkeep_request_retention(server->upkeep);
+        upkeep_request_sweep(server->upkeep);
     exchange->working = false;
     release_if_unused(server->http, exchange);
     drive(server->http);

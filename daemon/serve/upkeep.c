@@ -93,7 +93,7 @@ static void report(struct upkeep *upkeep)
     const struct retention_result *result = &upkeep->result;
     const struct server *server = upkeep->server;
     uint64_t cap = server->options.limits.max_disk_bytes;
-    bool crowded = result->kept_bytes > cap / 10 * 9;
+    bool crowded = cap && result->kept_bytes > cap / 10 * 9;
 
     if (crowded && !upkeep->said_crowded)
         server_say(server,
@@ -128,13 +128,19 @@ static void retain_done(void *context)
         run_at(upkeep, now_ms + 1 + (expiry_ns > wall_ns ? expiry_ns - wall_ns : 0) / CLOCK_MS);
 }
 
-void upkeep_request_retention(struct upkeep *upkeep)
+void upkeep_request_sweep(struct upkeep *upkeep)
 {
-    if (upkeep->requested || !upkeep->server->options.limits.max_disk_bytes)
+    if (upkeep->requested)
         return;
     upkeep->requested = true;
     if (!upkeep->retaining)
         run_at(upkeep, 0);
+}
+
+void upkeep_request_retention(struct upkeep *upkeep)
+{
+    if (upkeep->server->options.limits.max_disk_bytes)
+        upkeep_request_sweep(upkeep);
 }
 
 void upkeep_note_work(struct upkeep *upkeep, size_t bytes)
