@@ -143,7 +143,10 @@ static void write_thread(struct pprof *pprof, const struct model_process *proces
     struct tally samples = {0};
 
     vec_each (slice, &thread->slices) {
-        uint32_t zone = zone_at(&zones, slice->start_ns + slice->duration_ns / 2);
+        /* A sample is taken at the end of the time that it stands for. */
+        uint64_t offset_ns =
+            model_state_is_running(slice->state) ? slice->duration_ns - 1 : slice->duration_ns / 2;
+        uint32_t zone = zone_at(&zones, slice->start_ns + offset_ns);
         tally_add(&samples, tally_key(slice->stack, slice->state, zone), slice->duration_ns);
     }
     vec_each (entry, &samples)

@@ -14,15 +14,17 @@ enum {
 
 /*
  * Times are in milliseconds from the recording's start. `states` is always
- * {user, kernel, preempted, lock, idle}, and a `stack` is an array of names, leaf first.
+ * {user, kernel, preempted, lock, idle}, a `stack` is an array of names, leaf first, and
+ * `where` is that stack as one line, without the C library's insides.
  *
  * {id, name, live, from_ms, to_ms, duration_ms, thinned (a sentence, or null), states,
  *  processes: [{pid, name, command, ending (a sentence, or null)}],
  *  threads: [{pid, tid, name, process, wall_ms, states}],              most CPU first, all of them
  *  functions: {cpu_ms, by_self: [F], by_total: [F]},    F = {name, library, self_ms, total_ms}
- *  sleeps: [{state, total_ms, threads, stack}],
- *  locks: [{name, address, pid, waits, total_ms, longest_ms, longest_at_ms, waiter_stack,
- *           holders: [{tid, name, ms}], holder_was: [{state, ms, stack}]}],
+ *  sleeps: [{state, total_ms, threads, stack, where}],
+ *  locks: [{name, address, pid, waits, total_ms, longest_ms, longest_at_ms, examined_ms,
+ *           waiter_stack, waiter_where, holders: [{tid, name, ms}],
+ *           holder_was: [{state, ms, stack, where}]}],
  *  zones: [{name, category, count, open, total_ms, mean_ms, longest_ms, longest_at_ms}],
  *  triggers: [{at_ms, reason}], notes: [{at_ms, duration_ms, text}],
  *  quality: {engine, rate_asked_hz, rate_reached_hz, samples, samples_lost, records_lost,

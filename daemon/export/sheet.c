@@ -1,0 +1,171 @@
+/* Tables and paragraphs that fit a terminal, whatever the names in them. */
+#include "daemon/export/sheet.h"
+
+#include <limits.h>
+#include <locale.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/param.h>
+#include <wchar.h>
+
+#include "daemon/base/text.h"
+
+#define GAP "  "
+#define CUT "..."
+
+/* The bytes of the text that fit in so many columns, and the columns that those take. */
+static size_t fitting(const char *text, size_t columns, size_t *used)
+{
+    const char *at = text;
+
+    for (*used = 0; *at;) {
+        wchar_t character;
+        size_t length = mbrtowc(&character, at, MB_LEN_MAX, &(mbstate_t){0});
+        int width = length <= MB_LEN_MAX ? wcwidth(character) : 1;
+        size_t more = width < 0 ? 2 : (size_t)width;
+        if (*used + more > columns)
+            break;
+        *used += more;
+        at += length <= MB_LEN_MAX ? length : 1;
+    }
+    return (size_t)(at - text);
+}
+
+/* Names are UTF-8 whatever the user's locale is, so this thread measures them in one that is. */
+static locale_t enter_utf8(void)
+{
+    return uselocale(newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL));
+}
+
+static void leave_utf8(locale_t before)
+{
+    locale_t own = uselocale(before);
+    if (own != before)
+        freelocale(own);
+}
+
+__attribute__((format(printf, 1, 0))) static char *printable_new(const char *format,
+                                                                 va_list arguments)
+{
+    char *text;
+    if (vasprintf(&text, format, arguments) < 0)
+        return memory_copy("", 0);
+    char *printable = text_printable_new(text);
+    free(text);
+    return printable;
+}
+
+struct sheet sheet_begin(const char *title, const char *alignments, const char *headings)
+{
+    struct sheet sheet = {.title = title, .alignments = alignments};
+
+    for (size_t i = 0; alignments[i]; i++) {
+        size_t length = strcspn(headings, "|");
+        vec_push(&sheet.cells, memory_copy(headings, length));
+        headings += length + (headings[length] != 0);
+    }
+    return sheet;
+}
+
+void sheet_cell(struct sheet *sheet, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vec_push(&sheet->cells, printable_new(format, arguments));
+    va_end(arguments);
+}
+
+struct units_text sheet_time_text(double ms)
+{
+    return ms != 0 ? units_duration_text((uint64_t)round(fabs(ms) * 1e6)) : (struct units_text){"0"};
+}
+
+void sheet_time(struct sheet *sheet, double ms)
+{
+    sheet_cell(sheet, "%s", sheet_time_text(ms).text);
+}
+
+void sheet_share(struct sheet *sheet, double part, double whole)
+{
+    sheet_cell(sheet, "%.1f%%", whole > 0 ? 100 * part / whole : 0);
+}
+
+static void choose_widths(const struct sheet *sheet, size_t columns, size_t *widths)
+{
+    size_t total = columns * strlen(GAP), used;
+
+    for (size_t i = 0; i < sheet->cells.count; i++) {
+        fitting(sheet->cells.items[i], SHEET_WIDTH, &used);
+        widths[i % columns] = MAX(widths[i % columns], used);
+    }
+    for (size_t i = 0; i < columns; i++)
+        total += widths[i];
+    for (; total > SHEET_WIDTH; total--) {
+        size_t widest = 0, most = 0;
+        for (size_t i = 0; i < columns; i++) {
+            if (sheet->alignments[i] == 'l' && widths[i] > most) {
+                most = widths[i];
+                widest = i;
+            }
+        }
+        if (most <= strlen(CUT))
+            return;
+        widths[widest]--;
+    }
+}
+
+static void print_cell(FILE *out, const char *text, size_t width, char alignment, bool last)
+{
+    size_t used, length = fitting(text, width, &used);
+    const char *cut = text[length] ? CUT : "";
+
+    if (*cut)
+        length = fitting(text, width - MIN(width, strlen(CUT)), &used);
+    int spare = (int)(width - MIN(width, used + strlen(cut)));
+    fprintf(out, "%s%*s%.*s%s%*s", last && !*text ? "" : GAP, alignment == 'r' ? spare : 0, "",
+            (int)length, text, cut, alignment == 'l' && !last ? spare : 0, "");
+    if (last)
+        fputc('\n', out);
+}
+
+void sheet_end(struct sheet *sheet, FILE *out)
+{
+    size_t columns = strlen(sheet->alignments), widths[SHEET_COLUMNS_MAX] = {0};
+
+    if (columns && sheet->cells.count > columns) {
+        locale_t before = enter_utf8();
+        choose_widths(sheet, columns, widths);
+        fputc('\n', out);
+        sheet_paragraph(out, 0, "%s", sheet->title);
+        for (size_t i = 0; i < sheet->cells.count; i++)
+            print_cell(out, sheet->cells.items[i], widths[i % columns],
+                       sheet->alignments[i % columns], i % columns == columns - 1);
+        leave_utf8(before);
+    }
+    vec_each (cell, &sheet->cells)
+        free(*cell);
+    vec_free(&sheet->cells);
+}
+
+void sheet_paragraph(FILE *out, int indent, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = printable_new(format, arguments);
+    va_end(arguments);
+
+    locale_t before = enter_utf8();
+    for (const char *at = text; *at; at += strspn(at, " ")) {
+        int margin = at == text ? indent : indent + 2;
+        size_t used, length = fitting(at, (size_t)(SHEET_WIDTH - margin), &used);
+        const char *space = at[length] ? memrchr(at, ' ', length + 1) : NULL;
+        if (space && space > at)
+            length = (size_t)(space - at);
+        fprintf(out, "%*s%.*s\n", margin, "", (int)length, at);
+        at += length;
+    }
+    leave_utf8(before);
+    free(text);
+}
