@@ -11,7 +11,10 @@
     X(list) \
     X(url) \
     X(open) \
+    X(export) \
     /* Answers */ \
+    X(report) \
+    X(diff) \
     /* Housekeeping */ \
     X(serve) \
     X(pin) \

@@ -22,8 +22,8 @@ static const struct section {
     const char *amount; /* and its time */
 } sections[] = {
     {"functions", "Functions, by CPU time in themselves", "function", "by_self", "name", "self_ms"},
-    {"functions_total", "Functions, by CPU time with what they call", "function", "by_total", "name",
-     "total_ms"},
+    {"functions_total", "Functions, by CPU time with what they call", "function", "by_total",
+     "name", "total_ms"},
     {"sleeps", "Sleeps", "call < caller", "sleeps", "where", "total_ms"},
     {"locks", "Lock waits", "lock", "locks", "name", "total_ms"},
     {"zones", "Zones", "zone", "zones", "name", "total_ms"},
@@ -111,12 +111,12 @@ json_t *diff_json_new(json_t *before, json_t *after, bool by_share, size_t top)
 
     for (size_t side = 0; side < SIDES; side++) {
         json_t *report = reports[side];
-        json_object_set_new(
-            diff, sides[side],
-            json_pack("{ss ss sf sf sO}", "id", report_text(report, "id"), "name",
-                      report_text(report, "name"), "duration_ms", report_number(report, "duration_ms"),
-                      "cpu_ms", report_number(json_object_get(report, "functions"), "cpu_ms"),
-                      "warnings", json_object_get(report, "warnings")));
+        json_object_set_new(diff, sides[side],
+                            json_pack("{ss ss sf sf sO}", "id", report_text(report, "id"), "name",
+                                      report_text(report, "name"), "duration_ms",
+                                      report_number(report, "duration_ms"), "cpu_ms",
+                                      report_number(json_object_get(report, "functions"), "cpu_ms"),
+                                      "warnings", json_object_get(report, "warnings")));
         for (size_t state = 0; state < WIRE_STATE_COUNT; state++)
             add(&changes, model_state_name(state), side,
                 report_number(json_object_get(report, "states"), report_state_keys[state]),

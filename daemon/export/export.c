@@ -39,7 +39,8 @@ int export_format_parse(const char *text, enum export_format *format, struct err
             return 0;
     }
     *format = EXPORT_GECKO;
-    return error_set(error, -EINVAL, "there is no such format; use gecko, processed, pprof or folded");
+    return error_set(error, -EINVAL,
+                     "there is no such format; use gecko, processed, pprof or folded");
 }
 
 /* One part of a longer job. */
@@ -67,7 +68,8 @@ char *export_thinned_new(const struct model *model, const struct rows_plan *plan
     if (!out)
         return NULL;
     if (folded)
-        fprintf(out, "each Idle sleep has at most %" PRIu64 " samples, so Idle time is understated; ",
+        fprintf(out,
+                "each Idle sleep has at most %" PRIu64 " samples, so Idle time is understated; ",
                 plan->sleep_rows);
     if (interval_ns > model->quality.interval_ns)
         fprintf(out, "samples were thinned evenly to one each %s; ",
@@ -119,7 +121,8 @@ int export_open(const struct export_options *options, const char *const *ids, si
     if (id_count != 1 && format != EXPORT_PPROF)
         return error_set(error, -EINVAL, "only pprof can hold several recordings; name one");
     if (options->sources && format != EXPORT_PROCESSED)
-        return error_set(error, -EINVAL, "only the processed format can hold source text; use that");
+        return error_set(error, -EINVAL,
+                         "only the processed format can hold source text; use that");
 
     struct export *export = memory_new(sizeof *export);
     export->options = *options;
@@ -129,9 +132,9 @@ int export_open(const struct export_options *options, const char *const *ids, si
         return result;
     }
     if (for_viewer)
-        export->plan = rows_plan(export->models.items[0],
-                                 options->max_rows ? options->max_rows : ROWS_BUDGET,
-                                 format == EXPORT_PROCESSED);
+        export->plan =
+            rows_plan(export->models.items[0], options->max_rows ? options->max_rows : ROWS_BUDGET,
+                      format == EXPORT_PROCESSED);
     vec_each (model, &export->models)
         if (!export->thinned)
             export->thinned = export_thinned_new(*model, for_viewer ? &export->plan : NULL);

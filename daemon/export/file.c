@@ -15,10 +15,11 @@ enum {
 
 static int refuse(struct error *error, int code, const char *path)
 {
-    const char *fix = code == -ENOENT                    ? "make its folder first, or choose another"
-                      : code == -ENOSPC || code == -EDQUOT ? "free some space, or choose another place"
-                      : code == -EISDIR                  ? "name a file"
-                                                         : "choose another place";
+    const char *fix = code == -ENOENT ? "make its folder first, or choose another"
+                      : code == -ENOSPC || code == -EDQUOT
+                          ? "free some space, or choose another place"
+                      : code == -EISDIR ? "name a file"
+                                        : "choose another place";
     if (code == -ECANCELED)
         return error_set(error, code, "stopped before '%s' was written", path);
     return error_set(error, code, "cannot write '%s': %s; %s", path, strerror(-code), fix);
@@ -59,9 +60,11 @@ static char *final_path_new(const char *path)
     char *final = memory_copy(path, strlen(path)), target[PATH_MAX];
     ssize_t length;
 
-    for (int i = 0; i < LINKS_MAX && (length = readlink(final, target, sizeof target - 1)) > 0; i++) {
+    for (int i = 0; i < LINKS_MAX && (length = readlink(final, target, sizeof target - 1)) > 0;
+         i++) {
         target[length] = 0;
-        char *next = *target == '/' ? memory_copy(target, (size_t)length) : beside_new(final, target);
+        char *next =
+            *target == '/' ? memory_copy(target, (size_t)length) : beside_new(final, target);
         free(final);
         final = next;
     }

@@ -13,7 +13,8 @@ static char *field_new(const char *name)
     return field;
 }
 
-static void count_thread(struct tally *lines, struct names *names, const struct model_thread *thread)
+static void count_thread(struct tally *lines, struct names *names,
+                         const struct model_thread *thread)
 {
     const struct model *model = names->model;
     uint64_t samples_per_grain = model->grain_ns / model->quality.interval_ns;
@@ -23,7 +24,8 @@ static void count_thread(struct tally *lines, struct names *names, const struct 
     vec_each (slice, &thread->slices) {
         uint64_t grains = rounding_next(&rounding, slice);
         if (grains)
-            tally_add(lines, tally_key(names_path_of(names, slice->stack), slice->state, thread->name),
+            tally_add(lines,
+                      tally_key(names_path_of(names, slice->stack), slice->state, thread->name),
                       grains * samples_per_grain);
     }
     rounding_end(&rounding);

@@ -56,7 +56,8 @@ static void write_marker(struct gecko *gecko, const struct view_marker *marker, 
         output_text(output, ",\"stack\":{\"tid\":");
         output_text(output, tid);
         output_text(output, ",\"samples\":{\"schema\":{\"stack\":0,\"time\":1},\"data\":[[");
-        output_number(output, tree_stack(&gecko->view.tree, marker->source->stack, TREE_CALLER) - 1);
+        output_number(output,
+                      tree_stack(&gecko->view.tree, marker->source->stack, TREE_CALLER) - 1);
         output_text(output, ",");
         output_ms(output, marker->start_ns);
         output_text(output, "]]}}");
@@ -80,7 +81,8 @@ static void write_markers(struct gecko *gecko, const struct view_lane *lane)
     output_text(output, "]}");
 }
 
-/* The viewer takes a frame's text apart by its shape, so each part must keep clear of the others. */
+/* The viewer takes a frame's text apart by its shape, so each part must keep clear of the others.
+ */
 static char *location_new(const char *name, const char *library, const char *file, uint32_t line)
 {
     const char *guard = strncmp(name, "0x", 2) == 0 ? " " : "";
@@ -203,10 +205,9 @@ static json_t *libs_new(struct gecko *gecko)
     vec_each (entry, &gecko->origins) {
         uint32_t origin = (uint32_t)entry->key;
         json_t *lib = view_lib_new(&gecko->view, origin);
-        json_object_update_new(lib, json_pack("{sI sI si}", "start",
-                                              (json_int_t)export_base_address(origin), "end",
-                                              (json_int_t)export_base_address(origin + 1), "offset",
-                                              0));
+        json_object_update_new(
+            lib, json_pack("{sI sI si}", "start", (json_int_t)export_base_address(origin), "end",
+                           (json_int_t)export_base_address(origin + 1), "offset", 0));
         json_array_append_new(libs, lib);
     }
     tally_free(&gecko->origins);
@@ -221,8 +222,8 @@ static json_t *schemas_new(void)
         json_t *schema = json_array_get(schemas, i), *fields = json_object_get(schema, "fields");
         json_t *description = json_object_get(schema, "description");
         if (description)
-            json_array_append_new(fields,
-                                  json_pack("{ss sO}", "label", "Description", "value", description));
+            json_array_append_new(
+                fields, json_pack("{ss sO}", "label", "Description", "value", description));
         json_object_set(schema, "data", fields);
         json_object_del(schema, "fields");
         json_object_del(schema, "description");
@@ -234,10 +235,10 @@ static json_t *schemas_new(void)
 static json_t *meta_new(const struct view *view, const struct model_process *process)
 {
     bool first = process == view->model->processes.items;
-    json_t *meta = first ? view_meta_new(view)
-                         : json_pack("{si sf s[] s[]}", "version", VIEW_GECKO_VERSION, "startTime",
-                                     model_ms(view->model->meta.start_wall_ns), "categories",
-                                     "markerSchema");
+    json_t *meta =
+        first ? view_meta_new(view)
+              : json_pack("{si sf s[] s[]}", "version", VIEW_GECKO_VERSION, "startTime",
+                          model_ms(view->model->meta.start_wall_ns), "categories", "markerSchema");
 
     json_object_set_new(meta, "shutdownTime", view_shutdown_new(process));
     if (first)

@@ -201,8 +201,10 @@ static void write_mappings(struct pprof *pprof)
         struct store_stack_row row = tables->stacks.items[i];
         uint32_t origin = tables->frames.items[row.frame].origin;
         if (pprof->names->frames[row.frame].depth && names_binary(pprof->model, row.frame))
-            tally_add(&origins, origin,
- !row.parent && !strstr(model_text(pprof->model, tables->origins.items[origin].name), ".so"));
+            tally_add(
+                &origins, origin,
+                !row.parent &&
+                    !strstr(model_text(pprof->model, tables->origins.items[origin].name), ".so"));
     }
     tally_rank(&origins, SIZE_MAX);
     vec_each (entry, &origins)

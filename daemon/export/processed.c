@@ -42,12 +42,12 @@ static json_t *meta_new(const struct view *view)
     json_t *extra = extra_new(schemas, json_object_get(meta, "profd"));
 
     json_object_update_new(
-        meta, json_pack("{si sb sb sb sb so so ss* s{s[] s[] s[] si}}", "preprocessedProfileVersion",
-                        PROCESSED_VERSION, "symbolicated", true, "debug", false,
-                        "usesOnlyOneStackType", true, "sourceCodeIsNotOnSearchfox", true,
-                        "markerSchema", schemas, "extra", extra, "arguments",
-                        command ? model_text(model, command) : NULL, "extensions", "id", "name",
-                        "baseURL", "length", 0));
+        meta,
+        json_pack("{si sb sb sb sb so so ss* s{s[] s[] s[] si}}", "preprocessedProfileVersion",
+                  PROCESSED_VERSION, "symbolicated", true, "debug", false, "usesOnlyOneStackType",
+                  true, "sourceCodeIsNotOnSearchfox", true, "markerSchema", schemas, "extra", extra,
+                  "arguments", command ? model_text(model, command) : NULL, "extensions", "id",
+                  "name", "baseURL", "length", 0));
     return meta;
 }
 
@@ -135,12 +135,15 @@ static json_t *display_new(const struct view *view, const struct model_track *tr
     const char *name = model_text(view->model, track->name);
     const struct {
         const char *graph, *unit, *color, *label, *source, *format;
-    } displays[] = {
-        [MODEL_TRACK_MEMORY] = {"line-accumulated", "bytes", "orange", "Resident memory",
-                                "accumulated", "bytes"},
-        [MODEL_TRACK_CPU] = {"line-rate", "percent", "grey", "Process CPU", "cpu-ratio", "percent"},
-        [MODEL_TRACK_NAMED] = {"line-accumulated", "", "teal", name, "accumulated", "number"},
-    }, *display = &displays[track->kind];
+    } displays[] =
+        {
+            [MODEL_TRACK_MEMORY] = {"line-accumulated", "bytes", "orange", "Resident memory",
+                                    "accumulated", "bytes"},
+            [MODEL_TRACK_CPU] = {"line-rate", "percent", "grey", "Process CPU", "cpu-ratio",
+                                 "percent"},
+            [MODEL_TRACK_NAMED] = {"line-accumulated", "", "teal", name, "accumulated", "number"},
+        },
+      *display = &displays[track->kind];
 
     return json_pack("{ss ss ss sn si ss s[{ss ss s{ss} ss}]}", "graphType", display->graph, "unit",
                      display->unit, "color", display->color, "markerSchemaLocation", "sortWeight",
@@ -156,10 +159,10 @@ static void write_counter(struct view *view, const struct view_lane *lane,
     json_t *counter = view_counter_new(view, track);
     size_t count = track->points.count + 1;
 
-    json_object_update_new(counter, json_pack("{so sI so}", "pid", pid_new(lane->process),
-                                              "mainThreadIndex",
-                                              (json_int_t)(lane - view->lanes.items), "display",
-                                              display_new(view, track)));
+    json_object_update_new(counter,
+                           json_pack("{so sI so}", "pid", pid_new(lane->process), "mainThreadIndex",
+                                     (json_int_t)(lane - view->lanes.items), "display",
+                                     display_new(view, track)));
     output_text(output, "{");
     output_members_take(output, counter);
     output_text(output, ",\"samples\":{");

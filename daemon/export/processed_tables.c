@@ -110,18 +110,18 @@ static void write_functions(struct tables *tables)
 
     output_text(output, ",\"funcTable\":{");
     processed_column(output, "name", count, output_number(output, functions[i].name));
-    processed_column(
-        output, "resource", count,
-        output_index(output,
-                     functions[i].library ? tally_number(&tables->resources, functions[i].library) + 1
-                                          : 0,
-                     "-1"));
+    processed_column(output, "resource", count,
+                     output_index(output,
+                                  functions[i].library
+                                      ? tally_number(&tables->resources, functions[i].library) + 1
+                                      : 0,
+                                  "-1"));
     processed_column(output, "source", count,
                      output_index(output,
-                                  functions[i].file ? number_with_frame(&tables->sources,
-                                                                        functions[i].file,
-                                                                        functions[i].frame)
-                                                    : 0,
+                                  functions[i].file
+                                      ? number_with_frame(&tables->sources, functions[i].file,
+                                                          functions[i].frame)
+                                      : 0,
                                   "null"));
     processed_column(output, "lineNumber", count, write_known(output, functions[i].first_line));
     constants(output, count, "false", "isJS", "relevantForJS");
@@ -138,7 +138,8 @@ static void write_functions(struct tables *tables)
 
 static uint32_t symbol_name(const struct names *names, uint64_t frame)
 {
-    return names->functions.items[names->calls.items[names->frames[frame].first_call].function].name;
+    return names->functions.items[names->calls.items[names->frames[frame].first_call].function]
+        .name;
 }
 
 static void write_symbols(struct tables *tables)

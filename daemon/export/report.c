@@ -53,7 +53,8 @@ static void add_threads(json_t *report, const struct model *model)
     vec_each (each, &threads) {
         const struct model_thread *thread = each->thread;
         json_t *json = report_thread_new(model, each);
-        json_object_set_new(json, "wall_ms", json_real(model_ms(thread->end_ns - thread->start_ns)));
+        json_object_set_new(json, "wall_ms",
+                            json_real(model_ms(thread->end_ns - thread->start_ns)));
         json_object_set_new(json, "states", states_new(thread->state_ns));
         json_array_append_new(list, json);
         for (size_t state = 0; state < WIRE_STATE_COUNT; state++)
@@ -70,9 +71,10 @@ static json_t *processes_new(const struct model *model)
 
     vec_each (process, &model->processes) {
         char *ending = model_ending_new(process);
-        json_array_append_new(list, json_pack("{sI ss ss ss?}", "pid", (json_int_t)process->pid,
-                                              "name", model_text(model, process->name), "command",
-                                              model_text(model, process->command), "ending", ending));
+        json_array_append_new(list,
+                              json_pack("{sI ss ss ss?}", "pid", (json_int_t)process->pid, "name",
+                                        model_text(model, process->name), "command",
+                                        model_text(model, process->command), "ending", ending));
         free(ending);
     }
     return list;
@@ -85,13 +87,13 @@ static json_t *zones_new(const struct model *model, size_t top)
     for (size_t i = 0; i < MIN(model->zones.count, top); i++) {
         const struct model_total *zone = &model->zones.items[i];
         json_array_append_new(
-            list, json_pack("{ss ss sI sI sf sf sf sf}", "name", model_text(model, zone->name),
-                            "category", model_text(model, zone->category), "count",
-                            (json_int_t)zone->count, "open", (json_int_t)zone->open_count,
-                            "total_ms", model_ms(zone->total_ns), "mean_ms",
-                            model_ms(zone->total_ns / zone->count), "longest_ms",
-                            model_ms(zone->longest_ns), "longest_at_ms",
-                            model_ms(zone->longest_start_ns)));
+            list,
+            json_pack("{ss ss sI sI sf sf sf sf}", "name", model_text(model, zone->name),
+                      "category", model_text(model, zone->category), "count",
+                      (json_int_t)zone->count, "open", (json_int_t)zone->open_count, "total_ms",
+                      model_ms(zone->total_ns), "mean_ms", model_ms(zone->total_ns / zone->count),
+                      "longest_ms", model_ms(zone->longest_ns), "longest_at_ms",
+                      model_ms(zone->longest_start_ns)));
     }
     return list;
 }
@@ -117,13 +119,13 @@ json_t *report_json_new(const struct model *model, struct symbolizer *symbolizer
 {
     struct names *names = names_new(model, symbolizer);
     /* The report's totals of zones and locks are whole, whatever markers were dropped. */
-    char *thinned = model->grain_ns > model->quality.interval_ns ? export_thinned_new(model, NULL)
-                                                                 : NULL;
-    json_t *report = json_pack("{ss ss sb sf sf sf ss? so}", "id", model->meta.id, "name",
-                               model->meta.name, "live", model->meta.live, "from_ms",
-                               model_ms(model->from_ns), "to_ms", model_ms(model->to_ns),
-                               "duration_ms", model_ms(model->to_ns - model->from_ns), "thinned",
-                               thinned, "processes", processes_new(model));
+    char *thinned =
+        model->grain_ns > model->quality.interval_ns ? export_thinned_new(model, NULL) : NULL;
+    json_t *report =
+        json_pack("{ss ss sb sf sf sf ss? so}", "id", model->meta.id, "name", model->meta.name,
+                  "live", model->meta.live, "from_ms", model_ms(model->from_ns), "to_ms",
+                  model_ms(model->to_ns), "duration_ms", model_ms(model->to_ns - model->from_ns),
+                  "thinned", thinned, "processes", processes_new(model));
 
     add_threads(report, model);
     json_object_set_new(report, "functions", report_functions_new(names, top));

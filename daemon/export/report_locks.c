@@ -85,7 +85,8 @@ static void study_process(struct names *names, const struct model_process *proce
         vec_each (wait, &thread->markers) {
             if (wait->kind != MODEL_LOCK_WAIT || wait->lock.uncontended)
                 continue;
-            struct study *study = map_get_pointer(&wanted, lock_key(wait->lock.address, wait->name));
+            struct study *study =
+                map_get_pointer(&wanted, lock_key(wait->lock.address, wait->name));
             if (study)
                 add_wait(names, study, wait, holder_of(process, &threads, wait));
         }
@@ -102,16 +103,16 @@ static void add_findings(json_t *lock, const struct names *names, struct study *
     tally_rank(&study->holders, DETAILS_MAX);
     tally_rank(&study->activities, DETAILS_MAX);
     vec_each (entry, &study->holders)
-        json_array_append_new(holders, json_pack("{sI ss sf}", "tid", (json_int_t)(entry->key >> 32),
-                                                 "name", model_text(names->model, (uint32_t)entry->key),
-                                                 "ms", model_ms(entry->sum)));
+        json_array_append_new(holders,
+                              json_pack("{sI ss sf}", "tid", (json_int_t)(entry->key >> 32), "name",
+                                        model_text(names->model, (uint32_t)entry->key), "ms",
+                                        model_ms(entry->sum)));
     vec_each (entry, &study->activities)
-        json_array_append_new(activities,
-                              json_pack("{ss sf so so}", "state",
-                                        model_state_name(tally_state(entry)), "ms",
-                                        model_ms(entry->sum), "stack",
-                                        report_stack_new(names, tally_stack(entry)), "where",
-                                        report_where_new(names, tally_stack(entry))));
+        json_array_append_new(
+            activities,
+            json_pack("{ss sf so so}", "state", model_state_name(tally_state(entry)), "ms",
+                      model_ms(entry->sum), "stack", report_stack_new(names, tally_stack(entry)),
+                      "where", report_where_new(names, tally_stack(entry))));
     uint32_t waiter = study->waiters.count ? tally_stack(study->waiters.items) : 0;
     json_object_update_new(lock, json_pack("{sf so so so so}", "examined_ms",
                                            model_ms(study->examined_ns), "waiter_stack",
@@ -137,12 +138,12 @@ json_t *report_locks_new(struct names *names, size_t top)
         const struct model_total *total = &model->locks.items[i];
         char address[24];
         snprintf(address, sizeof address, "0x%" PRIx64, total->address);
-        json_t *lock = json_pack("{ss ss sI sI sf sf sf}", "name",
-                                 total->name ? model_text(model, total->name) : address, "address",
-                                 address, "pid", (json_int_t)total->pid, "waits",
-                                 (json_int_t)total->count, "total_ms", model_ms(total->total_ns),
-                                 "longest_ms", model_ms(total->longest_ns), "longest_at_ms",
-                                 model_ms(total->longest_start_ns));
+        json_t *lock =
+            json_pack("{ss ss sI sI sf sf sf}", "name",
+                      total->name ? model_text(model, total->name) : address, "address", address,
+                      "pid", (json_int_t)total->pid, "waits", (json_int_t)total->count, "total_ms",
+                      model_ms(total->total_ns), "longest_ms", model_ms(total->longest_ns),
+                      "longest_at_ms", model_ms(total->longest_start_ns));
         add_findings(lock, names, &studies[i]);
         json_array_append_new(list, lock);
     }

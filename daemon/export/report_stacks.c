@@ -19,7 +19,8 @@ json_t *report_stack_new(const struct names *names, uint32_t path)
 
 static bool is_in_system(const struct names *names, uint32_t path)
 {
-    static const char *const prefixes[] = {"libc.so", "libc-2", "libpthread", "ld-musl", "[kernel]"};
+    static const char *const prefixes[] = {"libc.so", "libc-2", "libpthread", "ld-musl",
+                                           "[kernel]"};
     const struct names_function *function =
         &names->functions.items[names_path(names, path).function];
 
@@ -62,15 +63,16 @@ static json_t *ranking_new(const struct names *names, const struct cost *costs, 
 
     for (size_t i = 0; i < names->functions.count; i++)
         if (by_self ? costs[i].self_ns : costs[i].total_ns)
-            vec_push(&ranking, (struct tally_entry){i, by_self ? costs[i].self_ns : costs[i].total_ns});
+            vec_push(&ranking,
+                     (struct tally_entry){i, by_self ? costs[i].self_ns : costs[i].total_ns});
     tally_rank(&ranking, top);
     vec_each (entry, &ranking) {
         const struct names_function *function = &names->functions.items[entry->key];
-        json_array_append_new(list, json_pack("{ss ss sf sf}", "name",
-                                              names_text(names, function->name), "library",
-                                              names_text(names, function->library), "self_ms",
-                                              model_ms(costs[entry->key].self_ns), "total_ms",
-                                              model_ms(costs[entry->key].total_ns)));
+        json_array_append_new(list,
+                              json_pack("{ss ss sf sf}", "name", names_text(names, function->name),
+                                        "library", names_text(names, function->library), "self_ms",
+                                        model_ms(costs[entry->key].self_ns), "total_ms",
+                                        model_ms(costs[entry->key].total_ns)));
     }
     tally_free(&ranking);
     return list;
@@ -130,12 +132,12 @@ json_t *report_sleeps_new(struct names *names, size_t top)
             add_sleeps(names, thread, &times, &sleepers);
     tally_rank(&times, top);
     vec_each (entry, &times)
-        json_array_append_new(list, json_pack("{ss sf sI so so}", "state",
-                                              model_state_name(tally_state(entry)), "total_ms",
-                                              model_ms(entry->sum), "threads",
-                                              (json_int_t)tally_add(&sleepers, entry->key, 0)->sum,
-                                              "stack", report_stack_new(names, tally_stack(entry)),
-                                              "where", report_where_new(names, tally_stack(entry))));
+        json_array_append_new(
+            list, json_pack("{ss sf sI so so}", "state", model_state_name(tally_state(entry)),
+                            "total_ms", model_ms(entry->sum), "threads",
+                            (json_int_t)tally_add(&sleepers, entry->key, 0)->sum, "stack",
+                            report_stack_new(names, tally_stack(entry)), "where",
+                            report_where_new(names, tally_stack(entry))));
     tally_free(&times);
     tally_free(&sleepers);
     return list;

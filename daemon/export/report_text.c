@@ -196,7 +196,8 @@ static void print_quality(json_t *report, size_t top, FILE *out)
                     report_number(quality, "rate_asked_hz"), report_number(quality, "samples"),
                     report_number(quality, "samples_lost"), report_number(quality, "stacks_cut"),
                     report_number(quality, "zones_lost"));
-    sheet_paragraph(out, 2, "CPU: %s sampled, %s accounted for, %s by the threads' clocks; profd used %s",
+    sheet_paragraph(out, 2,
+                    "CPU: %s sampled, %s accounted for, %s by the threads' clocks; profd used %s",
                     TIME(quality, "sampled_cpu_ms"), TIME(quality, "accounted_cpu_ms"),
                     TIME(quality, "true_cpu_ms"), TIME(quality, "own_cpu_ms"));
     json_array_foreach (json_object_get(report, "notes"), i, each) {

@@ -73,7 +73,8 @@ static void place(struct layout *layout, const struct model_slice *slice, uint64
     if (!streak->count || slice->stack != streak->stack || slice->state != streak->state ||
         start_ns > streak->end_ns + interval_ns / 2) {
         end_streak(layout);
-        *streak = (struct streak){.start_ns = start_ns, .stack = slice->stack, .state = slice->state};
+        *streak =
+            (struct streak){.start_ns = start_ns, .stack = slice->stack, .state = slice->state};
     }
     streak->end_ns = end_ns;
     streak->count += count;
@@ -124,7 +125,8 @@ static void share_cpu(struct rows *rows, const struct model_slices *slices)
     for (size_t i = 0; i < rows->count; i++) {
         struct row *row = &rows->items[i];
         bool last = i + 1 == rows->count;
-        for (; next < slices->count && (last || slices->items[next].start_ns < row->time_ns); next++)
+        for (; next < slices->count && (last || slices->items[next].start_ns < row->time_ns);
+             next++)
             if (model_state_is_running(slices->items[next].state))
                 owed_ns += slices->items[next].duration_ns;
         row->cpu_ns = last ? owed_ns : i ? MIN(owed_ns, row->time_ns - row[-1].time_ns) : 0;

@@ -79,7 +79,8 @@ void sheet_cell(struct sheet *sheet, const char *format, ...)
 
 struct units_text sheet_time_text(double ms)
 {
-    return ms != 0 ? units_duration_text((uint64_t)round(fabs(ms) * 1e6)) : (struct units_text){"0"};
+    return ms != 0 ? units_duration_text((uint64_t)round(fabs(ms) * 1e6))
+                   : (struct units_text){"0"};
 }
 
 void sheet_time(struct sheet *sheet, double ms)

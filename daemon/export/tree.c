@@ -27,8 +27,8 @@ static uint32_t add(struct tree *tree, uint32_t prefix, uint32_t stack, unsigned
     for (uint32_t i = 0; i < depth; i++) {
         bool leaf = state != TREE_CALLER && i + 1 == depth;
         uint8_t category = leaf ? (uint8_t)state : own_state(tree->model, frame);
-        uint32_t index =
-            frame_index(tree, (struct tree_frame){frame, (uint8_t)i, category, leaf && !tree->names});
+        uint32_t index = frame_index(
+            tree, (struct tree_frame){frame, (uint8_t)i, category, leaf && !tree->names});
         vec_push(&tree->stacks, (struct tree_stack){prefix, index});
         prefix = (uint32_t)tree->stacks.count;
     }

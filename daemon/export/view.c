@@ -82,9 +82,9 @@ static json_t *categories_new(const struct view *view)
 json_t *view_meta_new(const struct view *view)
 {
     const struct model *model = view->model;
-    json_t *own = json_pack("{ss so so ss?}", "id", model->meta.id, "quality",
-                            quality_json_new(&model->quality), "warnings",
-                            quality_warnings_new(&model->quality), "thinned", view->export->thinned);
+    json_t *own = json_pack(
+        "{ss so so ss?}", "id", model->meta.id, "quality", quality_json_new(&model->quality),
+        "warnings", quality_warnings_new(&model->quality), "thinned", view->export->thinned);
 
     return json_pack("{si ss sf sf sf sf si si so s{ss ss ss} so}", "version", VIEW_GECKO_VERSION,
                      "product", model->meta.name, "startTime", model_ms(model->meta.start_wall_ns),
@@ -127,9 +127,10 @@ json_t *view_thread_new(const struct view *view, const struct view_lane *lane)
     uint64_t start_ns = thread == &no_thread ? lane->process->start_ns : thread->start_ns;
 
     return json_pack("{ss ss ss so so sf so}", "name",
-                     thread != &no_thread ? model_text(view->model, thread->name) : process, "processName",
-                     process, "processType", "default", "pid", id_new(lane->process->pid, lane->process->reuse), "tid",
-                     tid_new(lane), "registerTime", model_ms(start_ns), "unregisterTime",
+                     thread != &no_thread ? model_text(view->model, thread->name) : process,
+                     "processName", process, "processType", "default", "pid",
+                     id_new(lane->process->pid, lane->process->reuse), "tid", tid_new(lane),
+                     "registerTime", model_ms(start_ns), "unregisterTime",
                      thread->exited ? json_real(model_ms(thread->end_ns)) : json_null());
 }
 

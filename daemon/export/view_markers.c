@@ -11,10 +11,9 @@
 static void add_own(struct view *view, const char *name, uint64_t start_ns, uint64_t duration_ns,
                     json_t *payload)
 {
-    vec_push(&view->markers,
-             (struct view_marker){name, start_ns, start_ns + duration_ns,
-                                  duration_ns ? VIEW_INTERVAL : VIEW_INSTANT, VIEW_OTHER,
-                                  .payload = payload});
+    vec_push(&view->markers, (struct view_marker){name, start_ns, start_ns + duration_ns,
+                                                  duration_ns ? VIEW_INTERVAL : VIEW_INSTANT,
+                                                  VIEW_OTHER, .payload = payload});
 }
 
 static json_t *note_new(const char *text)
@@ -74,9 +73,9 @@ static void list_levels(struct view *view, const struct model_process *process)
         if (track->kind != MODEL_TRACK_NAMED)
             continue;
         vec_each (point, &track->points)
-            vec_push(&view->markers,
-                     (struct view_marker){model_text(view->model, track->name), point->time_ns,
-                                          point->time_ns, VIEW_INSTANT, VIEW_OTHER, .point = point});
+            vec_push(&view->markers, (struct view_marker){
+                                         model_text(view->model, track->name), point->time_ns,
+                                         point->time_ns, VIEW_INSTANT, VIEW_OTHER, .point = point});
     }
 }
 
@@ -234,7 +233,8 @@ void view_write_payload(struct view *view, const struct view_marker *marker)
         output_text(output, "\"type\":\"THREAD_SUSPENDED\"");
         output_text(output, source->open ? ",\"open\":true" : "");
     } else {
-        output_members_take(output, source->kind == MODEL_LOCK_WAIT ? wait_new(view->model, source)
-                                                                    : zone_new(view->model, source));
+        output_members_take(output, source->kind == MODEL_LOCK_WAIT
+                                        ? wait_new(view->model, source)
+                                        : zone_new(view->model, source));
     }
 }

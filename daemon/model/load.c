@@ -1,4 +1,5 @@
-/* Replays a window of a recording, and hands each record to the part of the loader that wants it. */
+/* Replays a window of a recording, and hands each record to the part of the loader that wants it.
+ */
 #include <errno.h>
 #include <string.h>
 

@@ -81,7 +81,7 @@ struct model_marker {
             uint32_t category, file, line, color;
             uint32_t message;
             struct model_zone_detail *detail; /* owned; NULL if no counter was asked for */
-        } zone; /* and INSTANT */
+        } zone;                               /* and INSTANT */
     };
 };
 
@@ -92,7 +92,7 @@ struct model_thread {
     uint64_t start_ns, end_ns;
     bool exited;
     uint64_t state_ns[WIRE_STATE_COUNT];
-    struct model_slices slices; /* by start */
+    struct model_slices slices;       /* by start */
     VEC(struct model_marker) markers; /* by start, outer ones first */
 };
 
@@ -157,8 +157,8 @@ struct model {
     uint64_t from_ns, to_ns;
     struct store_tables tables;
     VEC(struct model_process) processes; /* by start; at least one. No skipped threads */
-    struct model_totals zones; /* longest total first */
-    struct model_totals locks; /* likewise; contended waits only */
+    struct model_totals zones;           /* longest total first */
+    struct model_totals locks;           /* likewise; contended waits only */
     VEC(struct model_note) notes;        /* by start */
     struct quality quality;
 

@@ -1,0 +1,121 @@
+/* profd export: a stored recording as a file. */
+#include "daemon/export/export.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "daemon/cli/commands.h"
+#include "daemon/cli/message.h"
+#include "daemon/cli/reading.h"
+
+struct settings {
+    const char *output, *format;
+    bool sources;
+    uint64_t max_rows, max_markers;
+    struct cli_window window;
+    struct cli_symbols symbols;
+};
+
+static const struct cli_option options[] = {
+    {"output", 'o', CLI_PATH, offsetof(struct settings, output), "FILE",
+     .help = "Where to write; a name that ends in .gz is compressed, and - is standard output"},
+    {"format", 0, CLI_TEXT, offsetof(struct settings, format), "FORMAT",
+     .help = "gecko (the default), processed, pprof or folded"},
+    {"sources", 0, CLI_FLAG, offsetof(struct settings, sources),
+     .help = "Put the source text inside; needs --format processed"},
+    {"max-rows", 0, CLI_COUNT, offsetof(struct settings, max_rows), "N",
+     .help = "Fold sleeps and thin samples past this many (default 2,000,000)", .least = 100,
+     .most = 20000000},
+    {"max-markers", 0, CLI_COUNT, offsetof(struct settings, max_markers), "N",
+     .help = "Thin markers past this many (default 500,000)", .least = 100, .most = 20000000},
+    {0},
+};
+
+static int check(const struct settings *settings, enum export_format *format)
+{
+    struct error error;
+
+    if (!settings->output || !*settings->output)
+        return cli_usage_error("export needs a file to write; add -o profile.json.gz");
+    if (settings->format && export_format_parse(settings->format, format, &error) < 0)
+        return cli_usage_error("--format: %s", error.text);
+    if (settings->sources && *format != EXPORT_PROCESSED)
+        return cli_usage_error("only one format can hold source text; add --format processed");
+    if (*format == EXPORT_PPROF && strcmp(settings->output, "-") == 0 && isatty(STDOUT_FILENO))
+        return cli_usage_error("pprof is not text; name a file, or redirect standard output");
+    return export_check_path(settings->output, &error) < 0 ? cli_fail_with(&error) : CLI_OK;
+}
+
+static int save(const struct export_options *asked, const char *id, const char *path)
+{
+    struct export *export;
+    struct error error;
+    json_t *warning;
+    size_t i;
+
+    if (export_open(asked, &id, 1, &export, &error) < 0)
+        return cli_fail_with(&error);
+    if (strcmp(path, "-") != 0)
+        cli_reading_catch_interrupts();
+    if (export_save(export, path, &error) < 0) {
+        export_close(export);
+        return cli_fail_with(&error);
+    }
+    json_t *warnings = quality_warnings_new(export_quality(export));
+    json_array_foreach (warnings, i, warning)
+        cli_say("warning: %s", json_string_value(warning));
+    json_decref(warnings);
+    if (export_thinned(export))
+        cli_say("%s", export_thinned(export));
+    if (strcmp(path, "-") != 0)
+        cli_say("saved recording %s as %s", id, path);
+    export_close(export);
+    return CLI_OK;
+}
+
+static int run(const void *parsed, char **operands)
+{
+    const struct settings *settings = parsed;
+    struct export_options asked = {.sources = settings->sources,
+                                   .max_rows = settings->max_rows,
+                                   .max_markers = settings->max_markers};
+    struct cli_reading reading;
+    char id[WIRE_ID_SIZE];
+
+    int status = cli_reading_begin(&reading, &settings->window, &settings->symbols);
+    if (status == CLI_OK)
+        status = check(settings, &asked.format);
+    if (status == CLI_OK)
+        status = cli_reading_find(&reading, operands[0], id);
+    if (status == CLI_OK) {
+        asked.data = reading.data;
+        asked.symbolizer = reading.symbolizer;
+        asked.window = reading.window;
+        asked.progress = reading.progress;
+        status = save(&asked, id, settings->output);
+    }
+    cli_reading_end(&reading);
+    return status;
+}
+
+const struct cli_command cli_export_command = {
+    .name = "export",
+    .summary = "Save a recording as a file",
+    .usage = "[OPTIONS] [ID] -o FILE",
+    .description =
+        "Writes a recording with its names inside, so that the file needs no server. ID "
+        "is any unique prefix, and defaults to the newest. A file that is already there "
+        "is replaced only by a whole profile.\n"
+        "gecko and processed open in the Firefox Profiler, pprof in 'go tool pprof', and "
+        "folded in flame graph tools.",
+    .examples = "profd export -o profile.json.gz\n"
+                "profd export 3f --last 10s --format pprof -o cpu.pb.gz\n"
+                "profd export --format folded -o - | grep ';User;'",
+    .groups = {{"Options", options, 0},
+               CLI_WINDOW_GROUP(struct settings, window),
+               CLI_SYMBOLS_GROUP(struct settings, symbols)},
+    .operands = CLI_RECORDINGS,
+    .most_operands = 1,
+    .settings_size = sizeof(struct settings),
+    .run = run,
+};

@@ -1,0 +1,108 @@
+/* profd report and profd diff: answers with no browser. */
+#include "daemon/export/report.h"
+
+#include "daemon/cli/commands.h"
+#include "daemon/cli/message.h"
+#include "daemon/cli/reading.h"
+#include "daemon/export/diff.h"
+
+struct settings {
+    bool json, by_share;
+    uint64_t top;
+    struct cli_window window;
+    struct cli_symbols symbols;
+};
+
+static const struct settings defaults = {.top = REPORT_TOP_DEFAULT};
+
+static const struct cli_option options[] = {
+    {"json", 0, CLI_FLAG, offsetof(struct settings, json), .help = "Print JSON, for scripts"},
+    {"top", 'n', CLI_COUNT, offsetof(struct settings, top), "N",
+     .help = "The length of each list (default 15)", .least = 1},
+    {0},
+};
+
+static const struct cli_option diff_options[] = {
+    {"by-share", 0, CLI_FLAG, offsetof(struct settings, by_share),
+     .help = "Rank by the change in share and not in time, for recordings of unequal length"},
+    {0},
+};
+
+static int run_report(const void *parsed, char **operands)
+{
+    const struct settings *settings = parsed;
+    struct cli_reading reading;
+    json_t *report = NULL;
+
+    int status = cli_reading_begin(&reading, &settings->window, &settings->symbols);
+    if (status == CLI_OK)
+        status = cli_reading_report(&reading, operands[0], settings->top, &report);
+    if (report && settings->json)
+        cli_print_json(report);
+    else if (report)
+        report_print(report, settings->top, stdout);
+    json_decref(report);
+    cli_reading_end(&reading);
+    return status;
+}
+
+static int run_diff(const void *parsed, char **operands)
+{
+    const struct settings *settings = parsed;
+    struct cli_reading reading;
+    json_t *reports[2] = {0};
+
+    int status = cli_reading_begin(&reading, &settings->window, &settings->symbols);
+    for (size_t i = 0; i < COUNT_OF(reports) && status == CLI_OK; i++)
+        status = cli_reading_report(&reading, operands[i], SIZE_MAX, &reports[i]);
+    if (status == CLI_OK) {
+        json_t *diff = diff_json_new(reports[0], reports[1], settings->by_share, settings->top);
+        if (settings->json)
+            cli_print_json(diff);
+        else
+            diff_print(diff, stdout);
+        json_decref(diff);
+    }
+    json_decref(reports[0]);
+    json_decref(reports[1]);
+    cli_reading_end(&reading);
+    return status;
+}
+
+#define SHARED_GROUPS                                                                              \
+    CLI_WINDOW_GROUP(struct settings, window), CLI_SYMBOLS_GROUP(struct settings, symbols)
+
+const struct cli_command cli_report_command = {
+    .name = "report",
+    .summary = "Print thread states, top functions, sleeps, locks and zones",
+    .usage = "[OPTIONS] [ID]",
+    .description =
+        "Prints where each thread's time went, the functions that used the most CPU, the "
+        "longest sleeps, the locks most waited for with what their holders were doing, "
+        "the zones, and how far the recording can be trusted. ID is any unique prefix, "
+        "and defaults to the newest.",
+    .examples = "profd report\nprofd report 3f --last 10s --json",
+    .groups = {{"Options", options, 0}, SHARED_GROUPS},
+    .operands = CLI_RECORDINGS,
+    .most_operands = 1,
+    .settings_size = sizeof(struct settings),
+    .defaults = &defaults,
+    .run = run_report,
+};
+
+const struct cli_command cli_diff_command = {
+    .name = "diff",
+    .summary = "Rank what got slower or faster between two recordings",
+    .usage = "[OPTIONS] BEFORE AFTER",
+    .description = "Compares states, functions, sleeps, locks and zones by name, so the two "
+                   "recordings may be of different builds. Each is given by any unique prefix of "
+                   "its ID. A time window applies to both.",
+    .examples = "profd diff 3f a7\nprofd diff 3f a7 --by-share --json",
+    .groups = {{"Options", options, 0}, {"Ranking", diff_options, 0}, SHARED_GROUPS},
+    .operands = CLI_RECORDINGS,
+    .least_operands = 2,
+    .most_operands = 2,
+    .settings_size = sizeof(struct settings),
+    .defaults = &defaults,
+    .run = run_diff,
+};
