@@ -1,0 +1,205 @@
+/* Decides when a host is sampled, and for which recording. */
+#include "client/api/service.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "client/include/profd.h"
+#include "client/os/clock.h"
+#include "client/os/proc.h"
+#include "client/trace/trace.h"
+
+#define CHORES_SAMPLING_NS (50 * OS_MS)
+#define CHORES_DORMANT_NS (250 * OS_MS)
+#define PATIENCE_NS (200 * OS_MS)
+
+static void join_zones(const struct service *service, const struct sampler_settings *settings)
+{
+    struct trace_target target = {.flags = service->has_visitor ? service->trace_flags : 0};
+    memcpy(target.socket_path, settings->socket_path, sizeof target.socket_path);
+    memcpy(target.recording, settings->recording, sizeof target.recording);
+    trace_join(&target);
+}
+
+static int open_engine(struct service *service, const struct sampler_settings *settings,
+                       enum wire_engine engine)
+{
+    struct sampler_target target = {.pid = getpid(),
+                                    .engine = service->engine = engine,
+                                    .inside = true,
+                                    .own_tids = {service->own_tids[0], service->own_tids[1]}};
+    return sampler_open(settings, &target, &service->sampler, service->message);
+}
+
+static int start_sampling(struct service *service, const struct sampler_settings *settings)
+{
+    char note[SAMPLER_MESSAGE_SIZE + 64] = "";
+    int status =
+        open_engine(service, settings,
+                    settings->engine == PROFD_ENGINE_TIMER ? WIRE_ENGINE_TIMER : WIRE_ENGINE_PERF);
+
+    if (status < 0 && status != -ENOTCONN && settings->engine == PROFD_ENGINE_AUTO) {
+        snprintf(note, sizeof note, "The timer engine was used: %s.", service->message);
+        status = open_engine(service, settings, WIRE_ENGINE_TIMER);
+    }
+    if (status < 0)
+        return status;
+    if (*note)
+        sampler_note(service->sampler, 0, note);
+    if (service->connected_ns)
+        sampler_note_gap(service->sampler, service->connected_ns);
+    if (service->paused_ns && !service->has_visitor) {
+        sampler_note(service->sampler, service->paused_ns,
+                     "`profd attach` had the process, and this time is in its recording.");
+        service->paused_ns = 0;
+    }
+    service->connected_ns = 0;
+    join_zones(service, settings);
+    return 0;
+}
+
+static void stop_sampling(struct service *service)
+{
+    service_finish(service, WIRE_ENDING_NONE, 0);
+    sampler_free(service->sampler);
+    service->sampler = NULL;
+    service->connected_ns = 0;
+}
+
+static void receive_visitor(struct service *service, const struct wake_request *request)
+{
+    struct sampler_settings *visit = &service->visit;
+    struct wake_reply reply = {0};
+
+    if (service->sampler)
+        service->paused_ns = os_now_ns();
+    stop_sampling(service);
+    *visit = service->own;
+    snprintf(visit->recording, sizeof visit->recording, "%.*s", WIRE_ID_SIZE - 1,
+             request->recording);
+    snprintf(visit->socket_path, sizeof visit->socket_path, "%.*s", OS_SOCKET_PATH_SIZE - 1,
+             request->socket_path);
+    snprintf(visit->skip_globs, sizeof visit->skip_globs, "%.*s", SAMPLER_GLOBS_SIZE - 1,
+             request->skip_globs);
+    if (request->rate_hz >= 1 && request->rate_hz <= SAMPLER_RATE_MAX)
+        visit->rate_hz = request->rate_hz;
+    if (request->stack_bytes >= SAMPLER_STACK_MIN)
+        visit->stack_bytes = request->stack_bytes;
+    visit->engine = request->engine;
+    visit->cpu_time = request->flags & WAKE_CPU_TIME;
+    visit->no_switches = request->flags & WAKE_NO_SWITCHES;
+    service->trace_flags = request->flags & WAKE_LOCKS ? TRACE_TARGET_LOCKS : 0;
+    service->has_visitor = true;
+    service->visitor_samples = !(request->flags & WAKE_SAMPLE);
+
+    if (service->visitor_samples)
+        join_zones(service, visit);
+    else if ((reply.status = start_sampling(service, visit)) < 0)
+        memcpy(reply.message, service->message, sizeof reply.message);
+    reply.engine = service->engine;
+    door_reply(&service->door, &reply);
+}
+
+static void check_door(struct service *service)
+{
+    struct wake_request request;
+    enum door_news news = door_check(&service->door, &request);
+
+    if (news == DOOR_REQUEST)
+        receive_visitor(service, &request);
+    if (news != DOOR_LEFT)
+        return;
+    stop_sampling(service);
+    trace_leave();
+    service->has_visitor = false;
+    door_dismiss(&service->door);
+}
+
+/* The main thread has called pthread_exit and the others have ended: only our two are left. */
+static bool host_has_ended(const struct service *service)
+{
+    struct os_task_stat stat;
+    if (service->sampler && sampler_has_threads(service->sampler))
+        return false;
+    return os_task_stat(getpid(), getpid(), &stat) == 0 && stat.state == 'Z' && stat.threads <= 3;
+}
+
+static bool lease_has_ended(const struct service *service)
+{
+    struct stat lease;
+    return service->lease_fd >= 0 && fstat(service->lease_fd, &lease) == 0 && !lease.st_nlink;
+}
+
+int service_begin(struct service *service)
+{
+    service->sampler = NULL;
+    service->has_visitor = false;
+    service->chores_due_ns = service->connected_ns = service->paused_ns = 0;
+    service->lease_fd = *service->lease_path ? os_open("%s", service->lease_path) : -1;
+    if (door_open(&service->door) == -EADDRINUSE || service->lease_fd == -ENOENT)
+        return -EALREADY;
+    int status = service->dormant ? 0 : start_sampling(service, &service->own);
+    return status == -ENOTCONN ? 0 : status;
+}
+
+/* False if there is nothing left to do. */
+static bool do_chores(struct service *service)
+{
+    if (host_has_ended(service)) {
+        service_finish(service, WIRE_ENDING_EXITED, 0);
+        return false;
+    }
+    if (lease_has_ended(service))
+        return false;
+    check_door(service);
+    if (service->sampler)
+        return true;
+    if (service->has_visitor ? !service->visitor_samples : !service->dormant)
+        start_sampling(service, service->has_visitor ? &service->visit : &service->own);
+    return true;
+}
+
+uint64_t service_step(struct service *service)
+{
+    uint64_t now_ns = os_now_ns();
+
+    if (now_ns >= service->chores_due_ns) {
+        if (!do_chores(service))
+            return 0;
+        service->chores_due_ns =
+            now_ns +
+            (service->sampler || service->has_visitor ? CHORES_SAMPLING_NS : CHORES_DORMANT_NS);
+    }
+    if (!service->sampler)
+        return service->chores_due_ns - now_ns;
+    uint64_t wait_ns = sampler_step(service->sampler);
+    /* With no daemon to send them to, samples would cost the host and serve nobody. */
+    if (!sampler_is_connected(service->sampler)) {
+        sampler_free(service->sampler);
+        service->sampler = NULL;
+        service->connected_ns = now_ns;
+    }
+    return wait_ns;
+}
+
+void service_flush(struct service *service)
+{
+    if (service->sampler)
+        sampler_flush(service->sampler);
+}
+
+void service_finish(struct service *service, enum wire_ending ending, int code)
+{
+    if (service->sampler && sampler_is_connected(service->sampler))
+        sampler_finish(service->sampler, ending, code, PATIENCE_NS);
+}
+
+void service_end(struct service *service)
+{
+    stop_sampling(service);
+    door_close(&service->door);
+    os_close(&service->lease_fd);
+}

@@ -1,0 +1,37 @@
+/* What the sampler's thread does in a host: it decides when to sample, and for which recording. */
+#ifndef PROFD_API_SERVICE_H
+#define PROFD_API_SERVICE_H
+
+#include "client/api/door.h"
+#include "client/sampler/sampler.h"
+
+struct service {
+    /* Set before service_begin. */
+    struct sampler_settings own;
+    bool dormant;
+    char lease_path[OS_SOCKET_PATH_SIZE + 32];
+    pid_t own_tids[2];
+
+    struct sampler *sampler;
+    enum wire_engine engine;
+    struct door door;
+    struct sampler_settings visit;
+    uint32_t trace_flags;
+    bool has_visitor, visitor_samples;
+    int lease_fd;
+    uint64_t chores_due_ns, connected_ns, paused_ns;
+    char message[SAMPLER_MESSAGE_SIZE];
+};
+
+/* -EALREADY if this process has its sampler elsewhere. No daemon is no failure. */
+int service_begin(struct service *service);
+
+/* Returns the time until the next step, or 0 if there is nothing left to do, ever. */
+uint64_t service_step(struct service *service);
+void service_flush(struct service *service);
+
+/* Sends the rest. The host need not wait for service_end, which is slower. */
+void service_finish(struct service *service, enum wire_ending ending, int code);
+void service_end(struct service *service);
+
+#endif

@@ -1,0 +1,57 @@
+/* Completes what switch records say of a thread, with its clocks and its stack when it sleeps. */
+#include "client/sampler/state.h"
+
+/* The exit record of a thread whose files have gone comes well within this, unless it was lost. */
+#define EXIT_RECORD_WAIT_NS (200 * OS_MS)
+
+/* False if the thread has gone. */
+static bool correct(struct sampler *sampler, struct thread *thread)
+{
+    struct thread_clocks clocks;
+    bool is_stale = !sampler->target.inside && thread->ledger.activity == LEDGER_RUNNING;
+
+    if (!threads_read_clocks(sampler, thread, &clocks))
+        return false;
+    /* A kernel without scheduler statistics gives zeros. */
+    if (clocks.cpu_ns)
+        ledger_correct(&thread->ledger, clocks.cpu_ns, clocks.wait_ns,
+                       is_stale ? sampler->tick_ns + sampler->tick_ns / 4 : 0);
+    return true;
+}
+
+static void tend(struct sampler *sampler, struct thread *thread, uint64_t now_ns, bool publish)
+{
+    struct ledger *ledger = &thread->ledger;
+    struct sleeper sleeper;
+
+    if (thread->skipped) {
+        threads_mark_quiet(thread);
+        return;
+    }
+    threads_mark_busy(sampler, thread);
+    ledger_advance(sampler, thread, now_ns);
+    if (ledger_wants_clocks(ledger, now_ns, sampler->rules.interval_ns, publish)) {
+        if (correct(sampler, thread))
+            thread->gone_ns = 0;
+        else if (!thread->gone_ns)
+            thread->gone_ns = now_ns;
+    }
+    bool busy = ledger_settle(sampler, thread, now_ns, publish);
+    /* Only now: the sleep before this one still needed the stack that the daemon holds. */
+    if (ledger->activity == LEDGER_ASLEEP && !ledger->sleep.tried)
+        ledger->sleep.tried = sleeper_locate(sampler, thread, &sleeper) < 0 ||
+                              sleeper_send_stack(sampler, thread, &sleeper);
+
+    if (thread->gone_ns && now_ns > thread->gone_ns + EXIT_RECORD_WAIT_NS && sampler->has_lost)
+        threads_end(sampler, thread, thread->gone_ns);
+    else if (!busy)
+        threads_mark_quiet(thread);
+}
+
+void switches_tend(struct sampler *sampler, uint64_t now_ns, bool publish)
+{
+    for (struct thread *thread = sampler->busy, *next; thread; thread = next) {
+        next = thread->next_busy;
+        tend(sampler, thread, now_ns, publish);
+    }
+}

@@ -1,0 +1,83 @@
+/* Encodes a stack as patches to a mirror that both ends of the connection keep. */
+#include <string.h>
+
+#include "client/stream/stream.h"
+
+/*
+ * A thread's stacks land in one lane, at their address within 64 KiB, so a frame that has not
+ * changed is found where it was. Threads that share a lane cost bytes, never correctness.
+ */
+enum {
+    BLOCK = 64,
+    LANE_SIZE = 64 << 10,
+    LANES = 16,
+};
+
+_Static_assert((LANES * LANE_SIZE) + WIRE_STACK_MAX <= WIRE_MIRROR_SIZE, "the lanes must fit");
+
+static uint8_t *put_patch(uint8_t *out, uint8_t *mirror, const uint8_t *stack, size_t from,
+                          size_t to)
+{
+    struct wire_patch patch = {(uint32_t)from, (uint32_t)(to - from)};
+    size_t padded = WIRE_ALIGNED(to - from);
+
+    memcpy(out, &patch, sizeof patch);
+    out += sizeof patch;
+    memcpy(out, stack + from, patch.size);
+    memset(out + patch.size, 0, padded - patch.size);
+    memcpy(mirror + from, out, patch.size);
+    return out + padded;
+}
+
+/* The C library's memcmp is too general for a call every 64 bytes. */
+static bool block_differs(const uint8_t *a, const uint8_t *b)
+{
+    uint64_t difference = 0;
+#pragma GCC unroll 8
+    for (size_t at = 0; at < BLOCK; at += sizeof difference) {
+        uint64_t x, y;
+        memcpy(&x, a + at, sizeof x);
+        memcpy(&y, b + at, sizeof y);
+        difference |= x ^ y;
+    }
+    return difference;
+}
+
+static uint8_t *put_patches(uint8_t *out, uint8_t *mirror, const uint8_t *stack, size_t size)
+{
+    size_t at = 0;
+
+    while (at + BLOCK <= size) {
+        size_t from = at;
+        while (at + BLOCK <= size && block_differs(stack + at, mirror + at))
+            at += BLOCK;
+        if (at > from)
+            out = put_patch(out, mirror, stack, from, at);
+        if (at + BLOCK <= size)
+            at += BLOCK;
+    }
+    if (at < size && memcmp(stack + at, mirror + at, size - at) != 0)
+        out = put_patch(out, mirror, stack, at, size);
+    return out;
+}
+
+bool stream_put_stack(struct stream *stream, const struct wire_stack *sample, uint64_t sp,
+                      const uint8_t *stack, const uint64_t *kernel_frames)
+{
+    size_t kernel_size = sample->kernel_frames * sizeof *kernel_frames;
+    /* Each patch but the last two is followed by a block that it saves. */
+    size_t most = sizeof *sample + kernel_size + sample->stack_bytes + BLOCK;
+    struct wire_stack *record = stream_reserve(stream, STREAM_DROPPABLE, most);
+    if (!record)
+        return false;
+
+    uint8_t *tail = (uint8_t *)(record + 1);
+    *record = *sample;
+    record->mirror_offset = sample->tid % LANES * LANE_SIZE + (uint32_t)(sp % LANE_SIZE);
+    if (kernel_size)
+        memcpy(tail, kernel_frames, kernel_size);
+    uint8_t *end = put_patches(tail + kernel_size, stream->mirror + record->mirror_offset, stack,
+                               sample->stack_bytes);
+    stream_commit(stream, WIRE_STACK, sizeof *record, (size_t)(end - tail));
+    return true;
+}

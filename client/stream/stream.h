@@ -1,0 +1,67 @@
+/* A sampler's connection to the daemon, behind a fixed buffer. Nothing here waits unless asked. */
+#ifndef PROFD_STREAM_STREAM_H
+#define PROFD_STREAM_STREAM_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "schema/wire.h"
+
+enum {
+    STREAM_FDS_MAX = 128
+};
+
+/* The last quarter of the buffer is kept for records that the others make no sense without. */
+enum stream_rank {
+    STREAM_DROPPABLE,
+    STREAM_VITAL,
+};
+
+struct stream {
+    int socket; /* -1 while there is no daemon */
+    uint8_t *buffer, *mirror;
+    size_t capacity;
+    size_t first, sent, used; /* the oldest record not wholly sent; then two counts of bytes */
+    struct stream_fd {
+        size_t at;
+        int fd;
+    } fds[STREAM_FDS_MAX];
+    size_t fd_count;
+    uint64_t stacks_unsent; /* they were in the buffer when a connection ended */
+    struct wire_advice advice;
+};
+
+int stream_open(struct stream *stream, size_t capacity);
+void stream_close(struct stream *stream);
+
+/* The hello goes out with the first flush, so a sampler that fails to start leaves no recording. */
+int stream_connect(struct stream *stream, const char *socket_path, const struct wire_hello *hello);
+void stream_disconnect(struct stream *stream);
+
+/* Room for a record of up to size bytes, or NULL. It counts once stream_commit is called. */
+void *stream_reserve(struct stream *stream, enum stream_rank rank, size_t size);
+void stream_commit(struct stream *stream, enum wire_type type, size_t fixed_size, size_t tail_size);
+
+/* Appends a record, whose header it fills in. False if it was dropped. */
+bool stream_put(struct stream *stream, enum stream_rank rank, enum wire_type type,
+                const void *record, size_t size, const void *tail, size_t tail_size);
+
+/* Appends a WIRE_FILE, and takes the descriptor even if it fails. */
+bool stream_put_file(struct stream *stream, uint32_t number, int fd);
+
+/* Appends a WIRE_STACK with just the bytes that the daemon's mirror lacks. */
+bool stream_put_stack(struct stream *stream, const struct wire_stack *sample, uint64_t sp,
+                      const uint8_t *stack, const uint64_t *kernel_frames);
+
+static inline size_t stream_backlog(const struct stream *stream)
+{
+    return stream->used - stream->sent;
+}
+
+/* Sends what the socket takes now, and reads advice. */
+void stream_flush(struct stream *stream);
+
+/* Sends it all, or as much as the daemon takes within patience_ns. */
+void stream_drain(struct stream *stream, uint64_t patience_ns);
+
+#endif
