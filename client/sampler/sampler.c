@@ -356,6 +356,11 @@ bool sampler_has_threads(const struct sampler *sampler)
     return sampler->thread_count;
 }
 
+struct wire_quality sampler_quality(const struct sampler *sampler)
+{
+    return sampler->quality;
+}
+
 void sampler_finish(struct sampler *sampler, enum wire_ending ending, int code,
                     uint64_t patience_ns)
 {

@@ -54,6 +54,7 @@ void sampler_flush(struct sampler *sampler);
 
 bool sampler_is_connected(const struct sampler *sampler);
 bool sampler_has_threads(const struct sampler *sampler);
+struct wire_quality sampler_quality(const struct sampler *sampler);
 
 /* After the daemon has gone, tries to carry on with a new one. */
 int sampler_reconnect(struct sampler *sampler);
@@ -64,7 +65,7 @@ void sampler_note(struct sampler *sampler, uint64_t since_ns, const char *text);
 /* Marks the time without a daemon, which was last there at since_ns. */
 void sampler_note_gap(struct sampler *sampler, uint64_t since_ns);
 
-/* Sends the rest and says goodbye. The daemon may take nothing for patience_ns. */
+/* Sends the rest and says goodbye. It waits for the daemon for patience_ns at the most. */
 void sampler_finish(struct sampler *sampler, enum wire_ending ending, int code,
                     uint64_t patience_ns);
 void sampler_free(struct sampler *sampler); /* takes NULL */

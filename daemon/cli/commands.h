@@ -7,6 +7,8 @@
 /* clang-format off */
 #define CLI_COMMANDS(X) \
     /* Recording */ \
+    X(record) \
+    X(attach) \
     /* Looking */ \
     X(list) \
     X(url) \
@@ -19,6 +21,7 @@
     X(serve) \
     X(pin) \
     X(rm) \
+    X(doctor) \
     X(help)
 /* clang-format on */
 

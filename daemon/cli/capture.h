@@ -1,0 +1,74 @@
+/* One recording of a command or a running process, from this process. */
+#ifndef PROFD_CLI_CAPTURE_H
+#define PROFD_CLI_CAPTURE_H
+
+#include "client/sampler/sampler.h"
+#include "daemon/cli/child.h"
+#include "daemon/cli/command.h"
+#include "daemon/cli/link.h"
+
+struct capture_options {
+    const char *rate, *engine, *name;
+    uint64_t duration_ns, stack_bytes;
+    struct cli_list skip_threads;
+    bool cpu_time, no_switches, locks, itt;
+};
+
+extern const struct cli_option capture_option_table[];
+#define CAPTURE_GROUP(type, field)                                                                 \
+    {                                                                                              \
+        "Capture", capture_option_table, offsetof(type, field)                                     \
+    }
+
+struct capture {
+    const struct capture_options *options;
+    struct sampler_settings settings; /* settings.recording is the ID */
+    struct link *link;
+    struct sampler *sampler;
+    enum wire_engine engine; /* of our own sampler */
+    struct child_heritage heritage;
+    struct child_variables variables; /* for the command; owned */
+    pid_t pid;
+    int pidfd, signals, door;
+    char *lease_path;
+    bool quiet; /* say nothing of the engine, and show no progress */
+    bool is_child, has_ended, interrupted;
+    int exit_status; /* of a child that has ended, as a shell gives it */
+    uint64_t start_ns, end_ns;
+    struct link_figures figures;
+};
+
+/*
+ * In this order: capture_prepare; capture_command or capture_process; capture_follow;
+ * capture_await; capture_close, which may come at any point after the first.
+ */
+
+/* Checks the options. Returns an exit status, after a message if it is not CLI_OK. */
+int capture_prepare(struct capture *capture, const struct capture_options *options);
+
+/* Whether the process is there, and ours to attach to. */
+int capture_check_pid(pid_t pid, struct error *error);
+
+/* Both borrow the link, and catch the signals that stop a recording. */
+int capture_command(struct capture *capture, struct link *link, char *const *arguments,
+                    struct error *error);
+int capture_process(struct capture *capture, struct link *link, pid_t pid, struct error *error);
+
+/* Samples until the target ends, the time is up or the user interrupts, then waits for the store.
+ */
+int capture_follow(struct capture *capture, struct error *error);
+
+/* Waits for a command that has outlived its recording, and returns its exit status. */
+int capture_await(struct capture *capture);
+
+void capture_close(struct capture *capture);
+
+/* For the two ways to begin. */
+void capture_begin(struct capture *capture, struct link *link, const char *default_name);
+int capture_open_sampler(struct capture *capture, enum wire_engine engine, bool before_exec,
+                         struct error *error);
+/* Says it on the terminal, and in the profile. */
+__attribute__((format(printf, 2, 3))) void capture_tell(struct capture *capture, const char *format,
+                                                        ...);
+
+#endif

@@ -1,0 +1,59 @@
+/* The options that `record`, `attach` and `stat` share, and the sampler's settings from them. */
+#include <string.h>
+
+#include "client/api/settings.h"
+#include "daemon/cli/capture.h"
+#include "daemon/cli/message.h"
+
+#define FIELD(name) offsetof(struct capture_options, name)
+
+const struct cli_option capture_option_table[] = {
+    {"rate", 'r', CLI_TEXT, FIELD(rate), "HZ",
+     .help = "Samples a second for each thread, up to 10000 (default 1000)"},
+    {"duration", 'd', CLI_DURATION, FIELD(duration_ns), "TIME",
+     .help = "Stop recording after this long, as 5s or 500ms", .least = 1},
+    {"name", 0, CLI_TEXT, FIELD(name), "TEXT", .help = "Name the recording (default: the program)"},
+    {"cpu-time", 0, CLI_FLAG, FIELD(cpu_time),
+     .help = "Add threadCPUDelta, so that the viewer's activity graph shows CPU use"},
+    {"skip-thread", 0, CLI_LIST, FIELD(skip_threads), "GLOB",
+     .help = "Leave out the threads of this name; may be repeated"},
+    {"engine", 0, CLI_TEXT, FIELD(engine), "ENGINE",
+     .help = "auto (the default), perf or timer; auto takes the timer where perf is refused"},
+    {"stack-size", 0, CLI_SIZE, FIELD(stack_bytes), "SIZE",
+     .help = "Stack to copy with each sample at first, up to 64K (default 16K); it grows by itself",
+     .least = SAMPLER_STACK_MIN, .most = SAMPLER_STACK_MAX},
+    {"no-switches", 0, CLI_FLAG, FIELD(no_switches),
+     .help = "Find thread states by polling: coarser, but cheaper for a switch-bound program"},
+    {"locks", 0, CLI_FLAG, FIELD(locks), .help = "Record waits for pthread mutexes and rwlocks"},
+    {"itt", 0, CLI_FLAG, FIELD(itt),
+     .help = "Collect the tasks and locks that a program tells ITT of"},
+    {0},
+};
+
+int capture_prepare(struct capture *capture, const struct capture_options *options)
+{
+    struct sampler_settings *settings = &capture->settings;
+    const char *wanted;
+    size_t length = 0;
+
+    *capture = (struct capture){.options = options, .pidfd = -1, .signals = -1, .door = -1};
+    settings->rate_hz = SAMPLER_RATE_DEFAULT;
+    settings->stack_bytes =
+        options->stack_bytes ? (uint32_t)options->stack_bytes : SAMPLER_STACK_DEFAULT;
+    settings->cpu_time = options->cpu_time;
+    settings->no_switches = options->no_switches;
+    sampler_make_id(settings->recording);
+    if (options->rate && (wanted = settings_parse_rate(options->rate, &settings->rate_hz)))
+        return cli_usage_error("--rate must be %s, not '%s'", wanted, options->rate);
+    if (options->engine && (wanted = settings_parse_engine(options->engine, &settings->engine)))
+        return cli_usage_error("--engine must be %s, not '%s'", wanted, options->engine);
+    vec_each (glob, &options->skip_threads) {
+        length += (size_t)snprintf(settings->skip_globs + length, SAMPLER_GLOBS_SIZE - length,
+                                   "%s,", *glob);
+        if (length >= SAMPLER_GLOBS_SIZE)
+            return cli_usage_error("the --skip-thread names are over %d bytes in all; shorten them "
+                                   "with wildcards",
+                                   SAMPLER_GLOBS_SIZE - 1);
+    }
+    return CLI_OK;
+}

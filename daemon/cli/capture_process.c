@@ -1,0 +1,141 @@
+/* Attaches to a running process, in the best way that it and the machine allow. */
+#include <errno.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "client/api/door.h"
+#include "client/include/profd.h"
+#include "client/os/proc.h"
+#include "client/trace/trace.h"
+#include "daemon/cli/capture.h"
+
+int capture_check_pid(pid_t pid, struct error *error)
+{
+    struct os_task_stat stat;
+    pid_t owner = (pid_t)os_task_status(pid, pid, "\nTgid:", 10);
+
+    if (kill(pid, 0) < 0 && errno == EPERM)
+        return error_set(error, -EPERM,
+                         "process %d belongs to another user; run profd as that user", pid);
+    if (os_task_stat(pid, pid, &stat) < 0 || (stat.state == 'Z' && stat.threads < 2) ||
+        pid == getpid())
+        return error_set(error, -ESRCH,
+                         "there is no running process %d; look its pid up with `pgrep NAME`", pid);
+    if (owner != pid)
+        return error_set(error, -EINVAL, "%d is a thread; attach to its process, %d", pid, owner);
+    return 0;
+}
+
+/* Asks the client in the process for its zones and, if `sample`, to do the sampling too. */
+static int wake(struct capture *capture, bool sample, struct wake_reply *reply, struct error *error)
+{
+    const struct sampler_settings *settings = &capture->settings;
+    struct wake_request request = {
+        .flags = (sample ? WAKE_SAMPLE : 0) | (settings->cpu_time ? WAKE_CPU_TIME : 0) |
+                 (settings->no_switches ? WAKE_NO_SWITCHES : 0) |
+                 (capture->options->locks ? WAKE_LOCKS : 0),
+        .rate_hz = settings->rate_hz,
+        .stack_bytes = settings->stack_bytes,
+        .engine = settings->engine,
+    };
+
+    memcpy(request.recording, settings->recording, sizeof settings->recording);
+    memcpy(request.socket_path, settings->socket_path, sizeof settings->socket_path);
+    memcpy(request.skip_globs, settings->skip_globs, sizeof settings->skip_globs);
+    int status = door_ask(capture->door, &request, reply);
+    if (status == 0 && reply->status == 0)
+        return 0;
+    os_close(&capture->door);
+    return error_set(error, status < 0 ? status : reply->status, "the client in process %d %s%s",
+                     capture->pid,
+                     status == -EBUSY ? "is serving another `profd attach`; end that one first"
+                     : status < 0     ? "does not answer; if it is stopped, continue it"
+                                      : "cannot sample: ",
+                     status < 0 ? "" : reply->message);
+}
+
+static int sample_from_inside(struct capture *capture, const struct error *refusal,
+                              struct error *error)
+{
+    struct wake_reply reply;
+    int status = capture_open_sampler(capture, WIRE_ENGINE_NONE, false, error);
+
+    if (status == 0)
+        status = wake(capture, true, &reply, error);
+    if (status == 0 && reply.engine == WIRE_ENGINE_TIMER &&
+        capture->settings.engine == PROFD_ENGINE_AUTO)
+        capture_tell(capture, "using the timer engine: %s", refusal->text);
+    return status;
+}
+
+static void call_for_zones(struct capture *capture)
+{
+    struct trace_target target = {.flags = capture->options->locks ? TRACE_TARGET_LOCKS : 0};
+    struct wake_reply reply;
+    struct error error;
+
+    memcpy(target.socket_path, capture->settings.socket_path, sizeof target.socket_path);
+    memcpy(target.recording, capture->settings.recording, sizeof target.recording);
+    if (capture->door >= 0) {
+        if (wake(capture, false, &reply, &error) < 0)
+            capture_tell(capture, "zones are left out: %s", error.text);
+    } else if (trace_invite(capture->pid, &target) < 0 && capture->options->locks) {
+        capture_tell(capture, "--locks has no effect, as the process has no profd library in it; "
+                              "start it under `profd record --locks`");
+    }
+}
+
+static int try_perf(struct capture *capture, struct error *refusal)
+{
+    int status =
+        sampler_probe_perf(0, false) == 0 && sampler_probe_perf(capture->pid, false) == -EACCES
+            ? error_set(refusal, -EACCES,
+                        "perf events are refused on process %d, which is not dumpable or has "
+                        "changed its user; attach as root",
+                        capture->pid)
+            : 0;
+    return status < 0 ? status : capture_open_sampler(capture, WIRE_ENGINE_PERF, false, refusal);
+}
+
+int capture_process(struct capture *capture, struct link *link, pid_t pid, struct error *error)
+{
+    uint32_t asked = capture->settings.engine;
+    struct error refusal = {"the timer engine works only inside a process"};
+    struct os_task_stat stat;
+    int status = -EPERM;
+
+    capture->pid = pid;
+    capture->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+    if (capture->pidfd < 0 || os_task_stat(pid, pid, &stat) < 0)
+        return error_set(error, -ESRCH, "process %d has ended; look its pid up with `pgrep NAME`",
+                         pid);
+    capture_begin(capture, link, stat.name);
+    capture->door = door_knock(pid);
+
+    /* From outside, nothing is lost in a crash and children are followed. So that comes first. */
+    if (asked != PROFD_ENGINE_TIMER && (capture->door < 0 || sampler_probe_sleepers(pid) == 0))
+        status = try_perf(capture, &refusal);
+    if (status < 0 && status != -ENOTCONN && capture->door >= 0)
+        return sample_from_inside(capture, &refusal, error);
+    if (status < 0 && (status == -ENOTCONN || asked == PROFD_ENGINE_PERF)) {
+        *error = refusal;
+        return status;
+    }
+    if (status < 0) {
+        status = capture_open_sampler(capture, WIRE_ENGINE_POLL, false, error);
+        if (status < 0)
+            return status;
+        capture_tell(capture,
+                     "polling, so running time is [not sampled]: %s; or start the program under "
+                     "`profd record`",
+                     refusal.text);
+    }
+    if (sampler_probe_sleepers(pid) < 0)
+        capture_tell(
+            capture,
+            "the stacks of sleeping threads are missing, as the process is not dumpable or "
+            "Yama protects it; start it under `profd record`, or link the client library");
+    call_for_zones(capture);
+    return 0;
+}

@@ -1,0 +1,224 @@
+/* profd record and profd attach: make a recording, then save it or give its link. */
+#include <inttypes.h>
+#include <limits.h>
+#include <string.h>
+
+#include "daemon/cli/browser.h"
+#include "daemon/cli/capture.h"
+#include "daemon/cli/commands.h"
+#include "daemon/cli/message.h"
+#include "daemon/cli/options.h"
+#include "daemon/cli/program.h"
+#include "daemon/export/export.h"
+#include "daemon/store/catalog.h"
+
+struct settings {
+    struct capture_options capture;
+    struct cli_symbols symbols;
+    const char *output, *format;
+    bool no_open;
+};
+
+static const struct cli_option options[] = {
+    {"output", 'o', CLI_PATH, offsetof(struct settings, output), "FILE",
+     .help = "Save the profile too, and exit; a name that ends in .gz is compressed"},
+    {"format", 0, CLI_TEXT, offsetof(struct settings, format), "FORMAT",
+     .help = "Of that file: gecko (the default), processed, pprof or folded"},
+    {"no-open", 0, CLI_FLAG, offsetof(struct settings, no_open),
+     .help = "Print the link, and open no browser"},
+    {0},
+};
+
+struct job {
+    const struct settings *settings;
+    struct capture capture;
+    struct link *link;
+    struct symbolize_options symbols;
+    enum export_format format;
+    struct quality quality;
+};
+
+/* Everything that can be refused before the target is touched. */
+static int prepare(struct job *job, const struct settings *settings)
+{
+    struct error error;
+    int status = capture_prepare(&job->capture, &settings->capture);
+
+    job->settings = settings;
+    if (status != CLI_OK ||
+        (status = cli_symbols_check(&settings->symbols, &job->symbols)) != CLI_OK)
+        return status;
+    if (settings->format && !settings->output)
+        return cli_usage_error("--format is that of a file; add -o FILE");
+    if (settings->format && export_format_parse(settings->format, &job->format, &error) < 0)
+        return cli_usage_error("--format: %s", error.text);
+    if (settings->output && export_check_path(settings->output, &error) < 0)
+        return cli_fail_with(&error);
+    return CLI_OK;
+}
+
+static int save(struct job *job, struct error *error)
+{
+    const char *data = link_data_folder(job->link), *id = job->capture.settings.recording;
+    char *folder = memory_printf("%s/binaries", data);
+    struct shelf *shelf = shelf_new(folder);
+    struct export_options how = {
+        .data = data, .symbolizer = symbolizer_new(shelf, &job->symbols), .format = job->format};
+    struct export *export = NULL;
+    int status = export_open(&how, &id, 1, &export, error);
+
+    if (status == 0)
+        status = export_save(export, job->settings->output, error);
+    if (status == 0 && export_thinned(export))
+        cli_say("%s", export_thinned(export));
+    if (status == 0)
+        job->quality = *export_quality(export);
+    export_close(export);
+    symbolizer_free(how.symbolizer);
+    shelf_free(shelf);
+    free(folder);
+    return status;
+}
+
+static void say_closing_line(const struct job *job, const char *place)
+{
+    const struct link_figures *stored = &job->capture.figures;
+    json_t *warnings = quality_warnings_new(&job->quality);
+    size_t index;
+    json_t *warning;
+
+    if (*stored->trouble)
+        json_array_append_new(warnings, json_string(stored->trouble));
+    json_array_foreach (warnings, index, warning)
+        cli_say("warning: %s", json_string_value(warning));
+    size_t count = json_array_size(warnings);
+    char *caution =
+        count ? memory_printf(", %zu warning%s above", count, count > 1 ? "s" : "") : NULL;
+    cli_say("recording %s, %.1f s, %" PRIu64 " samples, %" PRIu64 " lost%s: %s",
+            job->capture.settings.recording,
+            (double)(job->capture.end_ns - job->capture.start_ns) / 1e9,
+            stored->figures[STORE_QUALITY_SAMPLES], stored->figures[STORE_QUALITY_SAMPLES_LOST],
+            caution ? caution : "", place);
+    free(caution);
+    json_decref(warnings);
+}
+
+static int present(struct job *job)
+{
+    const char *id = job->capture.settings.recording;
+    struct error error;
+
+    if (job->settings->output) {
+        if (save(job, &error) < 0)
+            return cli_fail("%s; the recording is kept, so try `profd export %s`", error.text, id);
+        say_closing_line(job, job->settings->output);
+        return CLI_OK;
+    }
+    if (model_load_quality(link_data_folder(job->link), id, &job->quality, &error) < 0)
+        return cli_fail_with(&error);
+    char *url = link_viewer_url_new(job->link, id);
+    say_closing_line(job, url ? url : "stored");
+    if (url && !job->settings->no_open)
+        browser_open(url);
+    free(url);
+    return CLI_OK;
+}
+
+/* With arguments it runs them, and otherwise attaches to pid. */
+static int record(struct job *job, char *const *arguments, pid_t pid)
+{
+    struct capture *capture = &job->capture;
+    struct error error;
+    int status = link_open(job->settings->output ? LINK_STORING : LINK_SERVING, &job->link, &error);
+
+    if (status == 0)
+        status = arguments ? capture_command(capture, job->link, arguments, &error)
+                           : capture_process(capture, job->link, pid, &error);
+    if (status == 0)
+        status = capture_follow(capture, &error);
+    int outcome = status < 0 ? cli_fail_with(&error) : present(job);
+    int command_status = capture->is_child ? capture_await(capture) : CLI_OK;
+
+    capture_close(capture);
+    if (outcome == CLI_OK)
+        link_serve_until_interrupted(job->link);
+    link_close(job->link);
+    return command_status ? command_status : outcome;
+}
+
+static int run_record(const void *settings, char **operands)
+{
+    struct job job = {0};
+    struct program program;
+    struct error error;
+    int status = prepare(&job, settings);
+
+    if (status != CLI_OK)
+        return status;
+    if (job.settings->output && strcmp(job.settings->output, "-") == 0)
+        return cli_usage_error("standard output is the command's; give -o a file");
+    status = program_find(operands[0], &program, &error);
+    free(program.path);
+    return status < 0 ? cli_fail_with(&error) : record(&job, operands, 0);
+}
+
+static int run_attach(const void *settings, char **operands)
+{
+    struct job job = {0};
+    struct error error;
+    char *rest;
+    long pid = strtol(operands[0], &rest, 10);
+
+    rest += strspn(rest, " \t\r\n");
+    if (pid > 0 && *rest >= '0' && *rest <= '9')
+        return cli_usage_error("'%s' is more than one pid; choose one", operands[0]);
+    if (pid <= 0 || pid > INT_MAX || *rest)
+        return cli_usage_error("'%s' is not a pid; look one up with `pgrep NAME`", operands[0]);
+    int status = prepare(&job, settings);
+    if (status != CLI_OK)
+        return status;
+    if (job.settings->capture.itt)
+        return cli_usage_error(
+            "a program picks its ITT collector as it starts; use `profd record --itt`");
+    return capture_check_pid((pid_t)pid, &error) < 0 ? cli_fail_with(&error)
+                                                     : record(&job, NULL, (pid_t)pid);
+}
+
+#define MAKES_A_RECORDING                                                                          \
+    .groups = {CAPTURE_GROUP(struct settings, capture),                                            \
+               {"Output", options, 0},                                                             \
+               CLI_SYMBOLS_GROUP(struct settings, symbols)},                                       \
+    .least_operands = 1, .settings_size = sizeof(struct settings)
+
+const struct cli_command cli_record_command = {
+    .name = "record",
+    .summary = "Run a command and record it, with its children",
+    .usage = "[OPTIONS] -- CMD [ARGS...]",
+    .description =
+        "Runs the command and records it, and all that it forks or execs, until it ends. "
+        "Standard input and output stay the command's, and its exit status becomes "
+        "profd's. Ctrl-C stops and still saves. After --duration the command runs on, "
+        "and profd waits for it.\n"
+        "With no daemon running and no -o, it then serves the link until Ctrl-C.",
+    .examples = "profd record -- make -j8\n"
+                "profd record --cpu-time -r 4000 -o query.json.gz -- sqlite3 shop.db '.read q.sql'",
+    MAKES_A_RECORDING,
+    .operands = CLI_COMMAND_LINE,
+    .run = run_record,
+};
+
+const struct cli_command cli_attach_command = {
+    .name = "attach",
+    .summary = "Record a running process, with its children",
+    .usage = "[OPTIONS] PID",
+    .description = "Records a process of yours until Ctrl-C, --duration or its end. The process is "
+                   "not stopped, traced or sent any signal. If it links the client library, its "
+                   "zones are recorded too.\n"
+                   "With no daemon running and no -o, it then serves the link until Ctrl-C.",
+    .examples = "profd attach $(pidof redis-server)\n"
+                "profd attach -d 10s --skip-thread 'bio_*' -o redis.json 4242",
+    MAKES_A_RECORDING,
+    .operands = CLI_PROCESS,
+    .most_operands = 1,
+    .run = run_attach,
+};
