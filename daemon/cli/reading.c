@@ -26,26 +26,33 @@ static int on_progress(void *context, double done)
     return caught ? -ECANCELED : 0;
 }
 
+void cli_reading_open(struct cli_reading *reading, const char *data,
+                      const struct symbolize_options *options)
+{
+    char *folder = store_shelf_folder_new(data);
+
+    reading->data = memory_printf("%s", data);
+    reading->shelf = shelf_new(folder);
+    reading->symbolizer = symbolizer_new(reading->shelf, options);
+    reading->progress = (struct model_progress){on_progress, reading};
+    reading->next_progress_ns = clock_ns(CLOCK_MONOTONIC) + PROGRESS_EVERY_NS;
+    free(folder);
+}
+
 int cli_reading_begin(struct cli_reading *reading, const struct cli_window *window,
                       const struct cli_symbols *symbols)
 {
     struct symbolize_options options;
     struct error error;
+    char *data;
 
-    *reading = (struct cli_reading){
-        .window = {window->from_ns, window->to_ns, window->last_ns},
-        .progress = {on_progress, reading},
-        .next_progress_ns = clock_ns(CLOCK_MONOTONIC) + PROGRESS_EVERY_NS,
-    };
+    *reading = (struct cli_reading){.window = {window->from_ns, window->to_ns, window->last_ns}};
     if (cli_window_check(window) != CLI_OK || cli_symbols_check(symbols, &options) != CLI_OK)
         return CLI_USAGE;
-    if (store_data_folder_new(&reading->data, &error) < 0)
+    if (store_data_folder_new(&data, &error) < 0)
         return cli_fail_with(&error);
-
-    char *folder = store_shelf_folder_new(reading->data);
-    reading->shelf = shelf_new(folder);
-    reading->symbolizer = symbolizer_new(reading->shelf, &options);
-    free(folder);
+    cli_reading_open(reading, data, &options);
+    free(data);
     return CLI_OK;
 }
 

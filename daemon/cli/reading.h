@@ -14,6 +14,10 @@ struct cli_reading {
     uint64_t next_progress_ns;
 };
 
+/* Fills in a zeroed one, for a data folder that is known. */
+void cli_reading_open(struct cli_reading *reading, const char *data,
+                      const struct symbolize_options *options);
+
 /* These return an exit status, after a message if it is not CLI_OK. End it whatever they return. */
 int cli_reading_begin(struct cli_reading *reading, const struct cli_window *window,
                       const struct cli_symbols *symbols);

@@ -9,8 +9,8 @@
 #include "daemon/cli/message.h"
 #include "daemon/cli/options.h"
 #include "daemon/cli/program.h"
+#include "daemon/cli/reading.h"
 #include "daemon/export/export.h"
-#include "daemon/store/catalog.h"
 
 struct settings {
     struct capture_options capture;
@@ -59,11 +59,13 @@ static int prepare(struct job *job, const struct settings *settings)
 
 static int save(struct job *job, struct error *error)
 {
-    const char *data = link_data_folder(job->link), *id = job->capture.settings.recording;
-    char *folder = memory_printf("%s/binaries", data);
-    struct shelf *shelf = shelf_new(folder);
-    struct export_options how = {
-        .data = data, .symbolizer = symbolizer_new(shelf, &job->symbols), .format = job->format};
+    const char *id = job->capture.settings.recording;
+    struct cli_reading reading = {0};
+    cli_reading_open(&reading, link_data_folder(job->link), &job->symbols);
+    struct export_options how = {.data = reading.data,
+                                 .symbolizer = reading.symbolizer,
+                                 .format = job->format,
+                                 .progress = reading.progress};
     struct export *export = NULL;
     int status = export_open(&how, &id, 1, &export, error);
 
@@ -74,9 +76,7 @@ static int save(struct job *job, struct error *error)
     if (status == 0)
         job->quality = *export_quality(export);
     export_close(export);
-    symbolizer_free(how.symbolizer);
-    shelf_free(shelf);
-    free(folder);
+    cli_reading_end(&reading);
     return status;
 }
 

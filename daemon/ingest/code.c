@@ -9,12 +9,12 @@ enum {
     UNNAMED_MAX = 1 << 16
 };
 
-const char *code_file(struct ingest_stream *stream, const struct ingest_record *in)
+const char *ingest_code_file(struct ingest_stream *stream, const struct ingest_record *in)
 {
     uint32_t number = in->file.file;
     if (!number || number > WIRE_FILES_MAX)
         return "has a file number out of range";
-    int fd = stream_next_fd(stream);
+    int fd = ingest_stream_next_fd(stream);
     if (fd < 0)
         return "came without its descriptor";
 
@@ -45,7 +45,7 @@ static struct store_origin *origin_of(struct ingest *ingest, const struct binary
     return origin;
 }
 
-const char *code_map(struct ingest_stream *stream, const struct ingest_record *in)
+const char *ingest_code_map(struct ingest_stream *stream, const struct ingest_record *in)
 {
     const struct wire_map *map = &in->map;
     struct ingest_process *process = map_get_pointer(&stream->ingest->processes, map->pid);
@@ -72,13 +72,13 @@ const char *code_map(struct ingest_stream *stream, const struct ingest_record *i
 
 struct jit *ingest_jit(struct ingest *ingest, uint32_t pid)
 {
-    struct ingest_process *process = processes_get(ingest, pid);
+    struct ingest_process *process = ingest_processes_get(ingest, pid);
     if (process && !process->jit)
         process->jit = jit_new();
     return process ? process->jit : NULL;
 }
 
-void code_name_late(struct ingest *ingest, struct ingest_process *process)
+void ingest_code_name_late(struct ingest *ingest, struct ingest_process *process)
 {
     struct map still_unnamed = {0};
 
@@ -100,7 +100,7 @@ void code_name_late(struct ingest *ingest, struct ingest_process *process)
     process->jit_grew = false;
 }
 
-const char *code_jit(struct ingest_stream *stream, const struct ingest_record *in)
+const char *ingest_code_jit(struct ingest_stream *stream, const struct ingest_record *in)
 {
     const struct wire_jit *part = &in->jit;
     struct ingest_process *process = map_get_pointer(&stream->ingest->processes, part->pid);
@@ -118,9 +118,9 @@ const char *code_jit(struct ingest_stream *stream, const struct ingest_record *i
     return NULL;
 }
 
-struct store_frame code_frame(struct ingest *ingest, struct ingest_process *process,
-                              const struct unwind_frame *frame, uint64_t time_ns,
-                              struct ingest_stack *stack)
+struct store_frame ingest_code_frame(struct ingest *ingest, struct ingest_process *process,
+                                     const struct unwind_frame *frame, uint64_t time_ns,
+                                     struct ingest_stack *stack)
 {
     const struct space_mapping *mapping = frame->mapping;
     if (mapping && mapping->binary) {

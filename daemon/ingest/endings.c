@@ -37,7 +37,7 @@ static int zombie_status(uint32_t pid)
     return at ? (int)strtol(at, NULL, 10) : -1;
 }
 
-void endings_look_up(struct ingest_process *process)
+void ingest_endings_look_up(struct ingest_process *process)
 {
     struct pollfd ended = {.fd = process->pidfd, .events = POLLIN};
     struct exit_query query = {.mask = QUERY_EXIT};

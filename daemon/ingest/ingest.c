@@ -54,13 +54,13 @@ void ingest_free(struct ingest *ingest)
     if (!ingest)
         return;
     rings_poll(ingest->rings);
-    processes_expire(ingest, UINT64_MAX);
+    ingest_processes_expire(ingest, UINT64_MAX);
     rings_free(ingest->rings);
     /* The last drain may have spoken of processes again. */
     ingest->rings = NULL;
-    processes_expire(ingest, UINT64_MAX);
+    ingest_processes_expire(ingest, UINT64_MAX);
     append_figures(ingest);
-    stacks_free(&ingest->scratch);
+    ingest_stacks_free(&ingest->scratch);
     map_each (entry, &ingest->origins)
         store_origin_release(entry->pointer);
     map_free(&ingest->origins);
@@ -79,7 +79,7 @@ int ingest_poll(struct ingest *ingest)
 
 void ingest_flush(struct ingest *ingest)
 {
-    processes_expire(ingest, clock_ns(CLOCK_MONOTONIC));
+    ingest_processes_expire(ingest, clock_ns(CLOCK_MONOTONIC));
     append_figures(ingest);
 }
 

@@ -12,7 +12,7 @@
 /* How long a process with no sampler may take to come back from an exec, or to be reaped. */
 #define LINGER_NS (2 * CLOCK_SECOND)
 
-struct ingest_process *processes_get(struct ingest *ingest, uint32_t pid)
+struct ingest_process *ingest_processes_get(struct ingest *ingest, uint32_t pid)
 {
     struct ingest_process *process = map_get_pointer(&ingest->processes, pid);
     if (process || ingest->processes.count >= INGEST_PROCESSES_MAX)
@@ -59,7 +59,7 @@ static void trigger_if_abnormal(struct ingest *ingest, const struct ingest_proce
 static void forget_code(struct ingest *ingest, struct ingest_process *process,
                         struct space *replacement)
 {
-    code_name_late(ingest, process);
+    ingest_code_name_late(ingest, process);
     space_free(process->space);
     process->space = replacement;
     jit_free(process->jit);
@@ -74,9 +74,9 @@ static void finish(struct ingest *ingest, struct ingest_process *process)
     if (ended && ingest->rings)
         rings_process_ended(ingest->rings, process->pid, process->end_ns);
     while (process->threads)
-        threads_close(ingest, process->threads, process->end_ns, ended);
+        ingest_threads_close(ingest, process->threads, process->end_ns, ended);
     if (process->ending == WIRE_ENDING_UNKNOWN || process->ending == WIRE_ENDING_VANISHED)
-        endings_look_up(process);
+        ingest_endings_look_up(process);
     store_release(ingest->writer, &process->hold);
     if (process->name) {
         struct store_record record = record_of(process);
@@ -99,8 +99,9 @@ static void release(struct ingest *ingest, struct ingest_process *process, uint6
     for (struct ingest_thread *thread = process->threads, *next; thread; thread = next) {
         next = thread->next;
         if (thread->sampler)
-            threads_close(ingest, thread, end_ns,
-                          process->ending != WIRE_ENDING_NONE && thread->tid != process->pid);
+            ingest_threads_close(ingest, thread, end_ns,
+                                 process->ending != WIRE_ENDING_NONE &&
+                                     thread->tid != process->pid);
     }
     process->sampler = NULL;
     process->end_ns = end_ns;
@@ -113,11 +114,11 @@ static void replace_text(char **text, const void *bytes, size_t size)
     *text = text_utf8_new(bytes, size < STORE_TEXT_BYTES_MAX ? size : STORE_TEXT_BYTES_MAX);
 }
 
-const char *processes_announce(struct ingest_stream *stream, const struct ingest_record *in)
+const char *ingest_processes_announce(struct ingest_stream *stream, const struct ingest_record *in)
 {
     struct ingest *ingest = stream->ingest;
     const struct wire_process *news = &in->process;
-    struct ingest_process *process = processes_get(ingest, news->pid);
+    struct ingest_process *process = ingest_processes_get(ingest, news->pid);
     if (!process)
         return "is past the limit of 16384 live processes";
     struct ingest_process *parent = map_get_pointer(&ingest->processes, news->parent_pid);
@@ -151,10 +152,10 @@ const char *processes_announce(struct ingest_stream *stream, const struct ingest
     return NULL;
 }
 
-const char *processes_end(struct ingest_stream *stream, const struct ingest_record *in)
+const char *ingest_processes_end(struct ingest_stream *stream, const struct ingest_record *in)
 {
     const struct wire_process_end *end = &in->process_end;
-    struct ingest_process *process = processes_get(stream->ingest, end->pid);
+    struct ingest_process *process = ingest_processes_get(stream->ingest, end->pid);
     if (!process)
         return NULL;
     if (end->ending > WIRE_ENDING_VANISHED)
@@ -171,7 +172,7 @@ const char *processes_end(struct ingest_stream *stream, const struct ingest_reco
     return NULL;
 }
 
-const char *processes_usage(struct ingest_stream *stream, const struct ingest_record *in)
+const char *ingest_processes_usage(struct ingest_stream *stream, const struct ingest_record *in)
 {
     const struct wire_usage *usage = &in->usage;
     struct ingest_process *process = map_get_pointer(&stream->ingest->processes, usage->pid);
@@ -189,7 +190,7 @@ const char *processes_usage(struct ingest_stream *stream, const struct ingest_re
     return NULL;
 }
 
-void processes_abandon(struct ingest_stream *stream)
+void ingest_processes_abandon(struct ingest_stream *stream)
 {
     struct ingest *ingest = stream->ingest;
     /* The silence of `record` or `attach` says nothing about their target. */
@@ -205,14 +206,14 @@ void processes_abandon(struct ingest_stream *stream)
     }
 }
 
-void processes_expire(struct ingest *ingest, uint64_t now_ns)
+void ingest_processes_expire(struct ingest *ingest, uint64_t now_ns)
 {
     VEC(struct ingest_process *) expired = {0};
 
     map_each (entry, &ingest->processes) {
         struct ingest_process *process = entry->pointer;
         if (process->jit_grew)
-            code_name_late(ingest, process);
+            ingest_code_name_late(ingest, process);
         if (!process->sampler && process->expires_ns < now_ns)
             vec_push(&expired, process);
     }

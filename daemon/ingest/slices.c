@@ -41,7 +41,7 @@ static void append(struct ingest *ingest, const struct ingest_thread *thread,
         store_append(ingest->writer, &record);
 }
 
-void slices_end_nap(struct ingest *ingest, struct ingest_thread *thread, uint64_t end_ns)
+void ingest_slices_end_nap(struct ingest *ingest, struct ingest_thread *thread, uint64_t end_ns)
 {
     if (!thread->sleep_hold)
         return;
@@ -50,9 +50,9 @@ void slices_end_nap(struct ingest *ingest, struct ingest_thread *thread, uint64_
     append(ingest, thread, &thread->nap);
 }
 
-const char *slices_receive(struct ingest_stream *stream, const struct ingest_record *in)
+const char *ingest_slices_receive(struct ingest_stream *stream, const struct ingest_record *in)
 {
-    struct ingest_thread *thread = threads_find(stream, in->slice.tid);
+    struct ingest_thread *thread = ingest_threads_find(stream, in->slice.tid);
     if (in->slice.state >= WIRE_STATE_COUNT)
         return "has an unknown state";
     if (!thread)
@@ -63,9 +63,9 @@ const char *slices_receive(struct ingest_stream *stream, const struct ingest_rec
     return NULL;
 }
 
-const char *slices_asleep(struct ingest_stream *stream, const struct ingest_record *in)
+const char *ingest_slices_asleep(struct ingest_stream *stream, const struct ingest_record *in)
 {
-    struct ingest_thread *thread = threads_find(stream, in->slice.tid);
+    struct ingest_thread *thread = ingest_threads_find(stream, in->slice.tid);
     struct store_frame label;
 
     if (!thread)
@@ -79,10 +79,10 @@ const char *slices_asleep(struct ingest_stream *stream, const struct ingest_reco
     return NULL;
 }
 
-const char *slices_run(struct ingest_stream *stream, const struct ingest_record *in)
+const char *ingest_slices_run(struct ingest_stream *stream, const struct ingest_record *in)
 {
     const struct wire_run *run = &in->run;
-    struct ingest_thread *thread = threads_find(stream, run->tid);
+    struct ingest_thread *thread = ingest_threads_find(stream, run->tid);
 
     if (run->cpu_ns > run->duration_ns || run->slept_ns > run->duration_ns)
         return "has more time in it than it lasts";

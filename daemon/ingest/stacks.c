@@ -16,7 +16,7 @@ static void clear(struct ingest_stack *stack)
     stack->frames.count = 0;
 }
 
-void stacks_free(struct ingest_stack *stack)
+void ingest_stacks_free(struct ingest_stack *stack)
 {
     clear(stack);
     vec_free(&stack->owned);
@@ -72,7 +72,8 @@ static void add_user_frames(struct ingest *ingest, struct ingest_process *proces
     unwind_stack(ingest->unwinder, process->space, input, &ingest->unwound);
     ingest->last_wanted = NULL;
     for (size_t i = 0; i < unwound->count; i++)
-        vec_push(&stack->frames, code_frame(ingest, process, &unwound->frames[i], time_ns, stack));
+        vec_push(&stack->frames,
+                 ingest_code_frame(ingest, process, &unwound->frames[i], time_ns, stack));
     if (unwound->end != UNWIND_WHOLE || !unwound->count)
         vec_push(&stack->frames, (struct store_frame){ingest->truncated, 0});
     else if (unwound->guessed)
@@ -136,7 +137,7 @@ static void store_sample(struct ingest *ingest, const struct ingest_thread *thre
                                  });
 }
 
-const char *stacks_receive(struct ingest_stream *stream, const struct ingest_record *in)
+const char *ingest_stacks_receive(struct ingest_stream *stream, const struct ingest_record *in)
 {
     struct ingest *ingest = stream->ingest;
     const struct wire_stack *sample = &in->stack;
@@ -149,7 +150,7 @@ const char *stacks_receive(struct ingest_stream *stream, const struct ingest_rec
     if (!asleep && sample->state > WIRE_STATE_KERNEL)
         return "has a state that no stack can have";
     const char *fault = apply_patches(stream, sample, &reader);
-    struct ingest_thread *thread = threads_find(stream, sample->tid);
+    struct ingest_thread *thread = ingest_threads_find(stream, sample->tid);
     if (fault || !thread)
         return fault;
 
@@ -163,7 +164,7 @@ const char *stacks_receive(struct ingest_stream *stream, const struct ingest_rec
     ingest_count(ingest, STORE_QUALITY_STACKS_CUT, ingest->unwound.end != UNWIND_WHOLE);
     advise(stream, sample, ingest->unwound.end == UNWIND_CUT);
     if (asleep)
-        thread->sleep_state = (uint8_t)waits_classify(sample, &ingest->unwound);
+        thread->sleep_state = (uint8_t)ingest_waits_classify(sample, &ingest->unwound);
     else
         store_sample(ingest, thread, sample);
     return NULL;

@@ -111,46 +111,46 @@ struct ingest_record {
 typedef const char *ingest_handler(struct ingest_stream *stream, const struct ingest_record *in);
 
 /* stream.c: the oldest descriptor that no record has used, or -1. */
-int stream_next_fd(struct ingest_stream *stream);
+int ingest_stream_next_fd(struct ingest_stream *stream);
 
 /* processes.c */
-ingest_handler processes_announce, processes_end, processes_usage;
+ingest_handler ingest_processes_announce, ingest_processes_end, ingest_processes_usage;
 /* NULL past the limit. */
-struct ingest_process *processes_get(struct ingest *ingest, uint32_t pid);
-void processes_abandon(struct ingest_stream *stream);
+struct ingest_process *ingest_processes_get(struct ingest *ingest, uint32_t pid);
+void ingest_processes_abandon(struct ingest_stream *stream);
 /* Writes the last record of each process that has had no sampler since before now_ns. */
-void processes_expire(struct ingest *ingest, uint64_t now_ns);
+void ingest_processes_expire(struct ingest *ingest, uint64_t now_ns);
 
 /* threads.c */
-ingest_handler threads_announce, threads_end;
+ingest_handler ingest_threads_announce, ingest_threads_end;
 /* NULL unless this stream announced it and it is not left out. */
-struct ingest_thread *threads_find(const struct ingest_stream *stream, uint32_t tid);
-void threads_close(struct ingest *ingest, struct ingest_thread *thread, uint64_t end_ns,
-                   bool exited);
+struct ingest_thread *ingest_threads_find(const struct ingest_stream *stream, uint32_t tid);
+void ingest_threads_close(struct ingest *ingest, struct ingest_thread *thread, uint64_t end_ns,
+                          bool exited);
 
 /* code.c */
-ingest_handler code_file, code_map, code_jit;
+ingest_handler ingest_code_file, ingest_code_map, ingest_code_jit;
 /* Gives the mapping's origin for a frame, or a JIT name, which `stack` then owns. */
-struct store_frame code_frame(struct ingest *ingest, struct ingest_process *process,
-                              const struct unwind_frame *frame, uint64_t time_ns,
-                              struct ingest_stack *stack);
+struct store_frame ingest_code_frame(struct ingest *ingest, struct ingest_process *process,
+                                     const struct unwind_frame *frame, uint64_t time_ns,
+                                     struct ingest_stack *stack);
 
 /* Stores the names that have since come for frames that had none. */
-void code_name_late(struct ingest *ingest, struct ingest_process *process);
+void ingest_code_name_late(struct ingest *ingest, struct ingest_process *process);
 
 /* stacks.c */
-ingest_handler stacks_receive;
-void stacks_free(struct ingest_stack *stack);
+ingest_handler ingest_stacks_receive;
+void ingest_stacks_free(struct ingest_stack *stack);
 
 /* slices.c */
-ingest_handler slices_receive, slices_asleep, slices_run;
-void slices_end_nap(struct ingest *ingest, struct ingest_thread *thread, uint64_t end_ns);
+ingest_handler ingest_slices_receive, ingest_slices_asleep, ingest_slices_run;
+void ingest_slices_end_nap(struct ingest *ingest, struct ingest_thread *thread, uint64_t end_ns);
 
 /* waits.c */
-enum wire_state waits_classify(const struct wire_stack *sleeper,
-                               const struct unwind_result *unwound);
+enum wire_state ingest_waits_classify(const struct wire_stack *sleeper,
+                                      const struct unwind_result *unwound);
 
 /* endings.c: fills in how the process ended, if the kernel still knows. */
-void endings_look_up(struct ingest_process *process);
+void ingest_endings_look_up(struct ingest_process *process);
 
 #endif

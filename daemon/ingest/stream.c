@@ -69,7 +69,7 @@ void ingest_stream_take_fd(struct ingest_stream *stream, int fd)
         vec_push(&stream->fds, fd);
 }
 
-int stream_next_fd(struct ingest_stream *stream)
+int ingest_stream_next_fd(struct ingest_stream *stream)
 {
     if (!stream->fds.count)
         return -1;
@@ -122,19 +122,19 @@ static const struct kind {
     size_t size;
     int times; /* how many of the fields after the header are a time and a duration */
 } kinds[] = {
-    [WIRE_PROCESS] = {processes_announce, sizeof(struct wire_process), 1},
-    [WIRE_PROCESS_END] = {processes_end, sizeof(struct wire_process_end), 1},
-    [WIRE_THREAD] = {threads_announce, sizeof(struct wire_thread), 1},
-    [WIRE_THREAD_END] = {threads_end, sizeof(struct wire_thread_end), 1},
-    [WIRE_FILE] = {code_file, sizeof(struct wire_file), 0},
-    [WIRE_MAP] = {code_map, sizeof(struct wire_map), 0},
-    [WIRE_STACK] = {stacks_receive, sizeof(struct wire_stack), 2},
-    [WIRE_SLICE] = {slices_receive, sizeof(struct wire_slice), 2},
-    [WIRE_ASLEEP] = {slices_asleep, sizeof(struct wire_slice), 2},
-    [WIRE_RUN] = {slices_run, sizeof(struct wire_run), 2},
-    [WIRE_USAGE] = {processes_usage, sizeof(struct wire_usage), 1},
+    [WIRE_PROCESS] = {ingest_processes_announce, sizeof(struct wire_process), 1},
+    [WIRE_PROCESS_END] = {ingest_processes_end, sizeof(struct wire_process_end), 1},
+    [WIRE_THREAD] = {ingest_threads_announce, sizeof(struct wire_thread), 1},
+    [WIRE_THREAD_END] = {ingest_threads_end, sizeof(struct wire_thread_end), 1},
+    [WIRE_FILE] = {ingest_code_file, sizeof(struct wire_file), 0},
+    [WIRE_MAP] = {ingest_code_map, sizeof(struct wire_map), 0},
+    [WIRE_STACK] = {ingest_stacks_receive, sizeof(struct wire_stack), 2},
+    [WIRE_SLICE] = {ingest_slices_receive, sizeof(struct wire_slice), 2},
+    [WIRE_ASLEEP] = {ingest_slices_asleep, sizeof(struct wire_slice), 2},
+    [WIRE_RUN] = {ingest_slices_run, sizeof(struct wire_run), 2},
+    [WIRE_USAGE] = {ingest_processes_usage, sizeof(struct wire_usage), 1},
     [WIRE_QUALITY] = {receive_quality, sizeof(struct wire_quality), 1},
-    [WIRE_JIT] = {code_jit, sizeof(struct wire_jit), 1},
+    [WIRE_JIT] = {ingest_code_jit, sizeof(struct wire_jit), 1},
     [WIRE_NOTE] = {receive_note, sizeof(struct wire_note), 2},
     [WIRE_BYE] = {receive_bye, sizeof(struct wire_bye), 1},
 };
@@ -179,7 +179,7 @@ static int handle_record(struct ingest_stream *stream, struct wire_header header
     }
     struct wire_header *aligned = memory_copy(bytes, header.size);
     int status = rings_accept(stream->ingest->rings, traced_pid(stream), aligned,
-                              stream_next_fd(stream), error);
+                              ingest_stream_next_fd(stream), error);
     free(aligned);
     return status;
 }
@@ -248,7 +248,7 @@ bool ingest_stream_end(struct ingest_stream *stream)
     struct ingest *ingest = stream->ingest;
     bool expected = stream->said_bye || stream->hello.role != WIRE_ROLE_SAMPLER;
 
-    processes_abandon(stream);
+    ingest_processes_abandon(stream);
     vec_each (sampler, &ingest->samplers)
         if (*sampler == stream)
             *sampler = ingest->samplers.items[--ingest->samplers.count];

@@ -14,14 +14,14 @@ static struct store_record record_of(const struct ingest_thread *thread)
     };
 }
 
-void threads_close(struct ingest *ingest, struct ingest_thread *thread, uint64_t end_ns,
-                   bool exited)
+void ingest_threads_close(struct ingest *ingest, struct ingest_thread *thread, uint64_t end_ns,
+                          bool exited)
 {
     if (thread->sampler) {
         struct store_record record = record_of(thread);
         record.duration_ns = end_ns > thread->start_ns ? end_ns - thread->start_ns : 0;
         record.values[STORE_THREAD_EXITED] = exited;
-        slices_end_nap(ingest, thread, end_ns);
+        ingest_slices_end_nap(ingest, thread, end_ns);
         store_release(ingest->writer, &thread->hold);
         store_append(ingest->writer, &record);
     }
@@ -30,8 +30,8 @@ void threads_close(struct ingest *ingest, struct ingest_thread *thread, uint64_t
         thread->next->link = thread->link;
     map_remove(&thread->process->outer_tids, thread->inner_tid);
     map_remove(&ingest->threads, thread->tid);
-    stacks_free(&thread->sample);
-    stacks_free(&thread->sleep);
+    ingest_stacks_free(&thread->sample);
+    ingest_stacks_free(&thread->sleep);
     free(thread->name);
     free(thread);
 }
@@ -40,13 +40,13 @@ void threads_close(struct ingest *ingest, struct ingest_thread *thread, uint64_t
 static struct ingest_thread *get(struct ingest *ingest, uint32_t pid, uint32_t tid,
                                  uint64_t time_ns)
 {
-    struct ingest_process *process = processes_get(ingest, pid);
+    struct ingest_process *process = ingest_processes_get(ingest, pid);
     struct ingest_thread *thread = map_get_pointer(&ingest->threads, tid);
 
     if (thread && thread->process == process)
         return thread;
     if (thread)
-        threads_close(ingest, thread, time_ns, true);
+        ingest_threads_close(ingest, thread, time_ns, true);
     if (!process || ingest->threads.count >= INGEST_THREADS_MAX)
         return NULL;
     thread = memory_new(sizeof *thread);
@@ -77,7 +77,7 @@ static void publish(struct ingest *ingest, struct ingest_thread *thread)
         store_release(ingest->writer, &thread->sleep_hold);
 }
 
-const char *threads_announce(struct ingest_stream *stream, const struct ingest_record *in)
+const char *ingest_threads_announce(struct ingest_stream *stream, const struct ingest_record *in)
 {
     const struct wire_thread *news = &in->thread;
     struct ingest_thread *thread = get(stream->ingest, news->pid, news->tid, news->time_ns);
@@ -86,7 +86,7 @@ const char *threads_announce(struct ingest_stream *stream, const struct ingest_r
     if (thread->process->sampler != stream) {
         /* From before an exec, after which another connection has taken the process over. */
         if (!thread->sampler && !thread->skipped && !thread->name)
-            threads_close(stream->ingest, thread, news->time_ns, false);
+            ingest_threads_close(stream->ingest, thread, news->time_ns, false);
         return NULL;
     }
     if (!thread->sampler) {
@@ -105,11 +105,11 @@ const char *threads_announce(struct ingest_stream *stream, const struct ingest_r
     return NULL;
 }
 
-const char *threads_end(struct ingest_stream *stream, const struct ingest_record *in)
+const char *ingest_threads_end(struct ingest_stream *stream, const struct ingest_record *in)
 {
     struct ingest_thread *thread = map_get_pointer(&stream->ingest->threads, in->thread_end.tid);
     if (thread && thread->sampler == stream)
-        threads_close(stream->ingest, thread, in->thread_end.time_ns, true);
+        ingest_threads_close(stream->ingest, thread, in->thread_end.time_ns, true);
     return NULL;
 }
 
@@ -125,7 +125,7 @@ static void publish_own_word(struct ingest *ingest, struct ingest_thread *thread
 {
     publish(ingest, thread);
     if (!thread->sampler && ingest_sampled_until(ingest, thread->process->pid) > time_ns)
-        threads_close(ingest, thread, time_ns, false);
+        ingest_threads_close(ingest, thread, time_ns, false);
 }
 
 void ingest_skip_thread(struct ingest *ingest, uint32_t pid, uint32_t tid, uint64_t time_ns)
@@ -149,7 +149,7 @@ void ingest_name_thread(struct ingest *ingest, uint32_t pid, uint32_t tid, uint6
     publish_own_word(ingest, thread, time_ns);
 }
 
-struct ingest_thread *threads_find(const struct ingest_stream *stream, uint32_t tid)
+struct ingest_thread *ingest_threads_find(const struct ingest_stream *stream, uint32_t tid)
 {
     struct ingest_thread *thread = map_get_pointer(&stream->ingest->threads, tid);
     return thread && thread->sampler == stream && !thread->skipped ? thread : NULL;

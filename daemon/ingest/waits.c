@@ -59,8 +59,8 @@ static enum wire_state classify_futex(const struct wire_stack *sleeper,
     return locks ? WIRE_STATE_LOCK : WIRE_STATE_IDLE;
 }
 
-enum wire_state waits_classify(const struct wire_stack *sleeper,
-                               const struct unwind_result *unwound)
+enum wire_state ingest_waits_classify(const struct wire_stack *sleeper,
+                                      const struct unwind_result *unwound)
 {
     uint32_t command = (uint32_t)sleeper->arguments[1];
 
