@@ -263,8 +263,8 @@ static void wake(struct sampler *sampler, struct thread *thread, uint64_t time_n
     ledger->cursor_ns = time_ns;
 }
 
-void ledger_enter(struct sampler *sampler, struct thread *thread, uint64_t time_ns,
-                  enum ledger_activity activity)
+void ledger_switch(struct sampler *sampler, struct thread *thread, uint64_t time_ns,
+                   enum ledger_activity activity)
 {
     struct ledger *ledger = &thread->ledger;
 
@@ -383,8 +383,8 @@ void ledger_end(struct sampler *sampler, struct thread *thread, uint64_t time_ns
     struct ledger *ledger = &thread->ledger;
     int64_t unsampled_ns = 0;
 
-    ledger_enter(sampler, thread, time_ns,
-                 ledger->activity == LEDGER_PREEMPTED ? LEDGER_RUNNING : LEDGER_PREEMPTED);
+    ledger_switch(sampler, thread, time_ns,
+                  ledger->activity == LEDGER_PREEMPTED ? LEDGER_RUNNING : LEDGER_PREEMPTED);
     put_piece(sampler, thread, true);
     for (size_t lane = 0; lane < LEDGER_LANES; lane++)
         unsampled_ns += ledger->unsampled_ns[lane];

@@ -63,8 +63,8 @@ struct ledger {
 };
 
 void ledger_begin(struct ledger *ledger, uint64_t time_ns, enum ledger_activity activity);
-void ledger_enter(struct sampler *sampler, struct thread *thread, uint64_t time_ns,
-                  enum ledger_activity activity);
+void ledger_switch(struct sampler *sampler, struct thread *thread, uint64_t time_ns,
+                   enum ledger_activity activity);
 void ledger_advance(struct sampler *sampler, struct thread *thread, uint64_t time_ns);
 
 /* Adds, at the cursor, short sleeps of which only the sum is known. */

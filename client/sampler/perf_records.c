@@ -31,7 +31,7 @@ static bool is_newest_event(struct thread *thread, int cpu, uint64_t event_id)
 
 static void arrive(struct sampler *sampler, struct thread *thread, int cpu, uint64_t time_ns)
 {
-    ledger_enter(sampler, thread, time_ns, LEDGER_RUNNING);
+    ledger_switch(sampler, thread, time_ns, LEDGER_RUNNING);
     thread->ledger.lane = (unsigned)cpu % LEDGER_LANES;
 }
 
@@ -82,8 +82,8 @@ static void handle_switch(struct sampler *sampler, const struct perf_header *hea
     if (!thread || thread->skipped)
         return;
     if (header->misc & PERF_MISC_SWITCH_OUT) {
-        ledger_enter(sampler, thread, identity->time_ns,
-                     header->misc & PERF_MISC_PREEMPTED ? LEDGER_PREEMPTED : LEDGER_ASLEEP);
+        ledger_switch(sampler, thread, identity->time_ns,
+                      header->misc & PERF_MISC_PREEMPTED ? LEDGER_PREEMPTED : LEDGER_ASLEEP);
     } else {
         sampler->quality.switches++;
         arrive(sampler, thread, cpu, identity->time_ns);

@@ -53,7 +53,7 @@ static void spend(struct sampler *sampler, struct thread *thread, enum ledger_ac
 {
     if (!ns)
         return;
-    ledger_enter(sampler, thread, thread->ledger.cursor_ns, activity);
+    ledger_switch(sampler, thread, thread->ledger.cursor_ns, activity);
     ledger_advance(sampler, thread, thread->ledger.cursor_ns + ns);
 }
 
@@ -69,7 +69,7 @@ static void account_waking(struct sampler *sampler, struct thread *thread,
         woke_ns = least(woke_ns, spell->from_ns);
     else if (spell->blocked && woke_ns > spell->from_ns)
         woke_ns -= (woke_ns - spell->from_ns) / 2;
-    ledger_enter(sampler, thread, woke_ns, LEDGER_PREEMPTED);
+    ledger_switch(sampler, thread, woke_ns, LEDGER_PREEMPTED);
     thread->poll.arrivals = excess(spell->spent.arrivals, 1);
 }
 
@@ -108,7 +108,7 @@ static void account(struct sampler *sampler, struct thread *thread, const struct
                      spell->spent.arrivals > 1 ? spell->to_ns - (spell->to_ns - spell->from_ns) /
                                                                     spell->spent.arrivals / 2
                                                : spell->from_ns);
-        ledger_enter(sampler, thread, thread->ledger.cursor_ns, LEDGER_ASLEEP);
+        ledger_switch(sampler, thread, thread->ledger.cursor_ns, LEDGER_ASLEEP);
         thread->poll.arrivals = 0;
     } else if (spell->spent.cpu_ns) {
         account_rest(sampler, thread, excess(spell->from_ns, stale_ns));
