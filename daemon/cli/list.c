@@ -84,11 +84,11 @@ static void print_table(json_t *entries)
     json_t *entry;
     size_t i;
 
-    json_array_foreach(entries, i, entry) if ((int)strlen(text_of(entry, "id")) > width) width =
-        (int)strlen(text_of(entry, "id"));
+    json_array_foreach (entries, i, entry)
+        if ((int)strlen(text_of(entry, "id")) > width)
+            width = (int)strlen(text_of(entry, "id"));
     cli_print(ROW, width, "ID", "STARTED", "LENGTH", "SAMPLES", "LOST", "SIZE", "STATE", "NAME");
-    json_array_foreach(entries, i, entry)
-    {
+    json_array_foreach (entries, i, entry) {
         cli_print(ROW " (pid %s)", width, text_of(entry, "id"),
                   date_text(number_of(entry, "started_ms"), "%F %R").text,
                   units_duration_text((uint64_t)number_of(entry, "duration_ms") * CLOCK_MS).text,

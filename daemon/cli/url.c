@@ -34,7 +34,8 @@ static int make_url(const struct settings *settings, enum export_format format,
                     const struct link *link, const char *prefix, char **url)
 {
     const struct cli_window *asked = &settings->window;
-    struct model_window window = {asked->from_ns, asked->to_ns, asked->last_ns};
+    struct model_window window = {
+        .from_ns = asked->from_ns, .to_ns = asked->to_ns, .last_ns = asked->last_ns};
     const char *page = link_page_url(link);
     struct store_meta meta;
     struct error error;

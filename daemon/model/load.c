@@ -151,6 +151,7 @@ static int choose_window(struct loader *loader, struct store_span stored, struct
     end_ns = MAX(end_ns, first_ns + 1);
     model->to_ns = asked.to_ns ? MIN(asked.to_ns, end_ns) : end_ns;
     model->from_ns = MAX(asked.from_ns, first_ns);
+    model->from_ns = MAX(model->from_ns, MAX(asked.since_ns, origin_ns) - origin_ns);
     if (asked.last_ns && asked.last_ns < model->to_ns)
         model->from_ns = MAX(model->from_ns, model->to_ns - asked.last_ns);
     if (model->from_ns >= model->to_ns)

@@ -24,6 +24,7 @@ struct model_window {
     uint64_t from_ns;
     uint64_t to_ns;   /* 0 for the end */
     uint64_t last_ns; /* if not 0: only this much, counted back from that end */
+    uint64_t since_ns; /* nothing before this moment on CLOCK_MONOTONIC itself */
 };
 
 /* Told how far a long job has got, from 0 to 1. Anything but 0 stops the job, which returns it. */

@@ -6,6 +6,9 @@
 #include "daemon/base/clock.h"
 #include "daemon/store/catalog.h"
 
+/* How far the log of a live recording may be behind the clock. */
+#define LOG_LAG_NS (250 * CLOCK_MS)
+
 static struct export_options options_of(struct exchange *exchange, enum export_format format)
 {
     const struct request *request = &exchange->request;
@@ -56,38 +59,53 @@ int download_profile(struct exchange *exchange, struct error *error)
     return status;
 }
 
-static int scrape_one(struct exchange *exchange, struct export_options *options,
-                      struct error *error)
+/* For a recording that ended during the scrape, only the wall clock shows that it is this boot's.
+ */
+static bool was_live(const struct store_meta *meta, uint64_t ago_ns)
 {
+    uint64_t end_wall_ns = meta->start_wall_ns + (meta->end_ns - meta->start_ns);
+    uint64_t now_ns = clock_ns(CLOCK_REALTIME);
+    return meta->live || (end_wall_ns + ago_ns > now_ns && end_wall_ns <= now_ns);
+}
+
+static int find_scraped(const struct exchange *exchange, struct store_catalog *catalog,
+                        struct error *error)
+{
+    const char *data = exchange->server->options.data_folder, *id = exchange->request.id;
     struct store_meta meta;
-    int status = store_recording_find(options->data, exchange->request.id, &meta, error);
+
+    if (!*id)
+        return store_catalog_load(data, catalog, error);
+    int status = store_recording_find(data, id, &meta, error);
     if (status < 0)
         return status;
-    if (meta.live)
-        status = stream(exchange, options, &(const char *){meta.id}, 1, error);
-    else
-        status = error_set(error, -EBUSY,
-                           "recording %s has ended; fetch recordings/%s/profile?format=pprof",
-                           meta.id, meta.id);
-    store_meta_free(&meta);
-    return status;
+    vec_push(catalog, meta);
+    if (exchange->waited || meta.live)
+        return 0;
+    return error_set(error, -EBUSY,
+                     "recording %s has ended; fetch recordings/%s/profile?format=pprof", meta.id,
+                     meta.id);
 }
 
 int download_scrape(struct exchange *exchange, struct error *error)
 {
     struct export_options options = options_of(exchange, EXPORT_PPROF);
+    uint64_t length_ns = exchange->request.scrape_ns, now_ns = clock_ns(CLOCK_MONOTONIC);
     struct store_catalog catalog = {0};
     VEC(const char *) ids = {0};
 
-    options.window = (struct model_window){.last_ns = exchange->request.scrape_ns};
-    if (*exchange->request.id)
-        return scrape_one(exchange, &options, error);
-    int status = store_catalog_load(options.data, &catalog, error);
+    options.window = (struct model_window){.last_ns = length_ns};
+    if (now_ns > length_ns + LOG_LAG_NS)
+        options.window.since_ns = now_ns - length_ns - LOG_LAG_NS;
+    int status = find_scraped(exchange, &catalog, error);
     vec_each (meta, &catalog)
-        if (meta->live)
+        if (was_live(meta, length_ns))
             vec_push(&ids, meta->id);
     if (status == 0)
         status = stream(exchange, &options, ids.items, ids.count, error);
+    /* To a scraper, seconds in which nothing happened are an empty profile. */
+    if (status == -ERANGE)
+        status = stream(exchange, &options, NULL, 0, error);
     vec_free(&ids);
     store_catalog_free(&catalog);
     return status;

@@ -6,25 +6,37 @@
 #include <zlib.h>
 
 #include "daemon/base/json.h"
+#include "daemon/export/output.h"
 
 #define POLICY                                                                                     \
     "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; "                 \
     "base-uri 'none'; frame-ancestors 'none'"
 
 enum {
-    BLOCK_BYTES = 64 << 10
+    BLOCK_BYTES = 64 << 10,
+    COMPRESSED_FROM_BYTES = 4096,
 };
+
+static int collect(void *content, const void *bytes, size_t size)
+{
+    bytes_append(content, bytes, size);
+    return 0;
+}
 
 void exchange_reply(struct exchange *exchange, const char *media_type, const void *bytes,
                     size_t size)
 {
     exchange->status = MHD_HTTP_OK;
     exchange->media_type = media_type;
-    exchange->encoding = EXPORT_PLAIN;
+    exchange->encoding = size < COMPRESSED_FROM_BYTES ? EXPORT_PLAIN : exchange->request.encoding;
     *exchange->file_name = 0;
     snprintf(exchange->tag, sizeof exchange->tag, "W/\"%08lx%08x\"", crc32_z(0, bytes, size),
              (unsigned)size);
-    bytes_append(&exchange->content, bytes, size);
+    struct output *output =
+        output_new(&(struct export_sink){exchange->encoding, collect, &exchange->content},
+                   (struct model_progress){0});
+    output_bytes(output, bytes, size);
+    output_finish(output);
 }
 
 void exchange_reply_json_take(struct exchange *exchange, json_t *json)

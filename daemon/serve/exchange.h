@@ -16,6 +16,7 @@ struct exchange {
     struct bytes body;
     char *page_url;   /* as the client reached it */
     json_t *troubles; /* as recordings_troubles_new */
+    bool waited;      /* for the seconds of a scrape */
     int socket;       /* valid until the reply begins */
     uv_async_t *news; /* tells the loop of more in the spool */
 

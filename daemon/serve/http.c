@@ -89,7 +89,8 @@ static void start_job(struct http *http, struct exchange *exchange)
 
     const struct request *request = &exchange->request;
     bool has_future = !*request->id || recordings_has_live(http->server->recordings, request->id);
-    if (request->route == ROUTE_SCRAPE && has_future)
+    exchange->waited = request->route == ROUTE_SCRAPE && has_future;
+    if (exchange->waited)
         uv_timer_start(&exchange->delay, submit, request->scrape_ns / CLOCK_MS, 0);
     else
         submit(&exchange->delay);

@@ -122,7 +122,7 @@ test('go tool pprof scrapes one recording, or all that are live', async (t) => {
     const args = ['tool', 'pprof', '-top', '-unit=ms', '-sample_index=cpu', '-symbolize=none', url];
     return (await box.run('go', args, { env: { PPROF_TMPDIR: box.dir } })).stdout;
   };
-  await synthetic(box, { id: 'ended', threads: 8 });
+  await synthetic(box, { id: 'ended', threads: 8, age: 60 });
   assert.doesNotMatch(await scrape(''), /hot/);
   spawnSynthetic(box, { id: 'one', seconds: 600, realtime: true });
   spawnSynthetic(box, { id: 'two', seconds: 600, realtime: true, threads: 2 });

@@ -4,7 +4,7 @@ import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { diskBytes, entryOf, http, spawnSynthetic, synthetic, untilEntry } from './lib/daemon.mjs';
-import { loadProfile, profdPath, sandbox, skip, until } from './lib/index.mjs';
+import { loadProfile, profdPath, sandbox, skip, until, workload } from './lib/index.mjs';
 
 const MiB = 1 << 20;
 const idsIn = async (box) => (await box.json(['list'])).map(({ id }) => id).sort();
@@ -56,6 +56,25 @@ test('a long recording keeps its end, and the seconds around a crash', async (t)
     { reason, time_ms: 300_000, duration_ms: 0, from_ms: 280_000, to_ms: 320_000 },
   ]);
   assert.match((await box.profd(['list'])).stdout, /SIGSEGV \(--from 280.000s --to 320.000s\)/);
+});
+
+test('long zones, long lock waits and calls in the API are triggers', async (t) => {
+  const box = sandbox(t);
+  const daemon = await box.daemon(['--trigger-zone', '1s', '--trigger-lock', '250ms']);
+  const service = box.spawn(workload('service'), ['0']);
+  await until('its zones to arrive', async () => {
+    const [entry] = (await http(`${daemon.url}recordings`)).json();
+    return entry && (await http(`${daemon.url}recordings/${entry.id}/report`)).body.includes('request');
+  });
+  service.stdin.end('s');
+  await service.wait();
+  await until('its end', async () => !(await box.json(['list']))[0].live);
+
+  const [{ triggers }] = await box.json(['list']);
+  const named = (text) => triggers.find(({ reason }) => reason.includes(text));
+  assert.ok(named('stall').duration_ms >= 1000 && named('ledger').duration_ms >= 250);
+  assert.equal(named('missed a deadline').duration_ms, 0);
+  assert.ok(!named('request'), JSON.stringify(triggers));
 });
 
 test('the cap on bytes counts binaries, and takes the oldest first', async (t) => {

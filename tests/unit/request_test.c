@@ -107,7 +107,8 @@ static void a_link_is_read_back_as_the_window_it_was_made_for(void **state)
         uint64_t time_ns = random_time(&seed);
         struct model_window window = {.last_ns = time_ns};
         if (i % 2)
-            window = (struct model_window){time_ns, time_ns + random_time(&seed), 0};
+            window =
+                (struct model_window){.from_ns = time_ns, .to_ns = time_ns + random_time(&seed)};
         enum export_format format = (enum export_format)(rand_r(&seed) % EXPORT_FORMAT_COUNT);
         char *url = urls_profile_new("/" TOKEN "/", "abc", &window, format), *rest = url;
         const char *path = strsep(&rest, "?"), *pairs[16] = {"Host", "localhost"};

@@ -1,3 +1,6 @@
+add_executable(service workloads/service.c)
+target_link_libraries(service PRIVATE profd_static)
+
 add_executable(synthetic workloads/synthetic.c workloads/synthetic_stacks.c
   ${PROJECT_SOURCE_DIR}/client/os/socket.c)
 # Its stacks are copied whole, so they must be where the stack pointer says, and small.
