@@ -21,7 +21,7 @@ set_target_properties(profd_shared profd_static PROPERTIES OUTPUT_NAME profd)
 set_target_properties(profd_preload PROPERTIES OUTPUT_NAME profd-preload)
 
 # The collector that `--itt` points a program's ITT calls at. It needs no sampler.
-file(GLOB itt_sources CONFIGURE_DEPENDS itt/*.c trace/*.c os/socket.c)
+file(GLOB itt_sources CONFIGURE_DEPENDS itt/*.c trace/*.c os/proc.c os/socket.c)
 add_library(profd_itt SHARED ${itt_sources})
 target_link_libraries(profd_itt PRIVATE Threads::Threads)
 set_target_properties(profd_itt PROPERTIES OUTPUT_NAME profd-itt)

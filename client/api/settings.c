@@ -5,30 +5,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
+#include "client/os/words.h"
 #include "client/trace/trace.h"
 
-#define SPACES " \t\r\n"
 #define DIGITS "0123456789"
-
-/* The place of the text in a list of words that NULL ends, or -1. Case and spaces do not count. */
-static int place_among(const char *text, const char *const *words)
-{
-    text += strspn(text, SPACES);
-    size_t length = strcspn(text, SPACES);
-    if (text[length + strspn(text + length, SPACES)])
-        return -1;
-    for (int i = 0; words[i]; i++)
-        if (strlen(words[i]) == length && strncasecmp(text, words[i], length) == 0)
-            return i;
-    return -1;
-}
 
 /* In thousandths. strtod would follow the host's locale. Returns the text after the number. */
 static const char *parse_decimal(const char *text, uint64_t *thousandths)
 {
-    text += strspn(text, SPACES);
+    text += strspn(text, OS_SPACES);
     size_t whole = strspn(text, DIGITS);
     *thousandths = whole > 9 ? UINT32_MAX * 1000ull : whole ? strtoull(text, NULL, 10) * 1000 : 0;
     text += whole;
@@ -42,7 +28,7 @@ const char *settings_parse_rate(const char *text, uint32_t *rate_hz)
 {
     uint64_t value;
     const char *rest = parse_decimal(text, &value);
-    int unit = place_among(rest, (const char *const[]){"", "hz", "k", "khz", NULL});
+    int unit = os_word_among(rest, (const char *const[]){"", "hz", "k", "khz", NULL});
 
     /* Some write a thousand as 1.000. */
     if (unit < 2)
@@ -57,7 +43,7 @@ const char *settings_parse_rate(const char *text, uint32_t *rate_hz)
 
 const char *settings_parse_engine(const char *text, uint32_t *engine)
 {
-    int place = place_among(text, (const char *const[]){"auto", "perf", "timer", NULL});
+    int place = os_word_among(text, (const char *const[]){"auto", "perf", "timer", NULL});
     if (place < 0)
         return "auto, perf or timer";
     *engine = (uint32_t)place;
@@ -67,8 +53,8 @@ const char *settings_parse_engine(const char *text, uint32_t *engine)
 static const char *parse_stack_size(const char *text, uint32_t *stack_bytes)
 {
     uint64_t value;
-    int unit = place_among(parse_decimal(text, &value),
-                           (const char *const[]){"", "b", "k", "kb", "kib", NULL});
+    int unit = os_word_among(parse_decimal(text, &value),
+                             (const char *const[]){"", "b", "k", "kb", "kib", NULL});
     value = value * (unit < 2 ? 1 : 1024) / 1000;
     if (unit < 0 || value < SAMPLER_STACK_MIN || value > SAMPLER_STACK_MAX)
         return "a size from 512 to 64K";
@@ -78,7 +64,7 @@ static const char *parse_stack_size(const char *text, uint32_t *stack_bytes)
 
 static const char *parse_switch(const char *text, uint32_t *on)
 {
-    int place = place_among(
+    int place = os_word_among(
         text, (const char *const[]){"0", "1", "no", "yes", "off", "on", "false", "true", NULL});
     if (place < 0)
         return "1 or 0";
@@ -90,7 +76,7 @@ static const char *parse_switch(const char *text, uint32_t *on)
 static const char *variable(const char *name)
 {
     const char *text = secure_getenv(name);
-    return text && text[strspn(text, SPACES)] ? text : NULL;
+    return text && text[strspn(text, OS_SPACES)] ? text : NULL;
 }
 
 static int read_texts(const struct profd_options *options, struct sampler_settings *settings,

@@ -65,7 +65,6 @@ static void thread_set_name(const char *name)
     trace_text(TRACE_THREAD_NAME, name);
 }
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): ITT chose the names. */
 PROFD_API const char *__itt_api_version(void)
 {
     return "profd " PROFD_VERSION;
@@ -105,7 +104,6 @@ PROFD_API void __itt_api_init(struct itt_global *global, int groups)
     for (const struct itt_slot *slot = global->slots; slot->name; slot++)
         fill_slot(slot);
 }
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 /* 1 tells a JIT compiler that a sampling profiler is there. */
 PROFD_API unsigned Initialize(void)

@@ -1,28 +1,16 @@
 /* Wraps the pthread calls that take a mutex or an rwlock, and records those that have to wait. */
-#include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 
-#include "client/include/profd.h"
+#include "client/preload/wrap.h"
 #include "client/trace/waits.h"
 
-/* Found at first use, since libraries take locks before our constructors run. */
-#define REAL(function)                                                                             \
-    ({                                                                                             \
-        static void *address;                                                                      \
-        void *found = __atomic_load_n(&address, __ATOMIC_RELAXED);                                 \
-        (__typeof__(function) *)(__builtin_expect(!!found, 1) ? found                              \
-                                                              : find(#function, &address));        \
-    })
-
-__attribute__((noinline)) static void *find(const char *name, void **address)
-{
-    int error = errno;
-    void *found = dlsym(RTLD_NEXT, name);
-    __atomic_store_n(address, found, __ATOMIC_RELAXED);
-    errno = error;
-    return found;
-}
+WRAP_NEXT(pthread_mutex_lock)
+WRAP_NEXT(pthread_mutex_timedlock)
+WRAP_NEXT(pthread_rwlock_rdlock)
+WRAP_NEXT(pthread_rwlock_timedrdlock)
+WRAP_NEXT(pthread_rwlock_wrlock)
+WRAP_NEXT(pthread_rwlock_timedwrlock)
 
 static inline bool watching(void)
 {
@@ -103,56 +91,60 @@ static int waited(const void *lock, int status)
 
 PROFD_API int pthread_mutex_lock(pthread_mutex_t *mutex)
 {
-    TAKE_MUTEX(mutex, true, REAL(pthread_mutex_lock)(mutex));
+    TAKE_MUTEX(mutex, true, next_pthread_mutex_lock()(mutex));
 }
 
 PROFD_API int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *abstime)
 {
     TAKE_MUTEX(mutex, is_deadline(CLOCK_REALTIME, abstime),
-               REAL(pthread_mutex_timedlock)(mutex, abstime));
+               next_pthread_mutex_timedlock()(mutex, abstime));
 }
 
 PROFD_API int pthread_rwlock_rdlock(pthread_rwlock_t *rwlock)
 {
-    TAKE_TO_READ(rwlock, true, REAL(pthread_rwlock_rdlock)(rwlock));
+    TAKE_TO_READ(rwlock, true, next_pthread_rwlock_rdlock()(rwlock));
 }
 
 PROFD_API int pthread_rwlock_timedrdlock(pthread_rwlock_t *rwlock, const struct timespec *abstime)
 {
     TAKE_TO_READ(rwlock, is_deadline(CLOCK_REALTIME, abstime),
-                 REAL(pthread_rwlock_timedrdlock)(rwlock, abstime));
+                 next_pthread_rwlock_timedrdlock()(rwlock, abstime));
 }
 
 PROFD_API int pthread_rwlock_wrlock(pthread_rwlock_t *rwlock)
 {
-    TAKE_TO_WRITE(rwlock, true, REAL(pthread_rwlock_wrlock)(rwlock));
+    TAKE_TO_WRITE(rwlock, true, next_pthread_rwlock_wrlock()(rwlock));
 }
 
 PROFD_API int pthread_rwlock_timedwrlock(pthread_rwlock_t *rwlock, const struct timespec *abstime)
 {
     TAKE_TO_WRITE(rwlock, is_deadline(CLOCK_REALTIME, abstime),
-                  REAL(pthread_rwlock_timedwrlock)(rwlock, abstime));
+                  next_pthread_rwlock_timedwrlock()(rwlock, abstime));
 }
 
 #ifdef __GLIBC__
+WRAP_NEXT(pthread_mutex_clocklock)
+WRAP_NEXT(pthread_rwlock_clockrdlock)
+WRAP_NEXT(pthread_rwlock_clockwrlock)
+
 PROFD_API int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clockid,
                                       const struct timespec *abstime)
 {
     TAKE_MUTEX(mutex, is_deadline(clockid, abstime),
-               REAL(pthread_mutex_clocklock)(mutex, clockid, abstime));
+               next_pthread_mutex_clocklock()(mutex, clockid, abstime));
 }
 
 PROFD_API int pthread_rwlock_clockrdlock(pthread_rwlock_t *rwlock, clockid_t clockid,
                                          const struct timespec *abstime)
 {
     TAKE_TO_READ(rwlock, is_deadline(clockid, abstime),
-                 REAL(pthread_rwlock_clockrdlock)(rwlock, clockid, abstime));
+                 next_pthread_rwlock_clockrdlock()(rwlock, clockid, abstime));
 }
 
 PROFD_API int pthread_rwlock_clockwrlock(pthread_rwlock_t *rwlock, clockid_t clockid,
                                          const struct timespec *abstime)
 {
     TAKE_TO_WRITE(rwlock, is_deadline(clockid, abstime),
-                  REAL(pthread_rwlock_clockwrlock)(rwlock, clockid, abstime));
+                  next_pthread_rwlock_clockwrlock()(rwlock, clockid, abstime));
 }
 #endif

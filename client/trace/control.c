@@ -3,7 +3,8 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
+
+#include "client/os/words.h"
 
 __attribute__((used)) struct trace_control trace_control = {.generation = 2};
 struct trace_settings trace_settings;
@@ -55,24 +56,24 @@ void trace_control_close(uint32_t generation)
         set_gate(true);
 }
 
-static bool variable_is(const char *name, const char *word)
+static bool variable_is_among(const char *name, const char *const *words)
 {
     const char *value = secure_getenv(name);
-    return value && strcasecmp(value, word) == 0;
+    return value && os_word_among(value, words) >= 0;
 }
+
+#define variable_is(name, ...) variable_is_among(name, (const char *const[]){__VA_ARGS__, NULL})
 
 /* Early, so that the zones of the program's own constructors count. */
 __attribute__((constructor(101))) static void read_environment(void)
 {
-    static const char *const yes[] = {"1", "true", "yes", "on", "all"};
     const char *recording = secure_getenv(TRACE_RECORDING_VARIABLE);
     struct trace_target target = {0};
 
-    for (size_t i = 0; i < sizeof yes / sizeof *yes; i++)
-        trace_settings.locks |= variable_is("PROFD_LOCKS", yes[i]);
+    trace_settings.locks = variable_is("PROFD_LOCKS", "1", "true", "yes", "on", "all");
     trace_settings.every_acquire = variable_is("PROFD_LOCKS", "all");
     trace_settings.monotonic = variable_is("PROFD_ZONE_CLOCK", "monotonic");
-    if (variable_is("PROFD_COUNTERS", "off"))
+    if (variable_is("PROFD_COUNTERS", "0", "false", "no", "off"))
         trace_settings.counting = TRACE_COUNTING_OFF;
     if (variable_is("PROFD_COUNTERS", "all"))
         trace_settings.counting = TRACE_COUNTING_ALL;

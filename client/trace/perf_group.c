@@ -1,14 +1,14 @@
 /* Opens and reads groups of counting perf events. */
 #include "client/trace/perf_group.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
-#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "client/os/proc.h"
 
 static uint64_t id_of(int fd)
 {
@@ -64,48 +64,38 @@ int perf_group_open_thread(struct perf_group *group, const struct perf_group_eve
     return open_group(group, events, 0, false);
 }
 
-/* Returns their number. opendir would allocate. */
-static int list_threads(pid_t tids[PERF_GROUP_THREADS_MAX])
-{
-    _Alignas(struct dirent) char entries[1024];
-    int count = 0;
-    long size;
+struct threads {
+    size_t count; /* may be more than there is room for */
+    pid_t tids[PERF_GROUP_THREADS_MAX];
+};
 
-    int folder = (int)syscall(SYS_openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_CLOEXEC);
-    if (folder < 0)
-        return -errno;
-    while (count >= 0 && (size = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0) {
-        for (long at = 0; at < size && count >= 0;) {
-            const struct dirent *entry = (const struct dirent *)(entries + at);
-            pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
-            at += entry->d_reclen;
-            if (tid && count == PERF_GROUP_THREADS_MAX)
-                count = -EMFILE;
-            else if (tid)
-                tids[count++] = tid;
-        }
-    }
-    syscall(SYS_close, folder);
-    return count;
+static void add_thread(void *context, pid_t tid)
+{
+    struct threads *threads = context;
+    if (threads->count++ < PERF_GROUP_THREADS_MAX)
+        threads->tids[threads->count - 1] = tid;
 }
 
 /* Listed before any is opened, so that no thread is counted both directly and by inheritance. */
 int perf_group_open_process(struct perf_groups *groups, const struct perf_group_events *events)
 {
-    pid_t tids[PERF_GROUP_THREADS_MAX];
-    int count = list_threads(tids);
+    struct threads threads = {0};
+    int folder = (int)syscall(SYS_openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_CLOEXEC);
 
     groups->count = 0;
-    for (int i = 0; i < count; i++) {
-        int status = open_group(&groups->items[groups->count], events, tids[i], true);
-        if (status == 0)
-            groups->count++;
-        else if (status != -ESRCH)
-            count = status;
+    if (folder < 0)
+        return -errno;
+    os_each_number(folder, add_thread, &threads);
+    syscall(SYS_close, folder);
+    int status = threads.count > PERF_GROUP_THREADS_MAX ? -EMFILE : 0;
+    for (size_t i = 0; status == 0 && i < threads.count; i++) {
+        status = open_group(&groups->items[groups->count], events, threads.tids[i], true);
+        groups->count += status == 0;
+        status = status == -ESRCH ? 0 : status;
     }
-    while (count < 0 && groups->count)
+    while (status < 0 && groups->count)
         perf_group_close(&groups->items[--groups->count]);
-    return count < 0 ? count : 0;
+    return status;
 }
 
 bool perf_group_read(const struct perf_group *groups, size_t count,

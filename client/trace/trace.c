@@ -3,13 +3,11 @@
 
 #include <elf.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "client/os/proc.h"
 #include "client/trace/handover.h"
 #include "client/trace/thread.h"
 
@@ -23,8 +21,7 @@ struct invitation {
 
 static bool peek(pid_t pid, uint64_t address, void *to, size_t size)
 {
-    struct iovec local = {to, size}, remote = {(void *)(uintptr_t)address, size};
-    return process_vm_readv(pid, &local, 1, &remote, 1, 0) == (ssize_t)size;
+    return os_read_memory(pid, address, to, size) == (ssize_t)size;
 }
 
 /* The steps of trace_control_write. The kernel takes them in order. */
@@ -109,48 +106,23 @@ static void search_file(struct invitation *invitation, uint64_t base, uint64_t c
 }
 
 /* A file's mappings are listed together, and the first one holds its headers. */
-static void search_mapping(struct invitation *invitation, char *line)
+static void search_mapping(void *context, const struct os_mapping *mapping)
 {
-    char *at;
-    uint64_t start = strtoull(line, &at, 16);
-    strtoull(at + 1, &at, 16);
-    bool executable = at[3] == 'x';
-    uint64_t offset = strtoull(at + sizeof "rwxp", &at, 16);
-    strtoull(at, &at, 16);
-    strtoull(at + 1, &at, 16);
-    uint64_t inode = strtoull(at, NULL, 10);
+    struct invitation *invitation = context;
 
-    if (inode && inode != invitation->inode)
-        invitation->base = offset == 0 ? start : 0;
-    if (inode)
-        invitation->inode = inode;
-    if (inode && executable && invitation->base)
-        search_file(invitation, invitation->base, start);
+    if (!mapping->inode)
+        return;
+    if (mapping->inode != invitation->inode)
+        invitation->base = mapping->offset == 0 ? mapping->start : 0;
+    invitation->inode = mapping->inode;
+    if (mapping->executable && invitation->base)
+        search_file(invitation, invitation->base, mapping->start);
 }
 
 static int invite(struct invitation *invitation)
 {
-    char path[32], text[4096], line[128];
-    size_t length = 0;
-    ssize_t size;
-
-    snprintf(path, sizeof path, "/proc/%d/maps", invitation->pid);
-    int fd = open(invitation->from_inside ? "/proc/self/maps" : path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return errno == ENOENT ? -ESRCH : -errno;
     invitation->status = -ENOENT;
-    while ((size = read(fd, text, sizeof text)) > 0) {
-        for (ssize_t i = 0; i < size; i++) {
-            if (text[i] == '\n') {
-                line[length] = '\0';
-                search_mapping(invitation, line);
-                length = 0;
-            } else if (length < sizeof line - 1) {
-                line[length++] = text[i];
-            }
-        }
-    }
-    close(fd);
+    os_each_mapping(invitation->pid, search_mapping, invitation);
     return invitation->status;
 }
 

@@ -3,9 +3,8 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <sys/syscall.h>
-#include <sys/uio.h>
-#include <unistd.h>
+
+#include "client/os/proc.h"
 
 /* Stacks are large, so they give way long before the waits themselves would have to. */
 static size_t stack_bytes_wanted(const struct trace_ring *ring, uint64_t sp)
@@ -21,10 +20,9 @@ static size_t stack_bytes_wanted(const struct trace_ring *ring, uint64_t sp)
 /* Through the kernel, which stops where the stack ends: a coroutine's may end anywhere. */
 static uint32_t copy_stack(uint32_t tid, void *to, uint64_t sp, size_t size)
 {
-    struct iovec local = {to, size}, remote = {(void *)(uintptr_t)sp, size};
     int error = errno;
+    ssize_t copied = size ? os_read_memory((pid_t)tid, sp, to, size) : 0;
 
-    long copied = size ? syscall(SYS_process_vm_readv, tid, &local, 1, &remote, 1, 0) : 0;
     errno = error;
     return copied > 0 ? (uint32_t)copied / WIRE_ALIGN * WIRE_ALIGN : 0;
 }

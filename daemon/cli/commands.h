@@ -17,6 +17,7 @@
     /* Answers */ \
     X(report) \
     X(diff) \
+    X(stat) \
     /* Housekeeping */ \
     X(serve) \
     X(pin) \

@@ -30,7 +30,6 @@ static void read_record(const struct store_record *record)
 
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wunused-parameter"
-/* NOLINTBEGIN(misc-definitions-in-headers,misc-unused-parameters) */
 
 void store_append(struct store_writer *writer, const struct store_record *record)
 {
@@ -132,7 +131,6 @@ void ingest_unwind(struct ingest *ingest, const struct unwind_input *input,
     record->frame_count = 1;
 }
 
-/* NOLINTEND(misc-definitions-in-headers,misc-unused-parameters) */
 #pragma GCC diagnostic pop
 
 #endif

@@ -155,7 +155,7 @@ static void *burner(void *unused)
     return unused;
 }
 
-static void recurse(int depth) /* NOLINT(misc-no-recursion) */
+static void recurse(int depth)
 {
     PROFD_ZONE("recursive");
     if (depth)
