@@ -130,6 +130,13 @@ static void show_progress(struct capture *capture, uint64_t now_ns)
                  stored.figures[STORE_QUALITY_SAMPLES_LOST]);
 }
 
+/* A new daemon has none of the target's zone rings. */
+static void reconnect(struct capture *capture)
+{
+    if (sampler_reconnect(capture->sampler) == 0 && capture->engine != WIRE_ENGINE_NONE)
+        capture_invite(capture);
+}
+
 static void sample_until_stopped(struct capture *capture)
 {
     uint64_t duration_ns = capture->options->duration_ns;
@@ -140,7 +147,7 @@ static void sample_until_stopped(struct capture *capture)
     while (!capture->has_ended && (now_ns = clock_ns(CLOCK_MONOTONIC)) < stop_ns) {
         if (now_ns >= chores_ns) {
             if (!sampler_is_connected(capture->sampler))
-                sampler_reconnect(capture->sampler);
+                reconnect(capture);
             else if (shows_progress)
                 show_progress(capture, now_ns);
             chores_ns = now_ns + CHORES_EVERY_NS;

@@ -67,6 +67,8 @@ void capture_close(struct capture *capture);
 void capture_begin(struct capture *capture, struct link *link, const char *default_name);
 int capture_open_sampler(struct capture *capture, enum wire_engine engine, bool before_exec,
                          struct error *error);
+/* Points the zones of the target at this recording, as trace_invite does. */
+int capture_invite(const struct capture *capture);
 /* Says it on the terminal, and in the profile. */
 __attribute__((format(printf, 2, 3))) void capture_tell(struct capture *capture, const char *format,
                                                         ...);

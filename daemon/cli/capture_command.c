@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "client/api/settings.h"
-#include "client/trace/trace.h"
+#include "client/trace/control.h"
 #include "daemon/cli/capture.h"
 #include "daemon/cli/libraries.h"
 #include "daemon/cli/message.h"
@@ -81,7 +81,7 @@ static int set_variables(struct capture *capture, const struct program *program,
     SET(capture, "PROFD_SOCKET=%s", capture->settings.socket_path);
     SET(capture, TRACE_RECORDING_VARIABLE "=%s", capture->settings.recording);
     if (options->locks)
-        SET(capture, "PROFD_LOCKS=1");
+        SET(capture, "PROFD_LOCKS=%s", trace_settings.every_acquire ? "all" : "1");
     if (engine == WIRE_ENGINE_TIMER)
         status = set_timer(capture, error);
     else

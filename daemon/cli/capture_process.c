@@ -69,18 +69,24 @@ static int sample_from_inside(struct capture *capture, const struct error *refus
     return status;
 }
 
-static void call_for_zones(struct capture *capture)
+int capture_invite(const struct capture *capture)
 {
     struct trace_target target = {.flags = capture->options->locks ? TRACE_TARGET_LOCKS : 0};
-    struct wake_reply reply;
-    struct error error;
 
     memcpy(target.socket_path, capture->settings.socket_path, sizeof target.socket_path);
     memcpy(target.recording, capture->settings.recording, sizeof target.recording);
+    return trace_invite(capture->pid, &target);
+}
+
+static void call_for_zones(struct capture *capture)
+{
+    struct wake_reply reply;
+    struct error error;
+
     if (capture->door >= 0) {
         if (wake(capture, false, &reply, &error) < 0)
             capture_tell(capture, "zones are left out: %s", error.text);
-    } else if (trace_invite(capture->pid, &target) < 0 && capture->options->locks) {
+    } else if (capture_invite(capture) < 0 && capture->options->locks) {
         capture_tell(capture, "--locks has no effect, as the process has no profd library in it; "
                               "start it under `profd record --locks`");
     }

@@ -219,3 +219,14 @@ test('tight limits on file size and address space do not harm the host', async (
   checkTour(profile, profile.run);
   await box.run(profdPath, ['record', '-o', 'small.json', '--', ...limited('-f 100')]);
 });
+
+test('zones go on after the daemon has been killed and started again', async (t) => {
+  const box = sandbox(t);
+  const daemon = await box.daemon();
+  const record = box.spawnProfd(['record', '--', zones, 'visited']);
+  await record.waitFor(/sent/);
+  await daemon.stop('SIGKILL');
+  const before = named(await box.export(), 'waiting').length;
+  await box.daemon();
+  await until('more zones', async () => named(await box.export(), 'waiting').length > before);
+});
