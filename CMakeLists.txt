@@ -19,7 +19,12 @@ include_directories(${PROJECT_SOURCE_DIR})
 find_package(Threads REQUIRED)
 
 add_subdirectory(client)
+include(cmake/sanitize.cmake)
 add_subdirectory(daemon)
+
+add_executable(profd_demo EXCLUDE_FROM_ALL examples/demo.c)
+target_link_libraries(profd_demo PRIVATE Threads::Threads)
+set_target_properties(profd_demo PROPERTIES OUTPUT_NAME profd-demo)
 
 include(CTest)
 if(BUILD_TESTING)

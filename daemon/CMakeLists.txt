@@ -8,7 +8,8 @@ find_library(IBERTY_LIBRARY iberty REQUIRED)
 file(GLOB daemon_sources CONFIGURE_DEPENDS
   base/*.c binary/*.c store/*.c unwind/*.c symbolize/*.c ingest/*.c model/*.c export/*.c serve/*.c)
 add_library(profd_daemon STATIC ${daemon_sources})
-target_link_libraries(profd_daemon PUBLIC PkgConfig::DEPS ${IBERTY_LIBRARY} Threads::Threads m)
+target_link_libraries(profd_daemon PUBLIC PkgConfig::DEPS ${IBERTY_LIBRARY} Threads::Threads m
+  profd_sanitize)
 if(CAPSTONE_FOUND)
   target_link_libraries(profd_daemon PUBLIC PkgConfig::CAPSTONE)
   target_compile_definitions(profd_daemon PUBLIC PROFD_HAVE_CAPSTONE)
@@ -22,4 +23,4 @@ profd_embed(profd_daemon embedded_markers ${marker_schemas})
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(profd ${cli_sources})
-target_link_libraries(profd PRIVATE profd_daemon profd_core)
+target_link_libraries(profd PRIVATE profd_daemon profd_inner_client)

@@ -1,0 +1,10 @@
+import js from '@eslint/js';
+import globals from 'globals';
+
+export default [
+  { ignores: ['build*/'] },
+  js.configs.recommended,
+  { rules: { eqeqeq: ['error', 'smart'], 'no-var': 'error', 'prefer-const': 'error' } },
+  { ignores: ['web/**'], languageOptions: { globals: globals.node } },
+  { files: ['web/**'], languageOptions: { globals: globals.browser } },
+];

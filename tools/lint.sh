@@ -1,0 +1,38 @@
+# shellcheck shell=bash
+# The checks that read the code and run none of it. Sourced by ./dev.
+
+c_files() {
+    find client daemon examples schema tests -name '*.[ch]' -o -name '*.cc' -o -name '*.cpp' | sort
+}
+
+lint_format() {
+    c_files | xargs clang-format --dry-run --Werror
+}
+
+lint_includes() {
+    c_files | xargs awk -f tools/includes.awk
+}
+
+lint_shell() {
+    find dev .ci tools tests -type f \( -name '*.sh' -o -path dev -o -path .ci/run \) -print0 |
+        xargs -0 shellcheck -x
+}
+
+# The files that the build compiles, with its flags. One that it leaves out has no known flags.
+lint_tidy() {
+    configure build || return
+    comm -12 <(c_files | sed "s|^|$PWD/|" | sort) \
+        <(sed -n 's/^ *"file": "\(.*\.c\)",\{0,1\}$/\1/p' build/compile_commands.json | sort -u) |
+        xargs -d '\n' -n 4 -P "$(nproc)" clang-tidy -p build --quiet \
+            --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-ignored-optimization-argument \
+            2> >(grep -v ' generated\.$' >&2)
+}
+
+lint() {
+    check clang-format lint_format
+    check includes lint_includes
+    check shellcheck lint_shell
+    check eslint node_modules/.bin/eslint --max-warnings 0 .
+    check tsc node_modules/.bin/tsc -p web
+    check clang-tidy lint_tidy
+}
