@@ -27,7 +27,7 @@ export class Viewer {
 
   constructor(box, folder) {
     this.#box = box;
-    this.#env = { PROFILER_CLI_SESSION_DIR: folder };
+    this.#env = { PROFILER_CLI_SESSION_DIR: folder, PROFILER_CLI_LOAD_TIMEOUT_MS: '600000' };
   }
 
   #run(args, options) {
@@ -47,10 +47,13 @@ export class Viewer {
     const load = await this.#run([...args, '--session', 'test'], { status: null, timeoutMs });
     if (load.status === 0) return;
     // On a busy machine `load` gives up on its daemon, which goes on loading.
-    if (!/Failed to start daemon|did not start|timeout/i.test(load.stderr))
+    if (!load.stderr.includes('did not become ready'))
       throw new Error(`the viewer refused the profile: ${load}`);
-    const loaded = async () =>
-      (await this.#run(['profile', 'info', '--session', 'test'], { status: null })).status === 0;
+    const loaded = async () => {
+      const info = await this.#run(['profile', 'info', '--session', 'test'], { status: null });
+      if (/load failed/i.test(info.stderr)) throw new Error(`the viewer refused it: ${info}`);
+      return info.status === 0;
+    };
     await until(`the viewer to finish ${load}`, loaded, timeoutMs);
   }
 
