@@ -2,15 +2,19 @@
  * Deletes the oldest segments, recordings and binaries, to keep within the limits.
  *
  * It walks the segments from the most to the least precious, and keeps them while they fit. A
- * binary is charged to the first segment that needs it.
+ * binary is charged to the first segment that needs it. The walk may be long, so it holds the data
+ * lock only while it deletes, and looks again then at what may have changed.
  */
 #include "daemon/serve/retention.h"
 
+#include <dirent.h>
+#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "daemon/base/clock.h"
 #include "daemon/serve/ledger.h"
+#include "daemon/store/writer.h"
 
 enum {
     RECORDING_OVERHEAD = 8192, /* its folder and meta.json */
@@ -39,7 +43,8 @@ struct holding {
 /* A segment, or with number 0 a recording that has none. */
 struct piece {
     struct holding *holding;
-    uint32_t number;
+    struct store_segment segment;
+    bool is_last;
     enum rank rank;
     uint64_t bytes, end_wall_ns, age_ns;
     struct intern binaries;
@@ -50,6 +55,7 @@ struct survey {
     char *shelf_folder;
     VEC(struct piece) pieces;
     struct intern binaries; /* that the pieces which stay need */
+    struct intern settled;  /* the recordings that had ended */
     uint64_t spent[RANK_COUNT];
     bool full[RANK_COUNT];
     bool unreadable; /* some recording's needs are unknown */
@@ -80,7 +86,8 @@ static void add_piece(struct survey *survey, struct holding *holding,
 {
     const struct store_meta *meta = holding->meta;
     struct piece piece = {.holding = holding,
-                          .number = segment->number,
+                          .segment = *segment,
+                          .is_last = is_last,
                           .rank = rank_of(meta, segment, is_last),
                           .bytes = segment->bytes,
                           .end_wall_ns = wall_time(meta, segment->to_ns)};
@@ -103,7 +110,8 @@ static void add_holding(struct survey *survey, struct holding *holding,
 
     holding->meta = meta;
     holding->folder = store_recording_folder_new(survey->retention->data, meta->id);
-    survey->live += meta->live;
+    if (!meta->live)
+        intern_add(&survey->settled, meta->id);
     if (store_segments_load(holding->folder, &segments, NULL) < 0)
         survey->unreadable = true;
     else if (!segments.count)
@@ -121,9 +129,9 @@ static int by_worth(const void *one, const void *other)
     const struct piece *a = one, *b = other;
     if (a->rank != b->rank)
         return a->rank < b->rank ? -1 : 1;
-    if (a->age_ns != b->age_ns)
-        return a->age_ns < b->age_ns ? -1 : 1;
-    return (a->number < b->number) - (a->number > b->number);
+    if (a->end_wall_ns != b->end_wall_ns)
+        return a->end_wall_ns > b->end_wall_ns ? -1 : 1;
+    return (a->segment.number < b->segment.number) - (a->segment.number > b->segment.number);
 }
 
 static bool stat_binary(const struct survey *survey, const char *id, struct stat *status)
@@ -175,28 +183,47 @@ static void keep_piece(struct survey *survey, const struct piece *piece, uint64_
         result->expiry_wall_ns = expiry_ns;
 }
 
-static void delete_piece(struct survey *survey, const struct piece *piece)
+/* It may have been pinned or reopened since the survey. */
+static bool is_still_as_ranked(const struct survey *survey, const struct piece *piece)
 {
-    struct holding *holding = piece->holding;
+    struct store_meta meta;
     struct error error;
 
-    survey->result.unpinned += piece->rank == RANK_TRIGGERED;
-    if (piece->number)
-        store_segment_delete(holding->folder, piece->number);
-    if (--holding->pieces_left == 0 &&
-        store_recording_delete(survey->retention->data, holding->meta->id, &error) == 0)
-        survey->result.crowded_out += holding->crowded;
+    if (store_recording_load(survey->retention->data, piece->holding->meta->id, &meta, &error) < 0)
+        return false;
+    bool same = rank_of(&meta, &piece->segment, piece->is_last) >= piece->rank;
+    store_meta_free(&meta);
+    return same;
+}
+
+static void delete_piece(struct survey *survey, const struct piece *piece, uint64_t bytes)
+{
+    struct holding *holding = piece->holding;
+    const char *data = survey->retention->data;
+    struct error error;
+    int lock = ledger_lock(data);
+
+    if (is_still_as_ranked(survey, piece)) {
+        survey->result.unpinned += piece->rank == RANK_TRIGGERED;
+        if (piece->segment.number)
+            store_segment_delete(holding->folder, piece->segment.number);
+        if (--holding->pieces_left == 0 &&
+            store_recording_delete(data, holding->meta->id, &error) == 0)
+            survey->result.crowded_out += holding->crowded;
+    } else {
+        keep_piece(survey, piece, bytes);
+    }
+    ledger_unlock(lock);
 }
 
 static void judge(struct survey *survey, const struct piece *piece)
 {
-    uint64_t retain_ns = survey->retention->limits.retain_ns;
+    uint64_t retain_ns = survey->retention->limits.retain_ns, bytes = cost_of(survey, piece);
 
     if (retain_ns && piece->rank == RANK_ORDINARY && piece->age_ns >= retain_ns) {
-        delete_piece(survey, piece);
+        delete_piece(survey, piece, bytes);
         return;
     }
-    uint64_t bytes = cost_of(survey, piece);
     if (fits(survey, piece->rank, bytes)) {
         keep_piece(survey, piece, bytes);
         return;
@@ -205,7 +232,7 @@ static void judge(struct survey *survey, const struct piece *piece)
     if (bytes < survey->retention->limits.max_disk_bytes / 2)
         survey->full[piece->rank] = true;
     piece->holding->crowded = true;
-    delete_piece(survey, piece);
+    delete_piece(survey, piece, bytes);
 }
 
 static bool is_in_use(const char *id, void *context)
@@ -221,9 +248,44 @@ static bool is_in_use(const char *id, void *context)
            (!stat_binary(survey, id, &status) || status.st_ctime + UNSEALED_SECONDS > now);
 }
 
-static void apply(struct survey *survey, const struct store_catalog *catalog)
+/* Adds what is needed by the recordings that were live during the survey, or began after it. */
+static void add_unsettled(struct survey *survey)
+{
+    char *parent = store_recording_folder_new(survey->retention->data, "");
+    DIR *listing = opendir(parent);
+
+    survey->unreadable |= !listing;
+    for (struct dirent *entry; listing && (entry = readdir(listing));) {
+        if (*entry->d_name == '.' || intern_has(&survey->settled, entry->d_name))
+            continue;
+        char *folder = store_recording_folder_new(survey->retention->data, entry->d_name);
+        struct store_segments segments = {0};
+        survey->live += store_writer_exists(folder);
+        int status = store_segments_load(folder, &segments, &survey->binaries);
+        survey->unreadable |= status < 0 && status != -ENOTDIR;
+        vec_free(&segments);
+        free(folder);
+    }
+    if (listing)
+        closedir(listing);
+    free(parent);
+}
+
+static void sweep_binaries(struct survey *survey)
 {
     const struct retention *retention = survey->retention;
+    int lock = ledger_lock(retention->data);
+
+    add_unsettled(survey);
+    /* Only its own shelf knows which binaries another process has open. */
+    bool others_write = survey->live > (retention->open_writers ? *retention->open_writers : 0);
+    if (!others_write && !survey->unreadable)
+        shelf_sweep(retention->shelf, is_in_use, survey);
+    ledger_unlock(lock);
+}
+
+static void apply(struct survey *survey, const struct store_catalog *catalog)
+{
     struct holding *holdings = memory_new(catalog->count * sizeof *holdings);
 
     for (size_t i = 0; i < catalog->count; i++)
@@ -233,10 +295,7 @@ static void apply(struct survey *survey, const struct store_catalog *catalog)
         judge(survey, piece);
         intern_free(&piece->binaries);
     }
-    /* Only its own shelf knows which binaries another process has open. */
-    bool others_write = survey->live > (retention->open_writers ? *retention->open_writers : 0);
-    if (!others_write && !survey->unreadable)
-        shelf_sweep(retention->shelf, is_in_use, survey);
+    sweep_binaries(survey);
     for (size_t i = 0; i < catalog->count; i++)
         free(holdings[i].folder);
     free(holdings);
@@ -248,14 +307,13 @@ struct retention_result retention_run(const struct retention *retention)
                             .shelf_folder = store_shelf_folder_new(retention->data)};
     struct store_catalog catalog = {0};
     struct error error;
-    int lock = ledger_lock(retention->data);
 
     if (store_catalog_load(retention->data, &catalog, &error) == 0)
         apply(&survey, &catalog);
-    ledger_unlock(lock);
     store_catalog_free(&catalog);
     vec_free(&survey.pieces);
     intern_free(&survey.binaries);
+    intern_free(&survey.settled);
     free(survey.shelf_folder);
     survey.result.kept_bytes = survey.spent[RANK_KEPT];
     return survey.result;

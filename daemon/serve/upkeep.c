@@ -2,6 +2,7 @@
 #include "daemon/serve/upkeep.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "daemon/base/clock.h"
 #include "daemon/base/memory.h"
@@ -10,12 +11,17 @@
 
 enum {
     RUN_EVERY_MS = 10000, /* while something is recorded */
-    /* After a run, rest this many times its cost: when there is reason to run, and when not. */
-    REST_FACTOR = 10,
-    ROUTINE_REST_FACTOR = 1000,
     KEEP_RETRY_MS = 2000,
     /* A byte in the log stands for at least this many on the wire. */
     WIRE_BYTES_PER_STORED = 2,
+};
+
+/* Why retention should run. The number is how many times its last cost it rests before that. */
+enum need {
+    NEED_ROOM = 5,
+    NEED_TIDYING = 100,
+    NEED_ROUTINE = 1000,
+    NEED_NONE,
 };
 
 struct upkeep {
@@ -28,10 +34,11 @@ struct upkeep {
 
     struct job retain;
     uv_timer_t timer;
-    bool retaining, requested, said_crowded;
+    bool retaining, said_crowded;
+    enum need need;
     struct retention_result result; /* the job's own while `retaining` */
     uint64_t cost_ns;               /* likewise */
-    uint64_t rested_ms, routine_ms, room_bytes, wire_bytes;
+    uint64_t ran_ms, room_bytes, wire_bytes;
 };
 
 static void keep_work(void *context)
@@ -76,16 +83,37 @@ static void on_timer(uv_timer_t *timer)
     if (upkeep->server->stopping)
         return;
     upkeep->retaining = true;
-    upkeep->requested = false;
+    upkeep->need = NEED_NONE;
     upkeep->wire_bytes = 0;
     lane_submit(&upkeep->server->chores, &upkeep->retain);
 }
 
-static void run_at(struct upkeep *upkeep, uint64_t time_ms)
+/* For the sooner of what is needed and the next expiry. With neither, the daemon sleeps. */
+static void schedule(struct upkeep *upkeep)
 {
-    uint64_t now_ms = uv_now(&upkeep->server->loop);
-    time_ms = time_ms > upkeep->rested_ms ? time_ms : upkeep->rested_ms;
-    uv_timer_start(&upkeep->timer, on_timer, time_ms > now_ms ? time_ms - now_ms : 0, 0);
+    uint64_t now_ms = uv_now(&upkeep->server->loop), wall_ns = clock_ns(CLOCK_REALTIME);
+    uint64_t expiry_ns = upkeep->result.expiry_wall_ns, due_ms = UINT64_MAX;
+
+    if (expiry_ns) {
+        uint64_t rested_ms = upkeep->ran_ms + upkeep->cost_ns * NEED_TIDYING / CLOCK_MS;
+        due_ms = now_ms + 1 + (expiry_ns > wall_ns ? expiry_ns - wall_ns : 0) / CLOCK_MS;
+        due_ms = MAX(due_ms, rested_ms);
+    }
+    if (upkeep->need != NEED_NONE) {
+        uint64_t rest_ms = upkeep->cost_ns * upkeep->need / CLOCK_MS;
+        due_ms = MIN(due_ms, upkeep->ran_ms + rest_ms);
+    }
+    if (due_ms != UINT64_MAX)
+        uv_timer_start(&upkeep->timer, on_timer, MAX(due_ms, now_ms) - now_ms, 0);
+}
+
+static void request(struct upkeep *upkeep, enum need need)
+{
+    if (need >= upkeep->need)
+        return;
+    upkeep->need = need;
+    if (!upkeep->retaining)
+        schedule(upkeep);
 }
 
 static void report(struct upkeep *upkeep)
@@ -114,27 +142,17 @@ static void retain_done(void *context)
 {
     struct upkeep *upkeep = context;
     uint64_t cap = upkeep->server->options.limits.max_disk_bytes, used = upkeep->result.bytes;
-    uint64_t now_ms = uv_now(&upkeep->server->loop), wall_ns = clock_ns(CLOCK_REALTIME);
-    uint64_t expiry_ns = upkeep->result.expiry_wall_ns;
 
     report(upkeep);
     upkeep->retaining = false;
-    upkeep->rested_ms = now_ms + upkeep->cost_ns * REST_FACTOR / CLOCK_MS;
-    upkeep->routine_ms = now_ms + RUN_EVERY_MS + upkeep->cost_ns * ROUTINE_REST_FACTOR / CLOCK_MS;
+    upkeep->ran_ms = uv_now(&upkeep->server->loop);
     upkeep->room_bytes = used + cap / 10 < cap ? cap - used : cap / 10;
-    if (upkeep->requested)
-        run_at(upkeep, now_ms);
-    else if (expiry_ns)
-        run_at(upkeep, now_ms + 1 + (expiry_ns > wall_ns ? expiry_ns - wall_ns : 0) / CLOCK_MS);
+    schedule(upkeep);
 }
 
 void upkeep_request_sweep(struct upkeep *upkeep)
 {
-    if (upkeep->requested)
-        return;
-    upkeep->requested = true;
-    if (!upkeep->retaining)
-        run_at(upkeep, 0);
+    request(upkeep, NEED_TIDYING);
 }
 
 void upkeep_request_retention(struct upkeep *upkeep)
@@ -153,15 +171,19 @@ void upkeep_note_work(struct upkeep *upkeep, size_t bytes)
         lane_submit(&server->chores, &upkeep->keep);
     }
     upkeep->wire_bytes += bytes;
-    if (!upkeep->retaining && (upkeep->wire_bytes / WIRE_BYTES_PER_STORED > upkeep->room_bytes ||
-                               now_ms >= upkeep->routine_ms))
-        upkeep_request_retention(upkeep);
+    if (!server->options.limits.max_disk_bytes || upkeep->retaining)
+        return;
+    if (upkeep->wire_bytes / WIRE_BYTES_PER_STORED > upkeep->room_bytes)
+        request(upkeep, NEED_ROOM);
+    else if (now_ms >= upkeep->ran_ms + RUN_EVERY_MS)
+        request(upkeep, NEED_ROUTINE);
 }
 
 struct upkeep *upkeep_new(struct server *server)
 {
     struct upkeep *upkeep = memory_new(sizeof *upkeep);
     upkeep->server = server;
+    upkeep->need = NEED_NONE;
     upkeep->keep = (struct job){.work = keep_work, .done = keep_done, .context = upkeep};
     upkeep->retain = (struct job){.work = retain_work, .done = retain_done, .context = upkeep};
     uv_timer_init(&server->loop, &upkeep->timer);
