@@ -24,12 +24,12 @@ static inline bool watching(void)
 /* What each C library keeps inside its locks. A holder of 0 is unknown. */
 #ifdef __GLIBC__
 #define MUTEX_IS_ROBUST(mutex) (PEEK((mutex)->__data.__kind) & 16)
-#define MUTEX_IS_TAKEN(mutex) PEEK((mutex)->__data.__lock)
+#define ROBUST_IS_TAKEN(mutex) (PEEK((mutex)->__data.__lock) & 0x3fffffff) /* its tid bits */
 #define MUTEX_HOLDER(mutex) PEEK((mutex)->__data.__owner)
 #define RWLOCK_HOLDER(rwlock) PEEK((rwlock)->__data.__cur_writer)
 #else
 #define MUTEX_IS_ROBUST(mutex) 0
-#define MUTEX_IS_TAKEN(mutex) 0
+#define ROBUST_IS_TAKEN(mutex) 0
 #define MUTEX_HOLDER(mutex) 0
 #define RWLOCK_HOLDER(rwlock) 0
 #endif
@@ -41,7 +41,7 @@ static inline bool watching(void)
 static inline int try_mutex(pthread_mutex_t *mutex)
 {
     if (MUTEX_IS_ROBUST(mutex))
-        return MUTEX_IS_TAKEN(mutex) ? EBUSY : NOT_TRIED;
+        return ROBUST_IS_TAKEN(mutex) ? EBUSY : NOT_TRIED;
     return pthread_mutex_trylock(mutex);
 }
 
