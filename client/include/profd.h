@@ -200,7 +200,7 @@ PROFD_INLINE_ bool profd_listening(void)
 
 /* Never defined: it lets arguments count as used without being evaluated. */
 int profd_unused_(int, ...);
-#define PROFD_UNUSED_(...) ((void)sizeof(profd_unused_(0, __VA_ARGS__)))
+#define PROFD_UNUSED_(...) ((void)(0 && profd_unused_(0, __VA_ARGS__)))
 
 #define profd_stop() ((void)0)
 #define profd_skip_thread() ((void)0)

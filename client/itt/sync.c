@@ -59,8 +59,8 @@ static void sync_prepare(void *object)
     struct itt_entry *entry = find(object);
     uint32_t holder = entry ? entry->holder : 0;
 
-    maybe_waiting.object = NULL;
     if (holder && holder != own_tid()) {
+        maybe_waiting.object = NULL;
         trace_wait_begin(TRACE_WAIT_BY_CALLER(object, holder), entry->name);
     } else if (entry) {
         maybe_waiting.object = object;

@@ -39,6 +39,10 @@ void trace_wait_begin(struct trace_wait *wait, const char *name)
     struct trace_thread *thread = trace_enter(TRACE_LOSS_COUNTED);
     if (!thread)
         return;
+    if (thread->awaited_lock == wait->lock) {
+        trace_exit();
+        return;
+    }
     end_wait(thread, TRACE_WAIT_OVER);
 
     struct trace_tail tail = {wait, sizeof *wait, {name}, 1, 0};

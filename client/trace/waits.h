@@ -14,7 +14,7 @@
         .holder = (holder_tid),                                                                    \
     })
 
-/* A thread has one open wait: this ends any other. */
+/* A thread has one open wait: this continues one for the same lock, and ends any other. */
 void trace_wait_begin(struct trace_wait *wait, const char *name);
 
 enum trace_wait_outcome {

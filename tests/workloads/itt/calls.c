@@ -8,7 +8,13 @@
 static void *ignored(void *unused)
 {
     __itt_thread_ignore();
-    printf("{\"ignored\": %d}\n", gettid());
+    burn_ms(10);
+    return unused;
+}
+
+static void *renamed(void *unused)
+{
+    __itt_thread_set_name("a name longer than the kernel's");
     burn_ms(10);
     return unused;
 }
@@ -36,7 +42,6 @@ int main(void)
     __itt_id first = __itt_id_make(domain, 1), second = __itt_id_make(domain, 2);
     uint32_t size[] = {640, 480};
 
-    __itt_thread_set_name("a name longer than the kernel's");
     __itt_task_begin(domain, __itt_null, __itt_null, __itt_string_handle_create("decode"));
     __itt_metadata_str_add(domain, __itt_null, __itt_string_handle_create("file"), "cat.png", 0);
     __itt_metadata_add(domain, __itt_null, __itt_string_handle_create("size"), __itt_metadata_u32,
@@ -63,6 +68,7 @@ int main(void)
     __itt_counter_dec(queue);
 
     pthread_join(start_thread(ignored, NULL), NULL);
+    pthread_join(start_thread(renamed, NULL), NULL);
     run_generated_code();
     return 0;
 }

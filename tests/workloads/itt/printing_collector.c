@@ -2,11 +2,31 @@
 #define INTEL_NO_MACRO_BODY
 #include <ittnotify.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 /* With this name and no __itt_api_init, ITT looks each call up by its name. */
 const char *__itt_api_version(void)
 {
     return "test";
+}
+
+__itt_domain *__itt_domain_create(const char *name)
+{
+    static __itt_domain domain = {.flags = 1};
+    return &domain;
+}
+
+__itt_counter __itt_counter_create_typed(const char *name, const char *domain,
+                                         __itt_metadata_type type)
+{
+    return (__itt_counter)name;
+}
+
+__itt_string_handle *__itt_string_handle_create(const char *name)
+{
+    __itt_string_handle *handle = calloc(1, sizeof *handle);
+    handle->strA = name;
+    return handle;
 }
 
 void __itt_task_begin(const __itt_domain *domain, __itt_id id, __itt_id parent,
