@@ -42,6 +42,20 @@ bool intern_has(const struct intern *table, const char *text)
     return find(table, text, &key);
 }
 
+void intern_forget(struct intern *table, uint32_t number)
+{
+    char **text = &table->texts.items[number];
+    uint64_t key = hash_of(*text, strlen(*text));
+
+    while (map_get(&table->numbers, key) && map_get(&table->numbers, key) != number + 1ull)
+        key++;
+    if (map_get(&table->numbers, key + 1) || !map_get(&table->numbers, key))
+        return; /* part of a chain of equal hashes, which must stay whole */
+    map_remove(&table->numbers, key);
+    free(*text);
+    *text = NULL;
+}
+
 void intern_free(struct intern *table)
 {
     vec_each (text, &table->texts)

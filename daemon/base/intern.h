@@ -14,6 +14,8 @@ struct intern {
 
 uint32_t intern_add(struct intern *table, const char *text);
 bool intern_has(const struct intern *table, const char *text);
+/* Frees one text and leaves NULL under its number, unless another text has the same hash. */
+void intern_forget(struct intern *table, uint32_t number);
 void intern_free(struct intern *table);
 
 #endif

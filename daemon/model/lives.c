@@ -213,13 +213,15 @@ void lives_finish(struct loader *loader)
     uint32_t recording = intern_add(&model->tables.strings, model->meta.name);
     struct tally uses = {0};
 
+    vec_each (family, &loader->families)
+        make_processes(model, *family);
     vec_each (strand, &loader->strands)
         make_threads(loader, *strand);
     tracks_finish(loader);
     vec_each (family, &loader->families) {
         vec_each (process, &(*family)->processes) {
             late_names_apply(&model->tables, &(*family)->late_names, process);
-            if (process->threads.count)
+            if (process->threads.count || process->ending == WIRE_ENDING_SIGNALED)
                 vec_push(&model->processes, *process);
         }
     }

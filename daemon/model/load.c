@@ -116,6 +116,19 @@ static void add_content(struct loader *loader, const struct store_event *event)
     }
 }
 
+static void add_with_texts(struct loader *loader, struct store_event event)
+{
+    messages_note(loader, &event);
+    if (event.type == STORE_QUALITY)
+        add_figures(loader->model, &event);
+    else if (event.type == STORE_NOTE)
+        add_note(loader, event.duration_ns ? MODEL_GAP : MODEL_NOTE, &event,
+                 event.texts[STORE_NOTE_TEXT]);
+    else if (!loader->figures_only)
+        add_content(loader, &event);
+    messages_sweep(loader);
+}
+
 static int on_event(void *context, const struct store_event *event)
 {
     struct loader *loader = context;
@@ -124,13 +137,8 @@ static int on_event(void *context, const struct store_event *event)
 
     if (event->type == STORE_SLICE)
         slices_add(loader, event);
-    else if (event->type == STORE_QUALITY)
-        add_figures(loader->model, event);
-    else if (event->type == STORE_NOTE)
-        add_note(loader, event->duration_ns ? MODEL_GAP : MODEL_NOTE, event,
-                 event->texts[STORE_NOTE_TEXT]);
-    else if (!loader->figures_only)
-        add_content(loader, event);
+    else
+        add_with_texts(loader, *event);
 
     if (++loader->events % EVENTS_PER_PROGRESS || !progress.on_progress)
         return 0;
@@ -231,6 +239,7 @@ static void loader_free(struct loader *loader)
     vec_free(&loader->families);
     vec_free(&loader->series);
     vec_free(&loader->groups);
+    vec_free(&loader->text_uses);
     map_free(&loader->strand_of);
     map_free(&loader->family_of);
     map_free(&loader->series_of);

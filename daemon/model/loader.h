@@ -75,6 +75,8 @@ struct loader {
     VEC(struct marker_group) groups;
     struct map strand_of, family_of, series_of, group_of, noted;
     size_t slice_count;
+    VEC(uint8_t) text_uses; /* by string */
+    size_t texts_at_sweep;
 };
 
 /* A span, clipped to the window and counted from the recording's start. */
@@ -103,6 +105,11 @@ void markers_release(struct model_marker *marker);
 void markers_free(struct model_thread *thread);
 /* Takes the marker, unless it is thinned away. */
 void thinning_offer(struct loader *loader, struct strand *strand, struct model_marker marker);
+
+/* Notes how an event uses its texts, and blanks any that has been forgotten. */
+void messages_note(struct loader *loader, struct store_event *event);
+/* Now and then, forgets the messages of zones that were thinned away. */
+void messages_sweep(struct loader *loader);
 
 void totals_add(struct strand *strand, const struct model_marker *marker);
 /* Sums those of the strands that are not skipped. */

@@ -22,8 +22,8 @@ enum {
 /* A zeroed one is the whole recording. */
 struct model_window {
     uint64_t from_ns;
-    uint64_t to_ns;   /* 0 for the end */
-    uint64_t last_ns; /* if not 0: only this much, counted back from that end */
+    uint64_t to_ns;    /* 0 for the end */
+    uint64_t last_ns;  /* if not 0: only this much, counted back from that end */
     uint64_t since_ns; /* nothing before this moment on CLOCK_MONOTONIC itself */
 };
 
