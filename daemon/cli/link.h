@@ -47,7 +47,7 @@ struct link_figures {
     char trouble[256];                     /* why the disk refused part of it, or "" */
 };
 
-/* As of the last few tens of milliseconds. -ENOENT before the first hello has arrived. */
+/* As of the last 100 ms or so. -ENOENT before the first hello has arrived. */
 int link_figures(struct link *link, const char *id, struct link_figures *figures,
                  struct error *error);
 

@@ -14,8 +14,11 @@ enum {
     ENDED_REMEMBERED = 64,
     /* Between jobs a client's bytes gather in its socket, which holds about twice a batch. */
     BATCH_BYTES = 64 << 10,
-    REST_MOST_MS = 40,
+    REST_MOST_MS = 100,
     REST_LEAST_MS = 4,
+    /* At first a client's pace is unknown, and advice on its stacks should reach it soon. */
+    YOUNG_MS = 1000,
+    REST_MOST_YOUNG_MS = 20,
 };
 
 struct recording {
@@ -25,6 +28,7 @@ struct recording {
     struct pump_peers arrivals;
     bool busy, hurried, keep;
     uint64_t started_ms, previous_ms; /* of the last two jobs */
+    uint64_t joined_ms;               /* when a peer last came */
     uv_work_t job;
     uv_timer_t timer;
 };
@@ -101,7 +105,9 @@ static uint64_t rest_ms(const struct recording *recording)
     if (!most || most >= 2ull * BATCH_BYTES || recording->pump.behind)
         return 0;
     uint64_t rest = (recording->started_ms - recording->previous_ms) * BATCH_BYTES / most;
-    return rest < REST_LEAST_MS ? 0 : rest < REST_MOST_MS ? rest : REST_MOST_MS;
+    bool young = recording->started_ms < recording->joined_ms + YOUNG_MS;
+    uint64_t longest = young ? REST_MOST_YOUNG_MS : REST_MOST_MS;
+    return rest < REST_LEAST_MS ? 0 : rest < longest ? rest : longest;
 }
 
 static void wait_for_work(struct recording *recording)
@@ -229,6 +235,7 @@ bool recordings_join(struct recordings *recordings, struct peer *peer)
         recording = create(recordings, peer->hello.recording);
     recording->keep |= is_sampler && peer->hello.flags & WIRE_HELLO_KEEP;
     recording->hurried |= recordings->server->stopping;
+    recording->joined_ms = uv_now(&recordings->server->loop);
     peer->owner = recording;
     peer->on_ready = on_peer;
     vec_push(&recording->arrivals, peer);
