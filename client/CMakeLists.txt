@@ -1,6 +1,7 @@
 # The client library. It links libc alone and exports only its public names.
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_options(-fno-plt)
 
 file(GLOB core_sources CONFIGURE_DEPENDS api/*.c os/*.c sampler/*.c stream/*.c trace/*.c)
 add_library(profd_core OBJECT ${core_sources})

@@ -1,10 +1,19 @@
 /* The public calls for a program's own locks. */
+#include <pthread.h>
+
 #include "client/backends/backends.h"
 #include "client/trace/waits.h"
 
-static bool records_every_acquire(const struct profd_lock *lock)
+TRACE_THREAD_LOCAL uint32_t profd_holder;
+
+static void forget_holder(void)
 {
-    return lock->flags & PROFD_LOCK_EVERY_ACQUIRE || trace_settings.every_acquire;
+    profd_holder = 0;
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, forget_holder);
 }
 
 void profd_lock_wait(struct profd_lock *lock)
@@ -16,28 +25,20 @@ void profd_lock_wait(struct profd_lock *lock)
     BACKENDS_CALL(backends_lock(lock, BACKEND_LOCK_WAIT));
 }
 
-__attribute__((noinline)) static void acquired_slowly(struct profd_lock *lock)
-{
-    struct trace_thread *thread = trace_gate() & TRACE_GATE_RECORDING ? trace_thread_get() : NULL;
-
-    __atomic_store_n(&lock->holder, thread ? thread->tid : 0, __ATOMIC_RELAXED);
-    if (thread && thread->awaited_lock == (uintptr_t)lock)
-        trace_wait_end(lock, TRACE_WAIT_OVER);
-    else if (records_every_acquire(lock))
-        trace_acquire(lock, lock->name);
-    BACKENDS_CALL(backends_lock(lock, BACKEND_LOCK_ACQUIRED));
-}
-
 void profd_lock_acquired(struct profd_lock *lock)
 {
-    struct trace_thread *thread = trace_thread_known();
-
     if (!lock)
         return;
-    if (thread && !thread->awaited_lock && !records_every_acquire(lock) && !BACKENDS_ON)
-        __atomic_store_n(&lock->holder, thread->tid, __ATOMIC_RELAXED);
-    else
-        acquired_slowly(lock);
+    struct trace_thread *thread = trace_gate() & TRACE_GATE_RECORDING ? trace_thread_get() : NULL;
+    uint32_t tid = thread ? thread->tid : 0;
+
+    __atomic_store_n(&lock->holder, tid, __ATOMIC_RELAXED);
+    profd_holder = trace_settings.every_acquire || BACKENDS_ON ? 0 : tid;
+    if (thread && thread->awaited_lock == (uintptr_t)lock)
+        trace_wait_end(lock, TRACE_WAIT_OVER);
+    else if (lock->flags & PROFD_LOCK_EVERY_ACQUIRE || trace_settings.every_acquire)
+        trace_acquire(lock, lock->name);
+    BACKENDS_CALL(backends_lock(lock, BACKEND_LOCK_ACQUIRED));
 }
 
 void profd_lock_gave_up(struct profd_lock *lock)

@@ -125,6 +125,12 @@ PROFD_API void profd_lock_destroyed(struct profd_lock *lock);
 /* Points to a word that is not zero while anyone listens. Above its low byte: other tools. */
 PROFD_API extern const uint32_t *const profd_gate;
 
+/* The calling thread's tid, once an acquire that did not wait needs nothing more; else 0. */
+#ifdef __GLIBC__
+__attribute__((tls_model("initial-exec")))
+#endif
+PROFD_API extern __thread uint32_t profd_holder;
+
 /* True while the hooks record: a reason to prepare a costly message. */
 PROFD_INLINE_ bool profd_listening(void)
 {
@@ -135,6 +141,14 @@ PROFD_INLINE_ void profd_scope_end_(const bool *began)
 {
     if (*began)
         profd_zone_end();
+}
+
+PROFD_INLINE_ void profd_lock_was_free_(struct profd_lock *lock)
+{
+    if (__builtin_expect(profd_holder && !lock->flags, 1))
+        __atomic_store_n(&lock->holder, profd_holder, __ATOMIC_RELAXED);
+    else
+        profd_lock_acquired(lock);
 }
 
 PROFD_INLINE_ void profd_lock_released_(struct profd_lock *lock)
@@ -169,13 +183,13 @@ PROFD_INLINE_ void profd_lock_released_(struct profd_lock *lock)
     do {                                                                                           \
         if (!profd_listening()) {                                                                  \
             (void)(take);                                                                          \
-            break;                                                                                 \
-        }                                                                                          \
-        if (!(tried)) {                                                                            \
+        } else if (tried) {                                                                        \
+            profd_lock_was_free_(lock);                                                            \
+        } else {                                                                                   \
             profd_lock_wait(lock);                                                                 \
             (void)(take);                                                                          \
+            profd_lock_acquired(lock);                                                             \
         }                                                                                          \
-        profd_lock_acquired(lock);                                                                 \
     } while (0)
 
 #define PROFD_LOCK_RELEASED(lock) profd_lock_released_(lock)

@@ -21,9 +21,7 @@ static struct itt_entry *find(const void *object)
 
 static uint32_t own_tid(void)
 {
-    struct trace_thread *thread = trace_thread_known();
-    if (!thread)
-        thread = trace_thread_get();
+    struct trace_thread *thread = trace_thread_get();
     return thread ? thread->tid : 0;
 }
 

@@ -15,7 +15,7 @@ WRAP_NEXT(pthread_rwlock_timedwrlock)
 static inline bool watching(void)
 {
     return trace_gate() & TRACE_GATE_RECORDING &&
-           (trace_settings.locks ||
+           (__builtin_expect(trace_settings.locks, 1) ||
             __atomic_load_n(&trace_control.target.flags, __ATOMIC_RELAXED) & TRACE_TARGET_LOCKS);
 }
 
@@ -89,9 +89,21 @@ static int waited(const void *lock, int status)
     TAKE(rwlock, "pthread rwlock (write)", RWLOCK_HOLDER(rwlock), can_try,                         \
          pthread_rwlock_trywrlock(rwlock), take)
 
-PROFD_API int pthread_mutex_lock(pthread_mutex_t *mutex)
+/* Reached by a tail call, so its caller is the program. */
+__attribute__((noinline)) static int lock_mutex_slowly(pthread_mutex_t *mutex)
 {
     TAKE_MUTEX(mutex, true, next_pthread_mutex_lock()(mutex));
+}
+
+/* By far the most common call, so a free mutex is taken before any frame is set up. */
+__attribute__((aligned(64))) PROFD_API int pthread_mutex_lock(pthread_mutex_t *mutex)
+{
+    if (__builtin_expect(!watching(), 0))
+        return next_pthread_mutex_lock()(mutex);
+    if (__builtin_expect(MUTEX_IS_ROBUST(mutex) || trace_settings.every_acquire, 0))
+        return lock_mutex_slowly(mutex);
+    int status = pthread_mutex_trylock(mutex);
+    return __builtin_expect(status == EBUSY, 0) ? lock_mutex_slowly(mutex) : status;
 }
 
 PROFD_API int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *abstime)

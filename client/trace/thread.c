@@ -89,10 +89,11 @@ static struct trace_thread *claim(void)
 
 struct trace_thread *trace_thread_get(void)
 {
-    if (trace_local.busy)
-        return trace_thread_known();
+    struct trace_thread *thread = trace_thread_known();
+    if (thread || trace_local.busy)
+        return thread;
     struct host_state host = save_host();
-    struct trace_thread *thread = claim();
+    thread = claim();
     restore_host(host, false);
     return thread;
 }

@@ -70,16 +70,15 @@ async function zoneRows(box) {
 
 async function lockRows(box) {
   const figures = await interleave({
-    bare: async () => (await record(box, 'plain-locks')).ns,
-    '--locks': async () => (await record(box, 'plain-locks', ['--locks'])).ns,
-    'the hooks': async () => (await record(box, 'hooked-locks')).ns,
+    '--locks': () => record(box, 'wrapped-locks', ['--locks']),
+    'the hooks': () => record(box, 'hooked-locks'),
   });
-  return ['--locks', 'the hooks'].map((how) => {
-    const added = figures[how].map((ns, round) => ns - figures.bare[round]);
+  return Object.entries(figures).map(([how, runs]) => {
+    const added = runs.map((run) => run.added);
     return {
       measure: `Added to an uncontended lock and unlock by ${how}`,
       ours: spread(added),
-      peer: `the bare pair: ${spread(figures.bare)}`,
+      peer: `the bare pair: ${spread(runs.map((run) => run.bare))}`,
       target: 'at most 3 ns',
       met: median(added) <= 3,
     };
