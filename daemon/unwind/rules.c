@@ -42,15 +42,13 @@ static bool compact(const struct cfi_row *row, struct rule *rule)
 /* Go's tables lead on past the start of a goroutine, and past each switch to the system stack. */
 static bool is_go_root(struct rule_place place)
 {
-    static const char *const roots[] = {"goexit",    "mstart",      "rt0_go",     "mcall",
-                                        "morestack", "systemstack", "asmcgocall", "clone",
-                                        "nanotime1", "walltime"};
-    static const char package[] = "runtime.";
-    const char *name = binary_symbol_at(place.binary, place.address - 1);
+    static const char *const roots[] = {"runtime.goexit",     "runtime.mstart",
+                                        "runtime.rt0_go",     "runtime.mcall",
+                                        "runtime.morestack",  "runtime.systemstack",
+                                        "runtime.asmcgocall", "runtime.clone",
+                                        "runtime.nanotime1",  "time.now"};
+    const char *name = binary_symbol_at(place.binary, place.address - 1) ?: "";
 
-    if (!name || strncmp(name, package, strlen(package)) != 0)
-        return false;
-    name += strlen(package);
     for (size_t i = 0; i < COUNT_OF(roots); i++) {
         size_t length = strlen(roots[i]);
         if (!strncmp(name, roots[i], length) && (!name[length] || !strcmp(name + length, ".abi0")))
