@@ -125,10 +125,19 @@ static void print_cell(FILE *out, const char *text, size_t width, char alignment
     if (*cut)
         length = fitting(text, width - MIN(width, strlen(CUT)), &used);
     int spare = (int)(width - MIN(width, used + strlen(cut)));
-    fprintf(out, "%s%*s%.*s%s%*s", last && !*text ? "" : GAP, alignment == 'r' ? spare : 0, "",
-            (int)length, text, cut, alignment == 'l' && !last ? spare : 0, "");
-    if (last)
-        fputc('\n', out);
+    fprintf(out, GAP "%*s%.*s%s%*s", alignment == 'r' ? spare : 0, "", (int)length, text, cut,
+            alignment == 'l' && !last ? spare : 0, "");
+}
+
+static void print_row(FILE *out, char *const *cells, const char *alignments, const size_t *widths)
+{
+    size_t count = strlen(alignments);
+
+    while (count && !*cells[count - 1])
+        count--;
+    for (size_t i = 0; i < count; i++)
+        print_cell(out, cells[i], widths[i], alignments[i], i + 1 == count);
+    fputc('\n', out);
 }
 
 void sheet_end(struct sheet *sheet, FILE *out)
@@ -140,9 +149,8 @@ void sheet_end(struct sheet *sheet, FILE *out)
         choose_widths(sheet, columns, widths);
         fputc('\n', out);
         sheet_paragraph(out, 0, "%s", sheet->title);
-        for (size_t i = 0; i < sheet->cells.count; i++)
-            print_cell(out, sheet->cells.items[i], widths[i % columns],
-                       sheet->alignments[i % columns], i % columns == columns - 1);
+        for (size_t i = 0; i + columns <= sheet->cells.count; i += columns)
+            print_row(out, &sheet->cells.items[i], sheet->alignments, widths);
         leave_utf8(before);
     }
     vec_each (cell, &sheet->cells)

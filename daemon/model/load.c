@@ -156,6 +156,9 @@ static int choose_window(struct loader *loader, struct store_span stored, struct
     uint64_t first_ns = MAX(stored.from_ns, origin_ns) - origin_ns;
     uint64_t end_ns = MAX(MAX(stored.to_ns, model->meta.end_ns), origin_ns) - origin_ns;
 
+    /* The log opens a moment after the recording starts; only a deleted head moves the start. */
+    if (first_ns < CLOCK_SECOND)
+        first_ns = 0;
     end_ns = MAX(end_ns, first_ns + 1);
     model->to_ns = asked.to_ns ? MIN(asked.to_ns, end_ns) : end_ns;
     model->from_ns = MAX(asked.from_ns, first_ns);

@@ -103,13 +103,15 @@ static void warn_of_coverage(const struct quality *quality, json_t *warnings)
     double rate_hz = quality_rate_hz(quality);
 
     if (quality->running_ns > ENOUGH_NS && unsampled > UNSAMPLED_SHARE)
-        warn(warnings, "%.0f%% of the CPU time has no stack; see `profd doctor`", 100 * unsampled);
+        warn(warnings, "%.0f%% of the CPU time has no stack; see 'profd doctor'", 100 * unsampled);
     if (true_ns > ENOUGH_NS && fabs(ratio(quality->running_ns, true_ns) - 1) > CPU_MISMATCH_SHARE)
         warn(warnings, "the profile holds %s of CPU time, but the threads' own clocks say %s",
              units_duration_text(quality->running_ns).text, units_duration_text(true_ns).text);
     if (quality->sampled_ns > ENOUGH_NS && rate_hz < RATE_SHARE * asked_hz(quality))
-        warn(warnings, "sampling reached %.0f Hz of the %.0f Hz asked for; see `profd doctor`",
-             rate_hz, asked_hz(quality));
+        warn(warnings, "sampling reached %.0f Hz of the %.0f Hz asked for; %s", rate_hz,
+             asked_hz(quality),
+             strstr(quality->engine, "timer") ? "the timer engine is bound to the kernel's tick"
+                                              : "see 'profd doctor'");
 }
 
 static void warn_of_cost(const struct quality *quality, json_t *warnings)

@@ -1,0 +1,8 @@
+# Two builds of one program, of which the second parses three times as slowly.
+foreach(name answers answers_slower)
+  add_executable(${name} workloads/answers.c)
+  target_link_libraries(${name} PRIVATE profd_shared Threads::Threads)
+  target_compile_options(${name} PRIVATE -O2 -g -fno-optimize-sibling-calls -fno-sanitize=all)
+endforeach()
+target_compile_definitions(answers PRIVATE PARSE_MS=100)
+target_compile_definitions(answers_slower PRIVATE PARSE_MS=300)
