@@ -10,6 +10,8 @@
  *       {"live", "figures": [by enum store_figure], "trouble": why the disk refused, or ""}
  *   {"ask": "wait", "id", "patience_ms"}
  *       The same, once the recording has ended or the patience has run out, and all is on disk.
+ *   {"ask": "settle", "patience_ms"}
+ *       {}, once all that any client had sent before is on disk, or the patience has run out
  *   {"ask": "troubles"}
  *       {ID: why the disk refuses it} for each live recording that is paused
  */

@@ -14,8 +14,9 @@
 #include "daemon/serve/urls.h"
 
 enum {
-    ANSWER_MS = 10000,
+    ANSWER_MS = 5000,
     FIGURES_MS = 200, /* a progress line must not hold up its command */
+    SETTLING_MS = 1000,
     STORING_MS = 120000,
     RETRY_MS = 20,
     RETRIES = 250,
@@ -122,6 +123,20 @@ int link_open(enum link_mode mode, struct link **result, struct error *error)
         link_close(link);
     *result = status < 0 ? NULL : link;
     return status;
+}
+
+void link_settle(void)
+{
+    struct cli_places places;
+    struct error error;
+    json_t *reply;
+
+    if (cli_places_find(&places, NULL, &error) < 0)
+        return;
+    ask_daemon(places.socket, json_pack("{s:s,s:i}", "ask", "settle", "patience_ms", SETTLING_MS),
+               2 * SETTLING_MS, &reply, &error);
+    json_decref(reply);
+    cli_places_free(&places);
 }
 
 void link_close(struct link *link)

@@ -29,6 +29,12 @@ enum link_mode {
  */
 int link_open(enum link_mode mode, struct link **link, struct error *error);
 
+/*
+ * Has the running daemon, if there is one, store what it has been sent. So a command that follows a
+ * preloaded program finds all of it. Gives up within a second or two.
+ */
+void link_settle(void);
+
 /* A daemon in this process first stores all that it was sent. Takes NULL. */
 void link_close(struct link *link);
 

@@ -119,6 +119,7 @@ static struct link *add_daemon(struct listing *listing)
         cli_say("%s", error.text);
     if (status < 0)
         return NULL;
+    link_settle();
     if (is_same_folder(listing->data, link_data_folder(link))) {
         listing->page = link_page_url(link);
         listing->viewer = link_viewer(link);

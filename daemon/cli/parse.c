@@ -6,6 +6,7 @@
 
 #include "daemon/base/units.h"
 #include "daemon/cli/help.h"
+#include "daemon/cli/link.h"
 #include "daemon/cli/message.h"
 
 enum {
@@ -179,6 +180,8 @@ int cli_run(const struct cli_command *command, int count, char **arguments)
     }
     if (status == PARSED)
         status = check_operands(command, count - optind, arguments + optind);
+    if (status == PARSED && command->operands == CLI_RECORDINGS)
+        link_settle();
     if (status == PARSED)
         status = command->run(settings, arguments + optind);
 

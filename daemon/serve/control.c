@@ -11,7 +11,8 @@
 struct waiter {
     struct control *control;
     struct peer *peer;
-    struct pump_tally tally;
+    uint64_t round;          /* that it waits for; or 0, and then */
+    struct pump_tally tally; /* is of the recording whose end it waits for */
     uv_timer_t patience;
     struct job job;
     int keep_status;
@@ -19,7 +20,7 @@ struct waiter {
 
 struct control {
     struct server *server;
-    VEC(struct waiter *) waiters; /* for a recording to end */
+    VEC(struct waiter *) waiters;
 };
 
 struct control *control_new(struct server *server)
@@ -118,7 +119,7 @@ static void answer_waiter(void *context)
     if (waiter->keep_status < 0 && !*waiter->tally.trouble)
         snprintf(waiter->tally.trouble, sizeof waiter->tally.trouble,
                  "cannot keep a binary: %s; free some space", strerror(-waiter->keep_status));
-    reply_take(waiter->peer, figures_new(&waiter->tally));
+    reply_take(waiter->peer, waiter->round ? json_object() : figures_new(&waiter->tally));
     uv_close((uv_handle_t *)&waiter->patience, server_free_handle_data);
 }
 
@@ -131,33 +132,43 @@ static void stop_waiting(uv_timer_t *patience)
         if (control->waiters.items[i] == waiter)
             control->waiters.items[i] = control->waiters.items[--control->waiters.count];
     uv_timer_stop(patience);
-    waiter->tally = *recordings_tally(control->server->recordings, waiter->tally.id);
+    if (!waiter->round)
+        waiter->tally = *recordings_tally(control->server->recordings, waiter->tally.id);
     lane_submit(&control->server->chores, &waiter->job);
 }
 
-void control_recording_ended(struct control *control, const char *id)
+void control_review(struct control *control)
 {
-    for (size_t i = control->waiters.count; i-- > 0;)
-        if (strcmp(control->waiters.items[i]->tally.id, id) == 0)
-            stop_waiting(&control->waiters.items[i]->patience);
+    const struct recordings *recordings = control->server->recordings;
+
+    for (size_t i = control->waiters.count; i-- > 0;) {
+        struct waiter *waiter = control->waiters.items[i];
+        if (waiter->round ? recordings_have_settled(recordings, waiter->round)
+                          : !recordings_tally(recordings, waiter->tally.id)->live)
+            stop_waiting(&waiter->patience);
+    }
 }
 
+/* For the end of the tally's recording; with no tally, for all to settle. */
 static void start_waiting(struct control *control, struct peer *peer,
                           const struct pump_tally *tally, json_int_t patience_ms)
 {
     struct waiter *waiter = memory_new(sizeof *waiter);
+    struct server *server = control->server;
 
-    *waiter = (struct waiter){.control = control, .peer = peer, .tally = *tally};
+    *waiter = (struct waiter){.control = control, .peer = peer};
     waiter->job = (struct job){.work = keep_binaries, .done = answer_waiter, .context = waiter};
-    uv_timer_init(&control->server->loop, &waiter->patience);
+    uv_timer_init(&server->loop, &waiter->patience);
     waiter->patience.data = waiter;
-    if (!tally->live) {
-        stop_waiting(&waiter->patience);
-        return;
-    }
-    vec_push(&control->waiters, waiter);
     uv_timer_start(&waiter->patience, stop_waiting, patience_ms > 0 ? (uint64_t)patience_ms : 0, 0);
-    recordings_hurry(control->server->recordings, tally->id);
+    vec_push(&control->waiters, waiter);
+    if (tally) {
+        waiter->tally = *tally;
+        recordings_hurry(server->recordings, tally->id);
+    } else {
+        waiter->round = recordings_settle(server->recordings);
+    }
+    control_review(control);
 }
 
 static void answer(struct control *control, struct peer *peer, json_t *request)
@@ -172,6 +183,8 @@ static void answer(struct control *control, struct peer *peer, json_t *request)
         start_waiting(control, peer, tally, patience_ms);
     else if (strcmp(ask, "wait") == 0 || strcmp(ask, "figures") == 0)
         reply_take(peer, figures_new(tally));
+    else if (strcmp(ask, "settle") == 0)
+        start_waiting(control, peer, NULL, patience_ms);
     else if (strcmp(ask, "status") == 0)
         reply_take(peer, status_new(server));
     else if (strcmp(ask, "troubles") == 0)

@@ -13,7 +13,8 @@ void control_free(struct control *control);
 /* Takes the peer and returns 1 once its early bytes hold a whole request; until then, 0. */
 int control_take(struct control *control, struct peer *peer, struct error *error);
 
-void control_recording_ended(struct control *control, const char *id);
+/* A recording has got further, so someone who waits may be answered now. */
+void control_review(struct control *control);
 
 /* For both ends. Reading returns 1 with a new object, or 0 if more bytes are needed. */
 void control_record_write(struct bytes *out, unsigned type, const json_t *json);

@@ -9,6 +9,7 @@
 #include "daemon/store/catalog.h"
 
 #define TURN_NS (4 * CLOCK_MS)
+#define SOCKET_BYTES_MAX (1 << 20) /* more than a socket holds by default */
 #define SEAL_NS (200 * CLOCK_MS)
 #define SAVE_NS (10 * CLOCK_SECOND)
 #define LINGER_NS CLOCK_SECOND
@@ -155,7 +156,8 @@ static void read_peers(struct pump *pump)
             if (peer->turn_bytes > pump->most_bytes)
                 pump->most_bytes = peer->turn_bytes;
         }
-    } while (pump->behind && clock_ns(CLOCK_MONOTONIC) < until_ns);
+    } while (pump->behind && ((pump->flush && pump->most_bytes < SOCKET_BYTES_MAX) ||
+                              clock_ns(CLOCK_MONOTONIC) < until_ns));
 }
 
 static void poll_rings(struct pump *pump, uint64_t now_ns)
@@ -254,9 +256,9 @@ void pump_run(struct pump *pump)
         return;
     }
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-    if (now_ns >= pump->poll_due_ns)
+    if (now_ns >= pump->poll_due_ns || (pump->flush && pump->poll_due_ns != UINT64_MAX))
         poll_rings(pump, now_ns);
-    if (pump->unsealed && now_ns - pump->sealed_ns >= SEAL_NS)
+    if (pump->unsealed && (pump->flush || now_ns - pump->sealed_ns >= SEAL_NS))
         seal(pump, now_ns);
     else
         count(pump);

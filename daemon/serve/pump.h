@@ -25,6 +25,7 @@ struct pump {
     /* Given to the job. */
     struct server *server;
     struct pump_peers peers; /* it marks those that end; the caller closes and removes them */
+    bool flush;              /* read all that has been sent, and seal it */
     bool last;               /* end the recording */
 
     /* What it leaves. The tally is no longer live after the last job, or one that failed. */

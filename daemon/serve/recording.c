@@ -29,6 +29,7 @@ struct recording {
     bool busy, hurried, keep;
     uint64_t started_ms, previous_ms; /* of the last two jobs */
     uint64_t joined_ms;               /* when a peer last came */
+    uint64_t job_round, settled_round;
     uv_work_t job;
     uv_timer_t timer;
 };
@@ -38,6 +39,7 @@ struct recordings {
     VEC(struct recording *) live;
     struct pump_tally ended[ENDED_REMEMBERED];
     size_t ended_count;
+    uint64_t round; /* of recordings_settle */
 };
 
 static void run_job(struct recording *recording, bool last);
@@ -145,7 +147,7 @@ static void retire(struct recording *recording)
         if (all->live.items[i] == recording)
             all->live.items[i] = all->live.items[--all->live.count];
     all->ended[all->ended_count++ % ENDED_REMEMBERED] = recording->tally;
-    control_recording_ended(all->server->control, recording->tally.id);
+    control_review(all->server->control);
     upkeep_request_retention(all->server->upkeep);
     vec_each (peer, &recording->arrivals)
         if (!recordings_join(all, *peer))
@@ -180,10 +182,14 @@ static void on_job_done(uv_work_t *job, int status)
     if (ended)
         gate_admit(server->gate);
     recording->busy = false;
-    if (recording->arrivals.count || ended)
-        run_job(recording, !recording->arrivals.count);
+    bool last = ended && !recording->arrivals.count;
+    if (!last)
+        recording->settled_round = recording->job_round;
+    if (last || recording->arrivals.count || recording->job_round < recording->all->round)
+        run_job(recording, last);
     else
         wait_for_work(recording);
+    control_review(server->control);
 }
 
 static void on_job(uv_work_t *job)
@@ -200,6 +206,8 @@ static void run_job(struct recording *recording, bool last)
         vec_push(&recording->pump.peers, *peer);
     recording->arrivals.count = 0;
     recording->pump.last = last;
+    recording->pump.flush = recording->job_round < recording->all->round;
+    recording->job_round = recording->all->round;
     recording->busy = true;
     recording->previous_ms = recording->started_ms;
     recording->started_ms = uv_now(&server->loop);
@@ -268,6 +276,22 @@ void recordings_hurry(struct recordings *recordings, const char *id)
         return;
     recording->hurried = true;
     wake(recording);
+}
+
+uint64_t recordings_settle(struct recordings *recordings)
+{
+    recordings->round++;
+    vec_each (recording, &recordings->live)
+        wake(*recording);
+    return recordings->round;
+}
+
+bool recordings_have_settled(const struct recordings *recordings, uint64_t round)
+{
+    vec_each (recording, &recordings->live)
+        if ((*recording)->settled_round < round)
+            return false;
+    return true;
 }
 
 bool recordings_has_live(const struct recordings *recordings, const char *prefix)

@@ -22,6 +22,10 @@ const struct pump_tally *recordings_tally(const struct recordings *recordings, c
 /* Someone waits for its end, so it will not linger for an exec. */
 void recordings_hurry(struct recordings *recordings, const char *id);
 
+/* Starts a round in which each one stores what it has been sent, and gives the round's number. */
+uint64_t recordings_settle(struct recordings *recordings);
+bool recordings_have_settled(const struct recordings *recordings, uint64_t round);
+
 bool recordings_has_live(const struct recordings *recordings, const char *prefix);
 size_t recordings_count_kept(const struct recordings *recordings);
 

@@ -85,6 +85,14 @@ test('a live recording is not deleted', async (t) => {
   assert.equal((await box.json(['list'])).length, 1);
 });
 
+test('a command finds all that was sent before it, with its names', async (t) => {
+  const box = sandbox(t);
+  await box.daemon();
+  await spawnSynthetic(box, { seconds: 0.1, realtime: true, hold: true }).waitFor(/sent_ms/);
+  const { samples } = await box.export();
+  assert.equal(samples.filter(({ frames }) => frames.at(-1) === 'hot').length, 70);
+});
+
 test('a link leads to the chosen viewer, with its window and its symbol server', async (t) => {
   const box = sandbox(t);
   const env = { PROFD_VIEWER_URL: ' http://localhost:4242/viewer/ ' };

@@ -85,7 +85,8 @@ test('bad requests get a 4xx that says what is wrong', async (t) => {
 test('downloads that stall hold up nobody, and free what they held when dropped', async (t) => {
   const box = sandbox(t);
   const daemon = await box.daemon();
-  const large = await synthetic(box, { samples: 400_000, threads: 4 });
+  // Far more than the kernel buffers for a connection.
+  const large = await synthetic(box, { seconds: 150, threads: 8, busy: 1 });
   const descriptors = descriptorCount(daemon.pid);
   const start = () =>
     request(`${daemon.url}recordings/${large.id}/profile`, { agent: false })

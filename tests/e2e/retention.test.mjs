@@ -79,17 +79,20 @@ test('long zones, long lock waits and calls in the API are triggers', async (t) 
 
 test('the cap on bytes counts binaries, and takes the oldest first', async (t) => {
   const box = sandbox(t);
-  const daemon = await box.daemon(['--max-disk', '3M']);
+  const roomy = await box.daemon();
   await synthetic(box, { id: 'first' });
   await synthetic(box, { id: 'kept', keep: true });
   await synthetic(box, { id: 'crashed', 'crash-at': 0.5 });
   assert.ok(diskBytes(join(box.data, 'binaries')) > MiB);
-  await synthetic(box, { id: 'big', samples: 1_000_000, threads: 4 });
-  await until('the disk to fit its cap', () => diskBytes(box.data) <= 3 * MiB);
+  await roomy.stop();
+  const cap = Math.round(diskBytes(box.data) * 1.2);
+  const daemon = await box.daemon(['--max-disk', cap]);
+  await synthetic(box, { id: 'big', samples: 300_000, threads: 4 });
+  await daemon.waitFor(/deleted 1 recording to stay within --max-disk/);
+  await until('the disk to fit its cap', () => diskBytes(box.data) <= cap);
 
   assert.ok((await entryOf(daemon, 'big')).kept_from_ms > 0);
   assert.deepEqual(await idsIn(box), ['big', 'crashed', 'kept']);
-  await daemon.waitFor(/deleted 1 recording to stay within --max-disk 3 MiB/);
   const { samples } = await box.export(['big', '--last', '1s']);
   assert.equal(samples.filter(({ frames }) => frames.at(-1) === 'hot').length, 2800);
 });
