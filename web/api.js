@@ -1,0 +1,62 @@
+// The daemon's routes (schema/http.md). Paths are relative, so any forwarded port works.
+
+/**
+ * @typedef {{from: number, to: number}} Span Milliseconds from the recording's start.
+ * @typedef {Record<string, string>} Query
+ * @typedef {{version: string, viewer: string, socket: string, retain_ms: number,
+ *   max_disk_bytes: number}} Config
+ * @typedef {{reason: string, time_ms: number, duration_ms: number, from_ms: number,
+ *   to_ms: number}} Trigger
+ * @typedef {{id: string, name: string, pid: number, live: boolean, started_ms: number,
+ *   duration_ms: number, kept_from_ms: number, samples: number, lost: number, bytes: number,
+ *   keep: boolean, pinned: boolean, triggers: Trigger[], trouble?: string}} Entry
+ * @typedef {{pid: number, tid: number, name: string, process: string}} Thread
+ * @typedef {{from_ms: number, to_ms: number, columns: number, thread_count: number,
+ *   threads: (Thread & {strip: string})[]}} Strips
+ * @typedef {Record<string, number>} States Milliseconds by a state's name in lower case.
+ * @typedef {{name: string, library: string | null, self_ms: number, total_ms: number}} Function
+ * @typedef {{total_ms: number, longest_ms: number, longest_at_ms: number}} Timed
+ * @typedef {Timed & {name: string, address: string, waits: number, waiter_where: string,
+ *   holders: {tid: number, name: string}[], holder_was: {state: string, where: string}[]}} Lock
+ * @typedef {{engine: string, rate_asked_hz: number, rate_reached_hz: number, samples: number,
+ *   samples_lost: number, stacks_cut: number, sampled_cpu_ms: number, true_cpu_ms: number,
+ *   own_cpu_ms: number, zones_lost: number, gap_ms: number}} Quality
+ * @typedef {{at_ms: number, duration_ms: number, text: string}} Note
+ * @typedef {{states: States, threads: (Thread & {states: States})[],
+ *   processes: {pid: number, name: string, ending: string | null}[],
+ *   functions: {cpu_ms: number, by_self: Function[]}, locks: Lock[],
+ *   sleeps: {state: string, total_ms: number, threads: number, where: string}[],
+ *   zones: (Timed & {name: string, category: string, count: number})[],
+ *   notes: Note[], quality: Quality, warnings: string[], thinned: string | null}} Report
+ */
+
+export const STATES = ['User', 'Kernel', 'Preempted', 'Lock', 'Idle'];
+
+/** @param {string} path @param {Query} [query] */
+export function urlOf(path, query = {}) {
+  const url = new URL(path, location.href);
+  url.search = new URLSearchParams(query).toString();
+  return url.href;
+}
+
+/** @param {Span} span @returns {Query} */
+export const spanQuery = ({ from, to }) => ({
+  from: `${from.toFixed(3)}ms`,
+  to: `${to.toFixed(3)}ms`,
+});
+
+/**
+ * A reply that succeeded. Otherwise it throws the daemon's own sentence.
+ * @param {string} url @param {RequestInit} [options]
+ */
+export async function request(url, options) {
+  const response = await fetch(url, options);
+  if (response.ok) return response;
+  const body = await response.json().catch(() => null);
+  throw new Error(body?.error ?? `the daemon answered with status ${response.status}`);
+}
+
+/** @param {string} path @param {Query} [query] @param {AbortSignal} [signal] */
+export async function getJson(path, query, signal) {
+  return (await request(urlOf(path, query), { signal, cache: 'no-cache' })).json();
+}
