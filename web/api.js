@@ -14,7 +14,7 @@
  * @typedef {{from_ms: number, to_ms: number, columns: number, thread_count: number,
  *   threads: (Thread & {strip: string})[]}} Strips
  * @typedef {Record<string, number>} States Milliseconds by a state's name in lower case.
- * @typedef {{name: string, library: string | null, self_ms: number, total_ms: number}} Function
+ * @typedef {{name: string, library: string | null, self_ms: number, total_ms: number}} Cost
  * @typedef {{total_ms: number, longest_ms: number, longest_at_ms: number}} Timed
  * @typedef {Timed & {name: string, address: string, waits: number, waiter_where: string,
  *   holders: {tid: number, name: string}[], holder_was: {state: string, where: string}[]}} Lock
@@ -24,7 +24,7 @@
  * @typedef {{at_ms: number, duration_ms: number, text: string}} Note
  * @typedef {{states: States, threads: (Thread & {states: States})[],
  *   processes: {pid: number, name: string, ending: string | null}[],
- *   functions: {cpu_ms: number, by_self: Function[]}, locks: Lock[],
+ *   functions: {cpu_ms: number, by_self: Cost[]}, locks: Lock[],
  *   sleeps: {state: string, total_ms: number, threads: number, where: string}[],
  *   zones: (Timed & {name: string, category: string, count: number})[],
  *   notes: Note[], quality: Quality, warnings: string[], thinned: string | null}} Report

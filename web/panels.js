@@ -136,7 +136,8 @@ export function showPanels(entry, report) {
   fill(byId('panels'), triggersCard(entry), ...(cards ?? []));
 
   const first = report?.processes.find(({ pid }) => pid === entry.pid);
-  const ending = first?.ending && !/status 0\b/.test(first.ending) && `${first.name}: ${first.ending}`;
+  const isUsual = /^(exited with status 0|ended)\b/.test(first?.ending ?? 'ended');
+  const ending = !isUsual && `${first?.name} ${first?.ending}.`;
   const warnings = [entry.trouble, ending, report?.thinned, ...(report?.warnings ?? [])];
   fill(byId('warnings'), ...warnings.map((text) => text && html('p', { class: 'notice' }, text)));
 }
