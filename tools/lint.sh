@@ -23,7 +23,7 @@ lint_tidy() {
     configure build || return
     comm -12 <(c_files | sed "s|^|$PWD/|" | sort) \
         <(sed -n 's/^ *"file": "\(.*\.c\)",\{0,1\}$/\1/p' build/compile_commands.json | sort -u) |
-        xargs -d '\n' -n 4 -P "$(nproc)" clang-tidy -p build --quiet \
+        xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy -p build --quiet \
             --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-ignored-optimization-argument \
             2> >(grep -v ' generated\.$' >&2)
 }
