@@ -66,7 +66,7 @@ static void on_signal(int number)
 {
     (void)number;
     int saved = errno;
-    serve_stop(running); /* NOLINT(bugprone-signal-handler,cert-sig30-c): uv_async_send is safe */
+    serve_stop(running);
     errno = saved;
 }
 

@@ -22,7 +22,6 @@ static _Atomic uid_t client_uid;
 static atomic_int refusals;
 
 /* Takes the place of libc's for this whole program. */
-/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 int getsockopt(int fd, int level, int name, void *value, socklen_t *size)
 {
     int status = (int)syscall(SYS_getsockopt, fd, level, name, value, size);

@@ -1,6 +1,6 @@
 /*
  * A linked program that is left running: `service WORKERS`. Its main thread serves a request of
- * 100 us every 5 ms or so, and each worker one every second. An 's' on stdin makes it stall, and
+ * 100 us every 20 ms or so, and each worker one every second. An 's' on stdin makes it stall, and
  * it ends with stdin. It prints {"requests", "longest_ms"}.
  */
 #include <poll.h>
@@ -72,7 +72,7 @@ int main(int count, char **arguments)
     for (;; requests++) {
         uint64_t taken_ns = serve_request();
         longest_ns = taken_ns > longest_ns ? taken_ns : longest_ns;
-        if (poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, 5) == 0)
+        if (poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, 20) == 0)
             continue;
         if (read(STDIN_FILENO, &order, 1) != 1)
             break;

@@ -9,7 +9,6 @@ enum {
     INSTRUCTION_POINTER = 16,
 };
 
-/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): glibc's name */
 extern void *__libc_stack_end;
 
 /* Keeps the functions distinct, and their calls real. */
