@@ -11,6 +11,8 @@ target_link_libraries(profd_core PUBLIC Threads::Threads)
 file(GLOB preload_sources CONFIGURE_DEPENDS preload/*.c)
 # The preload library has no hooks, so that a program always calls the ones that it was built with.
 file(GLOB hook_sources CONFIGURE_DEPENDS hooks/*.c)
+# A hook keeps its frame, by which the daemon knows what to take out of a stack.
+set_source_files_properties(${hook_sources} PROPERTIES COMPILE_OPTIONS -fno-optimize-sibling-calls)
 add_library(profd_shared SHARED ${hook_sources})
 add_library(profd_static STATIC ${hook_sources})
 add_library(profd_preload SHARED ${preload_sources})
@@ -31,6 +33,8 @@ set_target_properties(profd_itt PROPERTIES OUTPUT_NAME profd-itt)
 foreach(library profd_shared profd_preload profd_itt)
   target_link_options(${library} PRIVATE LINKER:-z,nodelete LINKER:-z,now)
 endforeach()
+target_link_options(profd_shared PRIVATE
+  "LINKER:--version-script,${CMAKE_CURRENT_SOURCE_DIR}/libprofd.map")
 
 # Other tools that the same hooks can feed.
 option(PROFD_WITH_ITT "Send zones and lock events to an ITT collector too, such as VTune's" OFF)
@@ -48,7 +52,6 @@ endfunction()
 if(PROFD_WITH_ITT)
   find_package(ittapi CONFIG REQUIRED)
   profd_add_backend(itt ittapi::ittnotify)
-  target_link_options(profd_shared PRIVATE LINKER:--exclude-libs,ALL)
 endif()
 if(PROFD_WITH_TRACY)
   find_package(Tracy CONFIG REQUIRED)

@@ -52,6 +52,10 @@ struct trace_slot {
     _Alignas(64) uint8_t order[TRACE_CHUNKS];
 };
 
+struct trace_range {
+    uint64_t start, size;
+};
+
 /* At offset 0. */
 struct trace_header {
     uint32_t magic;
@@ -60,6 +64,7 @@ struct trace_header {
     uint64_t start_ticks;     /* at that moment */
     _Atomic uint32_t closed;  /* by the daemon: stop writing */
     _Atomic uint64_t left_ns; /* when the process stopped writing; 0 until then */
+    struct trace_range hooks; /* the code to leave out of stacks */
     _Alignas(64) _Atomic uint64_t lost;
     _Atomic uint64_t unmatched_ends;
     _Atomic uint32_t rings_used;
@@ -131,10 +136,6 @@ struct trace_wait {
     uint64_t pc, sp, fp; /* of the function that asked for the lock */
     uint32_t holder;     /* a tid; 0 if unknown */
     uint32_t stack_bytes;
-};
-
-struct trace_range {
-    uint64_t start, size;
 };
 
 #endif

@@ -16,7 +16,7 @@ __attribute__((constructor)) static void watch_forks(void)
     pthread_atfork(NULL, NULL, forget_holder);
 }
 
-void profd_lock_wait(struct profd_lock *lock)
+TRACE_HOOK void profd_lock_wait(struct profd_lock *lock)
 {
     if (!lock)
         return;
@@ -25,7 +25,7 @@ void profd_lock_wait(struct profd_lock *lock)
     BACKENDS_CALL(backends_lock(lock, BACKEND_LOCK_WAIT));
 }
 
-void profd_lock_acquired(struct profd_lock *lock)
+TRACE_HOOK void profd_lock_acquired(struct profd_lock *lock)
 {
     if (!lock)
         return;
@@ -41,7 +41,7 @@ void profd_lock_acquired(struct profd_lock *lock)
     BACKENDS_CALL(backends_lock(lock, BACKEND_LOCK_ACQUIRED));
 }
 
-void profd_lock_gave_up(struct profd_lock *lock)
+TRACE_HOOK void profd_lock_gave_up(struct profd_lock *lock)
 {
     if (!lock)
         return;
@@ -49,7 +49,7 @@ void profd_lock_gave_up(struct profd_lock *lock)
     BACKENDS_CALL(backends_lock(lock, BACKEND_LOCK_GAVE_UP));
 }
 
-void profd_lock_released(struct profd_lock *lock)
+TRACE_HOOK void profd_lock_released(struct profd_lock *lock)
 {
     if (!lock)
         return;
@@ -57,7 +57,7 @@ void profd_lock_released(struct profd_lock *lock)
     BACKENDS_CALL(backends_lock(lock, BACKEND_LOCK_RELEASED));
 }
 
-void profd_lock_destroyed(struct profd_lock *lock)
+TRACE_HOOK void profd_lock_destroyed(struct profd_lock *lock)
 {
     if (lock)
         BACKENDS_CALL(backends_lock(lock, BACKEND_LOCK_DESTROYED));

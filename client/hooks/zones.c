@@ -8,13 +8,13 @@
 /* Not the word itself: a program's copy of that would be shared by every copy of the library. */
 const uint32_t *const profd_gate = &trace_control.gate;
 
-void profd_zone_begin_at(struct profd_site *site)
+TRACE_HOOK void profd_zone_begin_at(struct profd_site *site)
 {
     BACKENDS_CALL(backends_begin(site, TRACE_SITE_STATIC));
     trace_begin(site, TRACE_SITE_STATIC);
 }
 
-void profd_zone_begin(const char *name, const char *category, uint32_t counters)
+TRACE_HOOK void profd_zone_begin(const char *name, const char *category, uint32_t counters)
 {
     struct profd_site site = {.name = name, .category = category, .counters = counters};
 
@@ -22,19 +22,19 @@ void profd_zone_begin(const char *name, const char *category, uint32_t counters)
     trace_begin(&site, TRACE_SITE_TEMPORARY);
 }
 
-void profd_zone_end(void)
+TRACE_HOOK void profd_zone_end(void)
 {
     trace_end();
     BACKENDS_CALL(backends_end());
 }
 
-void profd_zone_text(const char *text)
+TRACE_HOOK void profd_zone_text(const char *text)
 {
     trace_message(text, TRACE_MESSAGE_SET);
     BACKENDS_CALL(backends_message(text));
 }
 
-void profd_zone_message(const char *format, ...)
+TRACE_HOOK void profd_zone_message(const char *format, ...)
 {
     char text[TRACE_TEXT_MAX + 1] = ""; /* one more, so that a cut falls between characters */
     va_list arguments;
@@ -49,30 +49,30 @@ void profd_zone_message(const char *format, ...)
     profd_zone_text(text);
 }
 
-void profd_zone_color(uint32_t rgb)
+TRACE_HOOK void profd_zone_color(uint32_t rgb)
 {
     trace_color(rgb);
     BACKENDS_CALL(backends_color(rgb & 0xffffff));
 }
 
-void profd_instant(const char *name, const char *category, const char *text)
+TRACE_HOOK void profd_instant(const char *name, const char *category, const char *text)
 {
     trace_instant(name, category, text);
     BACKENDS_CALL(backends_instant(name, category, text));
 }
 
-void profd_counter(const char *name, double level)
+TRACE_HOOK void profd_counter(const char *name, double level)
 {
     trace_counter(name, level);
     BACKENDS_CALL(backends_counter(name, level));
 }
 
-void profd_trigger(const char *reason)
+TRACE_HOOK void profd_trigger(const char *reason)
 {
     trace_text(TRACE_TRIGGER, reason);
 }
 
-void profd_skip_thread(void)
+TRACE_HOOK void profd_skip_thread(void)
 {
     trace_thread_skip();
 }

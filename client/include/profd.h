@@ -13,7 +13,12 @@
 extern "C" {
 #endif
 
+#define PROFD_DATA_ __attribute__((visibility("default"))) extern
+#ifdef __clang__
 #define PROFD_API __attribute__((visibility("default")))
+#else
+#define PROFD_API __attribute__((visibility("default"), noplt))
+#endif
 #define PROFD_INLINE_ static inline __attribute__((always_inline, artificial, unused))
 
 enum profd_engine {
@@ -123,13 +128,13 @@ PROFD_API void profd_lock_released(struct profd_lock *lock);
 PROFD_API void profd_lock_destroyed(struct profd_lock *lock);
 
 /* Points to a word that is not zero while anyone listens. Above its low byte: other tools. */
-PROFD_API extern const uint32_t *const profd_gate;
+PROFD_DATA_ const uint32_t *const profd_gate;
 
 /* The calling thread's tid, once an acquire that did not wait needs nothing more; else 0. */
 #ifdef __GLIBC__
 __attribute__((tls_model("initial-exec")))
 #endif
-PROFD_API extern __thread uint32_t profd_holder;
+PROFD_DATA_ __thread uint32_t profd_holder;
 
 /* True while the hooks record: a reason to prepare a costly message. */
 PROFD_INLINE_ bool profd_listening(void)

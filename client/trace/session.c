@@ -15,6 +15,10 @@
 #define LOCK_PATIENCE_NS (250 * OS_MS)
 #define RETRY_NS (100 * OS_MS)
 
+/* From the linker, if there is any TRACE_HOOK in this file of code. */
+extern const char __start_profd_hooks[] __attribute__((weak, visibility("hidden")));
+extern const char __stop_profd_hooks[] __attribute__((weak, visibility("hidden")));
+
 static size_t memory_size(uint32_t ring_count)
 {
     return TRACE_RINGS_OFFSET + (size_t)ring_count * TRACE_RING_SIZE;
@@ -85,6 +89,8 @@ static int start(struct trace_session *session, const struct trace_target *targe
         return -ENOMEM;
     }
     header->magic = TRACE_MAGIC;
+    header->hooks.start = (uintptr_t)__start_profd_hooks;
+    header->hooks.size = (uintptr_t)__stop_profd_hooks - header->hooks.start;
     if (!trace_settings.monotonic && ticks_are_steady())
         header->clock = TRACE_CLOCK_TICKS;
     /* Again, if the thread was preempted between the two clocks. */

@@ -6,6 +6,9 @@
 
 #include "schema/trace.h"
 
+/* Marks a function that the program calls: the daemon takes it, and all below it, out of stacks. */
+#define TRACE_HOOK __attribute__((section("profd_hooks")))
+
 struct trace_session {
     _Atomic(struct trace_header *) header; /* NULL while this entry is free */
     _Atomic uint32_t references;

@@ -23,6 +23,9 @@ void ingest_name_thread(struct ingest *ingest, uint32_t pid, uint32_t tid, uint6
                         const char *name);
 struct jit *ingest_jit(struct ingest *ingest, uint32_t pid);
 
+/* Until the process execs, its stacks end at the caller of this code. Repeating it is harmless. */
+void ingest_hide_code(struct ingest *ingest, uint32_t pid, uint64_t start, uint64_t size);
+
 /* How far the process's sampler has got: its mappings are known up to this time. */
 uint64_t ingest_sampled_until(struct ingest *ingest, uint32_t pid);
 

@@ -62,6 +62,7 @@ static void forget_code(struct ingest *ingest, struct ingest_process *process,
     ingest_code_name_late(ingest, process);
     space_free(process->space);
     process->space = replacement;
+    process->hooks_count = 0;
     jit_free(process->jit);
     process->jit = NULL;
     map_free(&process->unnamed);

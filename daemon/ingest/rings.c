@@ -102,6 +102,7 @@ static size_t drain(struct rings *rings, struct process *process, size_t budget)
     uint32_t used = header->rings_used;
     size_t most = 0;
 
+    ingest_hide_code(rings->ingest, process->source.pid, header->hooks.start, header->hooks.size);
     rings_memory_tick(&process->source.memory);
     while (process->rings.count < used && process->rings.count < TRACE_THREADS_MAX)
         vec_push(&process->rings, (struct ring){.thread = rings_thread_new(&process->source)});
@@ -130,7 +131,7 @@ static void finish(struct rings *rings, size_t index, uint64_t end_ns)
     drain(rings, process, TRACE_RING_SIZE);
     vec_each (ring, &process->rings)
         rings_thread_free(ring->thread, left_ns && left_ns < end_ns ? left_ns : end_ns);
-    rings_source_free_sites(&process->source);
+    rings_sites_free(&process->source.sites);
     rings_memory_close(memory);
     vec_free(&process->rings);
     free(process);

@@ -4,11 +4,10 @@
 #include <math.h>
 
 #include "daemon/base/clock.h"
-#include "daemon/base/text.h"
 #include "daemon/ingest/guest.h"
+#include "daemon/symbolize/demangle.h"
 #include "daemon/symbolize/jit.h"
 
-#define SITES_CACHED_MAX 65536
 #define SAMPLER_PATIENCE_NS (250 * CLOCK_MS)
 /* Something that is still open becomes a trigger only after this long: it may be a hang. */
 #define HANG_NS CLOCK_SECOND
@@ -17,16 +16,10 @@ _Static_assert((int)TRACE_COUNTER_COUNT == STORE_COUNTER_COUNT &&
                    (int)TRACE_COUNTER_WHOLE_PROCESS == STORE_COUNTER_WHOLE_PROCESS,
                "counters keep their numbers in the log");
 
-struct site {
-    char *name, *category, *file;
-    uint32_t line;
-    bool cached;
-};
-
 /* A zone or a lock wait. It owns its site unless that is cached, its text and its frames. */
 struct span {
     struct store_record record;
-    struct site *site;
+    struct rings_site *site;
     char *text;
     struct store_frame *frames;
     struct store_hold *hold;
@@ -44,71 +37,8 @@ struct rings_thread {
     struct span wait; /* its record has no type unless it is open */
 };
 
-/* Fields that are cut off read as 0. */
-static void read_fields(struct bytes_reader *tail, void *fields, size_t size)
-{
-    const uint8_t *bytes = bytes_read(tail, size);
-    if (bytes)
-        memcpy(fields, bytes, size);
-    else
-        memset(fields, 0, size);
-}
-
-static char *read_text(struct bytes_reader *tail, const char *if_empty)
-{
-    const char *text = (const char *)tail->at;
-    size_t left = (size_t)(tail->end - tail->at);
-    size_t length = strnlen(text, left < TRACE_TEXT_MAX ? left : TRACE_TEXT_MAX);
-
-    tail->at += length < left ? length + 1 : length;
-    return length ? text_utf8_new(text, length) : memory_copy(if_empty, strlen(if_empty));
-}
-
-static struct site *read_site(struct bytes_reader *tail)
-{
-    struct site *site = memory_new(sizeof *site);
-    struct trace_site fields;
-
-    read_fields(tail, &fields, sizeof fields);
-    site->line = fields.line;
-    site->name = read_text(tail, "(unnamed)");
-    site->category = read_text(tail, "");
-    site->file = read_text(tail, "");
-    return site;
-}
-
-static void free_site(struct site *site)
-{
-    free(site->name);
-    free(site->category);
-    free(site->file);
-    free(site);
-}
-
-static struct site *find_site(struct rings_source *source, uint32_t offset)
-{
-    struct site *site = map_get_pointer(&source->sites, offset);
-    if (site)
-        return site;
-
-    uint8_t bytes[sizeof(struct trace_site) + 3 * (size_t)TRACE_TEXT_MAX];
-    size_t size = rings_memory_read_site(&source->memory, offset, bytes, sizeof bytes);
-    site = read_site(&(struct bytes_reader){.at = bytes, .end = bytes + size});
-    site->cached = source->sites.count < SITES_CACHED_MAX;
-    if (site->cached)
-        map_put_pointer(&source->sites, offset, site);
-    return site;
-}
-
-void rings_source_free_sites(struct rings_source *source)
-{
-    map_each (entry, &source->sites)
-        free_site(entry->pointer);
-    map_free(&source->sites);
-}
-
 static void begin_span(const struct rings_thread *thread, struct span *span, enum store_type type,
-                       struct site *site)
+                       struct rings_site *site)
 {
     *span = (struct span){.site = site};
     span->record.type = type;
@@ -135,7 +65,7 @@ static void discard_span(struct rings_thread *thread, struct span *span)
     if (span->hold)
         store_release(thread->writer, &span->hold);
     if (span->site && !span->site->cached)
-        free_site(span->site);
+        rings_site_free(span->site);
     for (size_t i = 0; i < span->record.frame_count; i++)
         store_origin_release(span->frames[i].origin);
     free(span->frames);
@@ -183,7 +113,7 @@ static void take_reading(struct span *zone, struct bytes_reader *tail)
     uint64_t *values = zone->record.values, *counters = &values[STORE_ZONE_COUNTERS];
     struct trace_reading reading;
 
-    read_fields(tail, &reading, sizeof reading);
+    rings_read_fields(tail, &reading, sizeof reading);
     if (++zone->readings == 1) {
         values[STORE_ZONE_ASKED] = reading.asked;
         values[STORE_ZONE_MEASURED] = reading.measured;
@@ -198,7 +128,7 @@ static void take_reading(struct span *zone, struct bytes_reader *tail)
     }
 }
 
-static void begin_zone(struct rings_thread *thread, struct site *site)
+static void begin_zone(struct rings_thread *thread, struct rings_site *site)
 {
     bool recursive = false;
 
@@ -225,8 +155,9 @@ static void take_zone_record(struct rings_thread *thread, const struct trace_rec
                              struct bytes_reader *tail)
 {
     if (record->type == TRACE_BEGIN && thread->zones.count < TRACE_DEPTH_MAX) {
-        begin_zone(thread,
-                   record->word ? find_site(thread->source, record->word) : read_site(tail));
+        begin_zone(thread, record->word ? rings_sites_find(&thread->source->sites,
+                                                           &thread->source->memory, record->word)
+                                        : rings_read_site_new(tail));
         return;
     }
     if (!thread->zones.count)
@@ -236,7 +167,7 @@ static void take_zone_record(struct rings_thread *thread, const struct trace_rec
         end_span(thread, zone, thread->time_ns);
         thread->zones.count--;
     } else if (record->type == TRACE_MESSAGE) {
-        take_message(zone, record->word, read_text(tail, ""));
+        take_message(zone, record->word, rings_read_text_new(tail, ""));
     } else if (record->type == TRACE_COLOR) {
         zone->record.values[STORE_ZONE_COLOR] = TRACE_COLORED | (record->word & 0xffffff);
         zone->shown = false;
@@ -284,7 +215,7 @@ static bool take_wait(struct rings_thread *thread, struct span *span, struct byt
 {
     struct trace_wait wait;
 
-    read_fields(tail, &wait, sizeof wait);
+    rings_read_fields(tail, &wait, sizeof wait);
     begin_span(thread, span, STORE_LOCK_WAIT, NULL);
     if (wait.stack_bytes && wait.stack_bytes <= (size_t)(tail->end - tail->at) &&
         !unwind_waiter(thread, &wait, tail->end - wait.stack_bytes, span)) {
@@ -293,7 +224,7 @@ static bool take_wait(struct rings_thread *thread, struct span *span, struct byt
     }
     if (wait.since_ns && wait.since_ns < span->record.time_ns)
         span->record.time_ns = wait.since_ns;
-    set_text(span, STORE_LOCK_NAME, read_text(tail, "lock"));
+    set_text(span, STORE_LOCK_NAME, rings_read_text_new(tail, "lock"));
     span->record.values[STORE_LOCK_ADDRESS] = wait.lock;
     if (wait.holder)
         span->record.values[STORE_LOCK_HOLDER] =
@@ -323,8 +254,8 @@ static void take_instant(struct rings_thread *thread, struct bytes_reader *tail)
 {
     struct span span;
 
-    begin_span(thread, &span, STORE_INSTANT, read_site(tail));
-    set_text(&span, STORE_ZONE_MESSAGE, read_text(tail, ""));
+    begin_span(thread, &span, STORE_INSTANT, rings_read_site_new(tail));
+    set_text(&span, STORE_ZONE_MESSAGE, rings_read_text_new(tail, ""));
     end_span(thread, &span, thread->time_ns);
 }
 
@@ -333,12 +264,12 @@ static void take_counter(struct rings_thread *thread, struct bytes_reader *tail)
     struct span span;
     double level;
 
-    read_fields(tail, &level, sizeof level);
+    rings_read_fields(tail, &level, sizeof level);
     if (!isfinite(level))
         return;
     begin_span(thread, &span, STORE_COUNTER, NULL);
     memcpy(&span.record.values[STORE_COUNTER_LEVEL], &level, sizeof level);
-    set_text(&span, STORE_COUNTER_NAME, read_text(tail, "(unnamed)"));
+    set_text(&span, STORE_COUNTER_NAME, rings_read_text_new(tail, "(unnamed)"));
     end_span(thread, &span, thread->time_ns);
 }
 
@@ -349,10 +280,10 @@ static void take_range(struct rings_thread *thread, struct bytes_reader *tail)
     struct trace_range range;
     struct span span;
 
-    read_fields(tail, &range, sizeof range);
+    rings_read_fields(tail, &range, sizeof range);
     if (!range.start || range.start > now_ns || range.size > now_ns - range.start)
         return;
-    begin_span(thread, &span, STORE_ZONE, read_site(tail));
+    begin_span(thread, &span, STORE_ZONE, rings_read_site_new(tail));
     span.record.time_ns = range.start;
     end_span(thread, &span, range.start + range.size);
 }
@@ -361,18 +292,25 @@ static void take_text(struct rings_thread *thread, enum trace_type type, struct 
 {
     struct rings_source *source = thread->source;
     struct store_record at = {.pid = source->pid, .tid = thread->tid, .time_ns = thread->time_ns};
-    struct trace_range code = {0};
-
-    if (type == TRACE_CODE)
-        read_fields(tail, &code, sizeof code);
-    char *text = read_text(tail, type == TRACE_TRIGGER ? "profd_trigger" : "(unnamed)");
+    char *text = rings_read_text_new(tail, type == TRACE_TRIGGER ? "profd_trigger" : "(unnamed)");
     if (type == TRACE_TRIGGER)
         rings_trigger(source->triggers, source->ingest, &at, text);
-    else if (type == TRACE_THREAD_NAME)
-        ingest_name_thread(source->ingest, at.pid, at.tid, at.time_ns, text);
     else
-        jit_add(ingest_jit(source->ingest, at.pid), at.time_ns, code.start, code.size, text);
+        ingest_name_thread(source->ingest, at.pid, at.tid, at.time_ns, text);
     free(text);
+}
+
+static void take_code(struct rings_thread *thread, struct bytes_reader *tail)
+{
+    struct jit *jit = ingest_jit(thread->source->ingest, thread->source->pid);
+    struct trace_range code;
+
+    rings_read_fields(tail, &code, sizeof code);
+    char *symbol = rings_read_text_new(tail, "(unnamed)"), *name = demangle_new(symbol);
+    if (jit)
+        jit_add(jit, thread->time_ns, code.start, code.size, name);
+    free(name);
+    free(symbol);
 }
 
 bool rings_thread_take(struct rings_thread *thread, const struct trace_record *record,
@@ -413,8 +351,10 @@ bool rings_thread_take(struct rings_thread *thread, const struct trace_record *r
         break;
     case TRACE_TRIGGER:
     case TRACE_THREAD_NAME:
-    case TRACE_CODE:
         take_text(thread, record->type, &tail);
+        break;
+    case TRACE_CODE:
+        take_code(thread, &tail);
         break;
     default:
         take_zone_record(thread, record, &tail);

@@ -2,9 +2,7 @@
 #ifndef PROFD_INGEST_RINGS_EVENTS_H
 #define PROFD_INGEST_RINGS_EVENTS_H
 
-#include "daemon/base/bytes.h"
-#include "daemon/base/map.h"
-#include "daemon/ingest/rings_memory.h"
+#include "daemon/ingest/rings_read.h"
 #include "daemon/ingest/rings_trigger.h"
 
 /* What the rings of one memory have in common. */
@@ -30,7 +28,5 @@ bool rings_thread_take(struct rings_thread *thread, const struct trace_record *r
 
 /* Shows what is open to the readers of the log. Call it after each drain. */
 void rings_thread_hold(struct rings_thread *thread);
-
-void rings_source_free_sites(struct rings_source *source);
 
 #endif

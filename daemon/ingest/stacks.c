@@ -63,6 +63,33 @@ static void add_kernel_frames(struct ingest *ingest, const uint8_t *addresses, s
     }
 }
 
+static bool is_hook(const struct ingest_process *process, uint64_t address)
+{
+    for (size_t i = 0; i < process->hooks_count; i++)
+        if (address - process->hooks[i].start < process->hooks[i].size)
+            return true;
+    return false;
+}
+
+void ingest_hide_code(struct ingest *ingest, uint32_t pid, uint64_t start, uint64_t size)
+{
+    struct ingest_process *process = map_get_pointer(&ingest->processes, pid);
+    if (!process || !size || is_hook(process, start) ||
+        process->hooks_count == COUNT_OF(process->hooks))
+        return;
+    process->hooks[process->hooks_count].start = start;
+    process->hooks[process->hooks_count++].size = size;
+}
+
+/* How many frames at the leaf are a hook and what it called. */
+static size_t hook_frames(const struct ingest_process *process, const struct unwind_result *unwound)
+{
+    for (size_t count = unwound->count; process->hooks_count && count > 1; count--)
+        if (is_hook(process, unwound->frames[count - 2].address))
+            return count - 1;
+    return 0;
+}
+
 static void add_user_frames(struct ingest *ingest, struct ingest_process *process,
                             const struct unwind_input *input, uint64_t time_ns,
                             struct ingest_stack *stack)
@@ -71,7 +98,7 @@ static void add_user_frames(struct ingest *ingest, struct ingest_process *proces
 
     unwind_stack(ingest->unwinder, process->space, input, &ingest->unwound);
     ingest->last_wanted = NULL;
-    for (size_t i = 0; i < unwound->count; i++)
+    for (size_t i = hook_frames(process, unwound); i < unwound->count; i++)
         vec_push(&stack->frames,
                  ingest_code_frame(ingest, process, &unwound->frames[i], time_ns, stack));
     if (unwound->end != UNWIND_WHOLE || !unwound->count)

@@ -30,6 +30,10 @@ struct ingest_process {
     struct space *space;
     struct jit *jit;
     bool jit_grew;
+    struct {
+        uint64_t start, size;
+    } hooks[4]; /* one for each copy of the client library */
+    size_t hooks_count;
     struct map unnamed;    /* addresses that a JIT file may yet name, to when they were seen */
     struct map outer_tids; /* by inner tid, where they differ */
     struct ingest_thread *threads;

@@ -208,7 +208,16 @@ static struct debug_call describe(Dwarf_Die *die)
         .first_line = number_of(die, DW_AT_decl_line)};
 }
 
-static void find_calls(struct debug *debug, struct range *function, uint64_t address,
+/* The inline parts of profd.h belong to the line that uses them. */
+static bool is_hook(Dwarf_Die *die)
+{
+    const char *name = text_of(die, DW_AT_name);
+    return name && strncmp(name, "profd_", 6) == 0 &&
+           dwarf_hasattr_integrate(die, DW_AT_artificial);
+}
+
+/* True if that settles the innermost call's line too. */
+static bool find_calls(struct debug *debug, struct range *function, uint64_t address,
                        struct debug_place *place)
 {
     struct ranges *inlined = children_of(debug, &function->die, DW_TAG_inlined_subroutine);
@@ -224,6 +233,8 @@ static void find_calls(struct debug *debug, struct range *function, uint64_t add
             caller->file = file_of(&call->die, DW_AT_call_file);
             caller->line = number_of(&call->die, DW_AT_call_line);
         }
+        if (place->depth < SYMBOLIZE_DEPTH_MAX && is_hook(&call->die))
+            return true;
         /* Past the limit, the innermost call takes the last place. */
         place->calls[place->depth < SYMBOLIZE_DEPTH_MAX ? place->depth : SYMBOLIZE_DEPTH_MAX - 1] =
             describe(&call->die);
@@ -231,6 +242,7 @@ static void find_calls(struct debug *debug, struct range *function, uint64_t add
     }
     if (place->depth > SYMBOLIZE_DEPTH_MAX)
         place->depth = SYMBOLIZE_DEPTH_MAX;
+    return false;
 }
 
 bool debug_find(struct debug *debug, uint64_t address, struct debug_place *place)
@@ -243,8 +255,8 @@ bool debug_find(struct debug *debug, uint64_t address, struct debug_place *place
         place->file_count = 0;
 
     struct range *function = find_range(children_of(debug, &unit->die, DW_TAG_subprogram), address);
-    if (function)
-        find_calls(debug, function, address, place);
+    if (function && find_calls(debug, function, address, place))
+        return true;
 
     struct debug_call *innermost = &place->calls[place->depth - 1];
     Dwarf_Line *line = dwarf_getsrc_die(&unit->die, address);

@@ -40,13 +40,19 @@ test('zones join the recording, and load in the viewer', async (t) => {
   const box = sandbox(t);
   const profile = await box.record([zones, 'tour']);
   checkTour(profile, profile.run);
-  const inside = profile.samples.filter(({ frames }) => frames.includes('burn_ms'));
-  assert.ok(inside.length > 0);
-  assert.ok(inside.every(({ frames }) => !frames.some((name) => /^(profd|trace)_/.test(name))));
 
   const viewer = await box.viewer(profile.file);
   await viewer.text('thread', 'select', 't-0');
   assert.match(await viewer.text('thread', 'markers', '--search', 'collect', '--list'), /round 2/);
+});
+
+test('time inside the hooks goes to their caller, and they are in no stack', async (t) => {
+  const profile = await sandbox(t).record([zones, 'busy']);
+  const begun = only(profile, 'first use').start;
+  const late = profile.samples.filter(({ state, time }) => state === 'User' && time > begun + 250);
+  assert.ok(late.filter(({ frames }) => frames.at(-1) === 'busy').length > 5);
+  const hooks = late.flatMap(({ frames }) => frames).filter((name) => /^(profd|trace)_/.test(name));
+  assert.deepEqual(hooks, []);
 });
 
 for (const [how, program, flags, env] of [

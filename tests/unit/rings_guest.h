@@ -113,7 +113,11 @@ void ingest_name_thread(struct ingest *ingest, uint32_t pid, uint32_t tid, uint6
 
 struct jit *ingest_jit(struct ingest *ingest, uint32_t pid)
 {
-    return NULL;
+    return pid % 3 ? (struct jit *)&guest : NULL;
+}
+
+void ingest_hide_code(struct ingest *ingest, uint32_t pid, uint64_t start, uint64_t size)
+{
 }
 
 uint64_t ingest_sampled_until(struct ingest *ingest, uint32_t pid)

@@ -203,6 +203,17 @@ static void triggers(void)
         profd_trigger("queue overflow");
 }
 
+/* Spends most of its time inside the hooks, once the daemon has had time to hear of them. */
+static void busy(void)
+{
+    PROFD_INSTANT("first use");
+    usleep(300000);
+    for (int i = 0; i < 100000; i++) {
+        PROFD_ZONE("busy");
+        PROFD_ZONE_MESSAGE("%f", i / 7.0);
+    }
+}
+
 /* The test stops the daemon at the first pause, and lets it go on at the second. */
 static void flood(void)
 {
@@ -218,19 +229,13 @@ static void flood(void)
 int main(int count, char **arguments)
 {
     static const struct mode modes[] = {
-        {"tour", tour},
-        {"started", started},
-        {"crash", crash},
-        {"open", held_open},
-        {"family", family},
-        {"short-threads", short_threads},
-        {"skip", skip},
-        {"skip-then-start", skip_then_start},
-        {"visited", visited},
-        {"counted", counted},
-        {"flood", flood},
-        {"triggers", triggers},
-        {0},
+        {"tour", tour},         {"started", started},
+        {"crash", crash},       {"open", held_open},
+        {"family", family},     {"short-threads", short_threads},
+        {"skip", skip},         {"skip-then-start", skip_then_start},
+        {"visited", visited},   {"counted", counted},
+        {"flood", flood},       {"busy", busy},
+        {"triggers", triggers}, {0},
     };
     return run_mode(modes, count > 1 ? arguments[1] : NULL);
 }
