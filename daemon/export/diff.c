@@ -85,6 +85,13 @@ static double thread_time_ms(json_t *report)
     return ms;
 }
 
+/* It goes by an address, which changes from run to run, or by its type, which says too little. */
+static bool is_nameless_lock(json_t *entry)
+{
+    const char *name = report_text(entry, "name");
+    return strcmp(name, report_text(entry, "address")) == 0 || strstr(name, "pthread ") == name;
+}
+
 static void add_section(struct changes *changes, const struct section *section, json_t *report,
                         size_t side)
 {
@@ -97,8 +104,7 @@ static void add_section(struct changes *changes, const struct section *section, 
         list = json_object_get(report, section->list);
     json_array_foreach (list, i, entry) {
         const char *name = report_text(entry, section->name);
-        /* An address changes from run to run, so a lock with no name goes by its waiter. */
-        if (strcmp(name, report_text(entry, "address")) == 0 && *report_text(entry, "waiter_where"))
+        if (is_nameless_lock(entry) && *report_text(entry, "waiter_where"))
             name = report_text(entry, "waiter_where");
         add(changes, name, side, report_number(entry, section->amount), whole_ms);
     }

@@ -33,6 +33,7 @@ static bool is_in_system(const struct names *names, uint32_t path)
 json_t *report_where_new(const struct names *names, uint32_t path)
 {
     struct bytes line = {0};
+    const char *previous = NULL;
     uint32_t call = path; /* the one that the program itself made */
 
     for (uint32_t at = path; at && is_in_system(names, at); at = names_path(names, at).parent)
@@ -41,6 +42,10 @@ json_t *report_where_new(const struct names *names, uint32_t path)
         path = call;
     for (size_t i = 0; path && i < WHERE_CALLS_MAX; path = names_path(names, path).parent) {
         const char *name = names_function_name(names, names_path(names, path).function);
+        /* A wrapper has the name of what it wraps, and recursion says nothing new either. */
+        if (name == previous)
+            continue;
+        previous = name;
         bytes_append(&line, " < ", i++ ? 3 : 0);
         bytes_append(&line, name, strlen(name));
     }

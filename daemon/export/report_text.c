@@ -109,7 +109,8 @@ static void add_longest(struct sheet *sheet, json_t *total)
 
 static void explain_lock(json_t *lock, FILE *out)
 {
-    char *title = memory_printf("While threads waited for %s", report_text(lock, "name"));
+    char *title = memory_printf("While threads waited for %s at %s", report_text(lock, "name"),
+                                report_text(lock, "address"));
     struct sheet sheet = sheet_begin(title, "lrl", "who|of the wait|what");
     double examined_ms = report_number(lock, "examined_ms");
     json_t *each;
@@ -136,7 +137,7 @@ static void explain_lock(json_t *lock, FILE *out)
 
 static void print_locks(json_t *report, FILE *out)
 {
-    struct sheet sheet = sheet_begin("Locks", "rrrrl", "waited|waits|longest|at|lock");
+    struct sheet sheet = sheet_begin("Locks", "rrrrrl", "waited|waits|longest|at|address|lock");
     json_t *locks = json_object_get(report, "locks"), *lock;
     size_t i;
 
@@ -144,6 +145,7 @@ static void print_locks(json_t *report, FILE *out)
         sheet_time(&sheet, report_number(lock, "total_ms"));
         sheet_cell(&sheet, "%.0f", report_number(lock, "waits"));
         add_longest(&sheet, lock);
+        sheet_cell(&sheet, "%s", report_text(lock, "address"));
         sheet_cell(&sheet, "%s", report_text(lock, "name"));
     }
     sheet_end(&sheet, out);

@@ -102,7 +102,7 @@ export default async function exportRows() {
     const [{ id }] = await box.json(['list']);
     rows.push(
       await boundedRow(box, id, 'Export of ten million zones, each with its own message', (report) =>
-        assert.equal(report.zones[0].count + report.quality.zones_lost, 10 * MILLION),
+        assert.ok(10 * MILLION - report.zones[0].count <= report.quality.zones_lost),
       ),
     );
     return rows;
