@@ -24,3 +24,5 @@ profd_embed(profd_daemon embedded_markers ${marker_schemas})
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(profd ${cli_sources})
 target_link_libraries(profd PRIVATE profd_daemon profd_inner_client)
+# The command uses no hooks, and must not load a back end of theirs, such as Tracy.
+target_link_options(profd PRIVATE LINKER:--as-needed)

@@ -63,6 +63,7 @@ struct trace_header {
     uint64_t start_ns;
     uint64_t start_ticks;     /* at that moment */
     _Atomic uint32_t closed;  /* by the daemon: stop writing */
+    uint32_t pid;             /* as the process knows itself, like every tid here */
     _Atomic uint64_t left_ns; /* when the process stopped writing; 0 until then */
     struct trace_range hooks; /* the code to leave out of stacks */
     _Alignas(64) _Atomic uint64_t lost;

@@ -13,6 +13,10 @@ struct perf_attributes {
     int32_t clockid;
 };
 
+#define PERF_HARDWARE 0
+#define PERF_CYCLES 0
+#define PERF_INSTRUCTIONS 1
+
 #define PERF_SOFTWARE 1
 #define PERF_CPU_CLOCK 0
 #define PERF_DUMMY 9
@@ -42,7 +46,12 @@ struct perf_attributes {
 #define PERF_WITH_STACK (1u << 13)
 
 #define PERF_OPEN_CLOEXEC 8ul
+#define PERF_IOCTL_ENABLE 0x2400
 #define PERF_IOCTL_SET_OUTPUT 0x2405
+#define PERF_IOCTL_GET_ID 0x80082407ul
+
+#define PERF_READ_TIMES 3 /* enabled, and running */
+#define PERF_READ_GROUP 8
 
 struct perf_control_page {
     uint8_t unused[1024];

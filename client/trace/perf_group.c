@@ -3,17 +3,16 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/perf_event.h>
-#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "client/os/proc.h"
+#include "client/sampler/perf_abi.h"
 
 static uint64_t id_of(int fd)
 {
     uint64_t id = 0;
-    return syscall(SYS_ioctl, fd, PERF_EVENT_IOC_ID, &id) == 0 ? id : 0;
+    return syscall(SYS_ioctl, fd, PERF_IOCTL_GET_ID, &id) == 0 ? id : 0;
 }
 
 static bool is_ours(const struct perf_group *group, size_t event)
@@ -34,20 +33,16 @@ static int open_group(struct perf_group *group, const struct perf_group_events *
 {
     *group = (struct perf_group){0};
     for (size_t i = 0; i < PERF_GROUP_EVENTS; i++) {
-        struct perf_event_attr attributes = {
+        struct perf_attributes attributes = {
             .size = sizeof attributes,
             .type = events->type,
             .config = events->configs[i],
-            .read_format =
-                PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
-            .disabled = i == 0,
-            .inherit = inherit,
-            .inherit_thread = inherit,
-            .exclude_kernel = 1,
-            .exclude_hv = 1,
+            .read_format = PERF_READ_GROUP | PERF_READ_TIMES,
+            .flags = PERF_EXCLUDE_KERNEL | PERF_EXCLUDE_HYPERVISOR | (i ? 0 : PERF_DISABLED) |
+                     (inherit ? PERF_INHERIT | PERF_INHERIT_THREAD : 0),
         };
         group->fds[i] = (int)syscall(SYS_perf_event_open, &attributes, tid, -1,
-                                     i ? group->fds[0] : -1, PERF_FLAG_FD_CLOEXEC);
+                                     i ? group->fds[0] : -1, PERF_OPEN_CLOEXEC);
         if (group->fds[i] < 0) {
             int status = -errno;
             perf_group_close(group);
@@ -55,7 +50,7 @@ static int open_group(struct perf_group *group, const struct perf_group_events *
         }
         group->ids[i] = id_of(group->fds[i]);
     }
-    syscall(SYS_ioctl, group->fds[0], PERF_EVENT_IOC_ENABLE, 0);
+    syscall(SYS_ioctl, group->fds[0], PERF_IOCTL_ENABLE, 0);
     return 0;
 }
 

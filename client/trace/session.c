@@ -100,7 +100,7 @@ static int start(struct trace_session *session, const struct trace_target *targe
     }
     session->references = 1;
     session->serial = next_serial();
-    session->pid = (uint32_t)getpid();
+    session->pid = header->pid = (uint32_t)getpid();
     session->ring_count = ring_count;
     memcpy(session->recording, target->recording, WIRE_ID_SIZE);
     session->header = header;

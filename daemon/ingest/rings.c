@@ -12,6 +12,7 @@ enum {
     POLL_MS = 20,
     POLL_BUSY_MS = 5,
     MEMORIES_MAX = 4096,
+    SKIPS_MAX = 4096,
     POLL_BYTES = 4 << 20, /* for all rings together, so that a flood leaves room for other work */
 };
 
@@ -33,7 +34,8 @@ struct rings {
     struct ingest *ingest;
     struct rings_triggers triggers;
     VEC(struct process *) processes;
-    size_t backlogs; /* rings that had something to read at the last poll */
+    VEC(struct trace_wire_skip) skips; /* until the sampler has said which threads they are */
+    size_t backlogs;                   /* rings that had something to read at the last poll */
     uint64_t chunk[TRACE_CHUNK_SIZE / sizeof(uint64_t)];
 };
 
@@ -157,11 +159,24 @@ static uint64_t over_at(struct process *process, uint64_t now_ns)
     return 0;
 }
 
+static void apply_skips(struct rings *rings, bool patiently)
+{
+    for (size_t i = rings->skips.count; i-- > 0;) {
+        struct trace_wire_skip skip = rings->skips.items[i];
+        if (patiently && rings_await_sampler(rings->ingest, skip.pid, skip.time_ns))
+            continue;
+        rings->skips.items[i] = rings->skips.items[--rings->skips.count];
+        ingest_skip_thread(rings->ingest, skip.pid,
+                           ingest_outer_tid(rings->ingest, skip.pid, skip.inner_tid), skip.time_ns);
+    }
+}
+
 int rings_poll(struct rings *rings)
 {
     size_t budget = POLL_BYTES / (rings->backlogs + 1), most = 0;
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
+    apply_skips(rings, true);
     rings->backlogs = 0;
     for (size_t i = rings->processes.count; i-- > 0;) {
         struct process *process = rings->processes.items[i];
@@ -173,7 +188,7 @@ int rings_poll(struct rings *rings)
         size_t bytes = drain(rings, process, budget);
         most = bytes > most ? bytes : most;
     }
-    if (!rings->processes.count)
+    if (!rings->processes.count && !rings->skips.count)
         return -1;
     return most >= budget ? 1 : most >= TRACE_CHUNK_SIZE ? POLL_BUSY_MS : POLL_MS;
 }
@@ -212,15 +227,17 @@ int rings_accept(struct rings *rings, uint32_t pid, const struct wire_header *re
     if (record->size < sizeof skip)
         return error_set(error, -EPROTO, "the record of a skipped thread is too short");
     memcpy(&skip, record, sizeof skip);
-    pid = skip.pid ? skip.pid : pid;
-    ingest_skip_thread(rings->ingest, pid, ingest_outer_tid(rings->ingest, pid, skip.inner_tid),
-                       skip.time_ns);
+    skip.pid = skip.pid ? skip.pid : pid;
+    vec_push(&rings->skips, skip);
+    if (rings->skips.count == SKIPS_MAX)
+        apply_skips(rings, false);
     return 0;
 }
 
 /* The rings of the program that an exec started may be here already. */
 void rings_process_ended(struct rings *rings, uint32_t pid, uint64_t time_ns)
 {
+    apply_skips(rings, true);
     for (size_t i = rings->processes.count; i-- > 0;) {
         const struct rings_source *source = &rings->processes.items[i]->source;
         if (source->pid == pid && source->memory.start_ns <= time_ns)
@@ -237,6 +254,8 @@ struct rings *rings_new(struct ingest *ingest)
 
 void rings_free(struct rings *rings)
 {
+    apply_skips(rings, false);
+    vec_free(&rings->skips);
     while (rings->processes.count)
         finish(rings, rings->processes.count - 1, clock_ns(CLOCK_MONOTONIC));
     vec_free(&rings->processes);

@@ -176,6 +176,18 @@ static void take_zone_record(struct rings_thread *thread, const struct trace_rec
     }
 }
 
+bool rings_await_sampler(struct ingest *ingest, uint32_t pid, uint64_t time_ns)
+{
+    return ingest_sampled_until(ingest, pid) < time_ns &&
+           clock_ns(CLOCK_MONOTONIC) - time_ns < SAMPLER_PATIENCE_NS;
+}
+
+static bool is_early(const struct rings_thread *thread)
+{
+    const struct rings_source *source = thread->source;
+    return !source->last_drain && rings_await_sampler(source->ingest, source->pid, thread->time_ns);
+}
+
 /* False if the stack runs into code whose mapping may still be on its way from the sampler. */
 static bool unwind_waiter(struct rings_thread *thread, const struct trace_wait *wait,
                           const uint8_t *stack, struct span *span)
@@ -192,8 +204,7 @@ static bool unwind_waiter(struct rings_thread *thread, const struct trace_wait *
     struct store_record unwound = span->record;
 
     ingest_unwind(source->ingest, &input, &unwound);
-    if (!source->last_drain && source->memory.now.ns - thread->time_ns < SAMPLER_PATIENCE_NS &&
-        ingest_sampled_until(source->ingest, source->pid) < thread->time_ns) {
+    if (is_early(thread)) {
         struct store_origin *cut =
             store_origin_get(thread->writer, STORE_FRAME_LABEL, STORE_LABEL_TRUNCATED, NULL);
         bool whole = unwound.frame_count && unwound.frames[unwound.frame_count - 1].origin != cut;
@@ -325,6 +336,9 @@ bool rings_thread_take(struct rings_thread *thread, const struct trace_record *r
         return true;
     switch (record->type) {
     case TRACE_THREAD:
+        /* In a pid namespace, only the sampler can say which thread this is. */
+        if (source->memory.header->pid != source->pid && is_early(thread))
+            return false;
         end_thread(thread);
         thread->tid = ingest_outer_tid(source->ingest, source->pid, record->word);
         break;

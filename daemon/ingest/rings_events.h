@@ -15,6 +15,9 @@ struct rings_source {
     bool last_drain;  /* nothing may be put off */
 };
 
+/* True while it is worth waiting for a process's sampler to get as far as this time. */
+bool rings_await_sampler(struct ingest *ingest, uint32_t pid, uint64_t time_ns);
+
 /* What is open in one ring. */
 struct rings_thread;
 

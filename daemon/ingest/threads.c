@@ -14,6 +14,16 @@ static struct store_record record_of(const struct ingest_thread *thread)
     };
 }
 
+#define OUTER_TIDS_MAX (1 << 17)
+
+static void forget_ended_tids(struct ingest_process *process)
+{
+    map_free(&process->outer_tids);
+    for (const struct ingest_thread *thread = process->threads; thread; thread = thread->next)
+        if (thread->inner_tid && thread->tid)
+            map_put(&process->outer_tids, thread->inner_tid, thread->tid);
+}
+
 void ingest_threads_close(struct ingest *ingest, struct ingest_thread *thread, uint64_t end_ns,
                           bool exited)
 {
@@ -28,7 +38,9 @@ void ingest_threads_close(struct ingest *ingest, struct ingest_thread *thread, u
     *thread->link = thread->next;
     if (thread->next)
         thread->next->link = thread->link;
-    map_remove(&thread->process->outer_tids, thread->inner_tid);
+    /* Its zones may be read after its end, so its tid is kept until many have built up. */
+    if (thread->process->outer_tids.count > OUTER_TIDS_MAX)
+        forget_ended_tids(thread->process);
     map_remove(&ingest->threads, thread->tid);
     ingest_stacks_free(&thread->sample);
     ingest_stacks_free(&thread->sleep);

@@ -85,3 +85,15 @@ test('redis, whose allocator takes pthread locks, runs unharmed under --locks', 
   await cli('shutdown', 'nosave');
   assert.equal((await record.wait()).status, 0, `${record}`);
 });
+
+test('in a pid namespace, waits, holders and skipped threads keep to the right thread', async (t) => {
+  const box = sandbox(t);
+  const apart = ['unshare', '--map-current-user', '--pid', '--fork'];
+  const profile = await box.record([...apart, workload('locks_own')]);
+  const waiter = profile.threads.find((thread) => named(thread, 'Lock Wait').length === 1);
+  assert.ok(waiter.samples.length > 0);
+  assert.equal(only(waiter, 'Lock Wait').data.holder, waiter.pid);
+
+  const { threads } = await box.record([...apart, workload('zones'), 'skip']);
+  assert.ok(threads.every(({ isMain }) => isMain));
+});

@@ -71,6 +71,7 @@ static void shared_memory_keeps_its_layout(void **state)
     FIELD(trace_header, start_ns, 8, 8);
     FIELD(trace_header, start_ticks, 16, 8);
     FIELD(trace_header, closed, 24, 4);
+    FIELD(trace_header, pid, 28, 4);
     FIELD(trace_header, left_ns, 32, 8);
     FIELD(trace_header, hooks, 40, 16);
     FIELD(trace_header, lost, 64, 8);
