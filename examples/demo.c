@@ -15,11 +15,10 @@ static atomic_bool finished;
 static _Thread_local volatile uint64_t result;
 static int shared_core;
 
-static inline __attribute__((always_inline)) void compute(int rounds)
-{
-    for (int i = 0; i < rounds * 100000; i++)
-        result = result * 6364136223846793005u + 1;
-}
+/* A macro, so that the time counts as its caller's own. */
+#define COMPUTE(rounds)                                                                            \
+    for (int i = 0; i < (rounds)*100000; i++)                                                      \
+    result = result * 6364136223846793005u + 1
 
 static void pause_ms(long ms)
 {
@@ -28,18 +27,18 @@ static void pause_ms(long ms)
 
 FRAME void parse_request(void)
 {
-    compute(20);
+    COMPUTE(20);
 }
 
 FRAME void render_page(void)
 {
-    compute(70);
+    COMPUTE(70);
 }
 
 FRAME void update_ledger(void)
 {
     pthread_mutex_lock(&ledger);
-    compute(10);
+    COMPUTE(10);
     pthread_mutex_unlock(&ledger);
 }
 
@@ -51,12 +50,12 @@ FRAME void serve(void)
     update_ledger();
 }
 
-/* Idle, half of it while holding the lock. */
+/* Idle, part of it while holding the lock. */
 FRAME void audit(void)
 {
-    pause_ms(250);
+    pause_ms(500);
     pthread_mutex_lock(&ledger);
-    pause_ms(250);
+    pause_ms(200);
     pthread_mutex_unlock(&ledger);
 }
 
@@ -67,8 +66,8 @@ FRAME void compress(void)
     CPU_ZERO(&cores);
     CPU_SET(shared_core, &cores);
     sched_setaffinity(0, sizeof cores, &cores);
-    compute(600);
-    pause_ms(100);
+    COMPUTE(300);
+    pause_ms(450);
 }
 
 /* Kernel. */
@@ -76,10 +75,10 @@ FRAME void gather_entropy(void)
 {
     static char pool[1 << 20];
     int fd = open("/dev/urandom", O_RDONLY | O_CLOEXEC);
-    for (int i = 0; i < 50 && read(fd, pool, sizeof pool) > 0; i++)
+    for (int i = 0; i < 30 && read(fd, pool, sizeof pool) > 0; i++)
         ;
     close(fd);
-    pause_ms(400);
+    pause_ms(600);
 }
 
 struct job {
@@ -110,7 +109,7 @@ int main(void)
     for (size_t i = 0; i < count; i++)
         if (pthread_create(&jobs[i].thread, NULL, run_job, &jobs[i]))
             return 1;
-    pause_ms(2900);
+    pause_ms(2750);
     finished = 1;
     for (size_t i = 0; i < count; i++)
         pthread_join(jobs[i].thread, NULL);

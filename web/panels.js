@@ -9,12 +9,15 @@ import { count, duration, moment, percent } from './format.js';
 const card = (title, content) =>
   html('section', { class: 'card', 'aria-label': title }, html('h2', {}, title), content);
 
-/** With no rows it says `whenEmpty`, or is left out.
+/** With no rows it says `whenEmpty`, or is left out. A row of one cell adds to the row above.
  * @param {string} title @param {string[]} heads @param {Child[][]} rows @param {string} [whenEmpty] */
 function tableCard(title, heads, rows, whenEmpty) {
   if (!rows.length) return whenEmpty && card(title, html('p', { class: 'faint' }, whenEmpty));
   const head = html('tr', {}, ...heads.map((text) => html('th', { scope: 'col' }, text)));
-  const body = rows.map((row) => html('tr', {}, ...row.map((cell) => html('td', {}, cell))));
+  const wide = { class: 'detail', colspan: String(heads.length) };
+  const body = rows.map((row) =>
+    html('tr', {}, ...row.map((cell) => html('td', row.length > 1 ? {} : wide, cell))),
+  );
   return card(title, html('table', {}, html('thead', {}, head), html('tbody', {}, ...body)));
 }
 
@@ -54,24 +57,25 @@ function functionsCard({ functions: { cpu_ms, by_self } }) {
 }
 
 /** @param {Lock} lock */
-function lockRow(lock) {
+function lockRows(lock) {
   const [holder] = lock.holders;
   const [doing] = lock.holder_was;
   const meanwhile = doing ? `, ${doing.state} in ${doing.where}` : '';
-  const label = html(
+  const label = line(html('code', {}, lock.name), aside(lock.address));
+  const details = html(
     'div',
     {},
-    line(html('code', {}, lock.name || lock.address)),
     lock.waiter_where && line(aside(`Waited for in ${lock.waiter_where}`)),
     holder && line(aside(`Held by ${holder.name || holder.tid}${meanwhile}`)),
   );
-  return [label, count(lock.waits), duration(lock.total_ms), longest(lock)];
+  return [[label, count(lock.waits), duration(lock.total_ms), longest(lock)], [details]];
 }
 
 /** @param {Report} report */
 function locksCard({ locks }) {
   const none = 'No lock waits were recorded. Use --locks to see each lock and its holder.';
-  return tableCard('Locks', ['Lock', 'Waits', 'Waited', 'Longest'], locks.map(lockRow), none);
+  const heads = ['Lock', 'Waits', 'Waited', 'Longest'];
+  return tableCard('Locks', heads, locks.flatMap(lockRows), none);
 }
 
 /** @param {Report} report */
@@ -98,7 +102,7 @@ function zonesCard({ zones }) {
 /** @param {Entry} entry */
 function triggersCard({ triggers }) {
   const rows = triggers.map(({ reason, time_ms, from_ms, to_ms }) => [
-    line(reason),
+    reason,
     moment(time_ms, 100),
     pickButton(duration(to_ms - from_ms), from_ms, to_ms, 'Pick the pinned range'),
   ]);

@@ -14,6 +14,14 @@ export function placeIn(view, part) {
   return `left:${at(part.from)}%;width:${at(part.to) - at(part.from)}%`;
 }
 
+/** Samples are placed only roughly, so a column that is nearly full is drawn full.
+ * @param {string} column */
+function heightsOf(column) {
+  const heights = [...column].map(Number);
+  const sum = heights.reduce((a, b) => a + b);
+  return sum < HEIGHT - 2 ? heights : heights.map((height) => (height * HEIGHT) / sum);
+}
+
 /** One path for each state, stacked from the bottom. @param {string} strip */
 function pathsOf(strip) {
   const columns = strip.match(/\d{5}/g) ?? [];
@@ -21,7 +29,7 @@ function pathsOf(strip) {
   for (let start = 0, end = 1; start < columns.length; end++) {
     if (columns[end] === columns[start]) continue;
     let floor = HEIGHT;
-    [...columns[start]].map(Number).forEach((height, state) => {
+    heightsOf(columns[start]).forEach((height, state) => {
       if (height) paths[state] += `M${start} ${floor}H${end}v-${height}H${start}z`;
       floor -= height;
     });

@@ -1,0 +1,37 @@
+// Headless Chromium that can reach nothing but loopback.
+import assert from 'node:assert/strict';
+import { chromium } from 'playwright-core';
+import { findProgram } from './needs.mjs';
+
+export function launchBrowser() {
+  const executablePath = process.env.PROFD_CHROMIUM ?? findProgram('chromium');
+  assert.ok(executablePath, 'there is no chromium on PATH; install it, or set PROFD_CHROMIUM');
+  const args = [
+    '--disable-gpu',
+    '--disable-quic',
+    '--no-proxy-server',
+    '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost',
+  ];
+  return chromium.launch({ executablePath, args });
+}
+
+/**
+ * A page in a context of its own, closed with the sandbox. The test fails if a script throws, or
+ * if the page asks anything of another origin than its own.
+ */
+export async function openPage(box, browser, url, options = {}) {
+  const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, ...options });
+  context.setDefaultTimeout(60_000);
+  const page = await context.newPage();
+  const faults = [];
+  page.on('pageerror', (error) => faults.push(error.stack));
+  page.on('request', (request) => {
+    if (new URL(request.url()).origin !== new URL(url).origin) faults.push(request.url());
+  });
+  box.defer(async () => {
+    await context.close();
+    assert.deepEqual(faults, []);
+  });
+  await page.goto(url);
+  return page;
+}
