@@ -76,13 +76,17 @@ test('list, pin and rm work with no daemon, and rm frees the binaries', async (t
   assert.deepEqual(readdirSync(join(box.data, 'binaries')), []);
 });
 
-test('a live recording is not deleted', async (t) => {
+test('rm leaves a live recording alone, and the binaries that it has yet to use', async (t) => {
   const box = sandbox(t);
   const daemon = await box.daemon();
-  spawnSynthetic(box, { id: 'live', hold: true });
+  await synthetic(box, { id: 'ended' });
+  const binaries = readdirSync(join(box.data, 'binaries'));
+  spawnSynthetic(box, { id: 'live', seconds: 0, hold: true });
   await untilEntry(daemon, 'live', ({ live }) => live);
   assert.match((await box.profd(['rm', 'live'], { status: 1 })).stderr, /still live/);
+  await box.profd(['rm', 'ended']);
   assert.equal((await box.json(['list'])).length, 1);
+  assert.deepEqual(readdirSync(join(box.data, 'binaries')), binaries);
 });
 
 test('a command finds all that was sent before it, with its names', async (t) => {

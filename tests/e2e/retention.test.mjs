@@ -97,9 +97,11 @@ test('the cap on bytes counts binaries, and takes the oldest first', async (t) =
   assert.equal(samples.filter(({ frames }) => frames.at(-1) === 'hot').length, 2800);
 });
 
-test('kept recordings that pass the cap stay, with a warning', async (t) => {
+test('past the cap a kept recording stays and a trigger goes, each with a warning', async (t) => {
   const box = sandbox(t);
   const daemon = await box.daemon(['--max-disk', '1M']);
+  await synthetic(box, { id: 'crashed', 'crash-at': 0.5 });
+  await daemon.waitFor(/triggers pin more than 80% of --max-disk/);
   await synthetic(box, { id: 'kept', keep: true });
   await daemon.waitFor(/they stay until you 'profd rm' them/);
   assert.equal((await box.export()).samples.length, 1000);
