@@ -1,6 +1,7 @@
 # The client library. It links libc alone and exports only its public names.
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+include(kernel-headers.cmake)
 add_compile_options(-fno-plt)
 
 file(GLOB core_sources CONFIGURE_DEPENDS api/*.c os/*.c sampler/*.c stream/*.c trace/*.c)
@@ -17,10 +18,14 @@ add_library(profd_shared SHARED ${hook_sources})
 add_library(profd_static STATIC ${hook_sources})
 add_library(profd_preload SHARED ${preload_sources})
 foreach(library profd_shared profd_static profd_preload)
-  target_link_libraries(${library} PRIVATE profd_core PUBLIC Threads::Threads)
-  target_include_directories(${library} PUBLIC include)
+  target_link_libraries(${library} PRIVATE $<BUILD_INTERFACE:profd_core> PUBLIC Threads::Threads)
+  target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 endforeach()
 set_target_properties(profd_shared profd_static PROPERTIES OUTPUT_NAME profd)
+set_target_properties(profd_shared PROPERTIES EXPORT_NAME client)
+set_target_properties(profd_static PROPERTIES EXPORT_NAME client_static)
+add_library(profd::client ALIAS profd_shared)
+add_library(profd::client_static ALIAS profd_static)
 set_target_properties(profd_preload PROPERTIES OUTPUT_NAME profd-preload)
 
 # The collector that `--itt` points a program's ITT calls at. It needs no sampler.
@@ -32,6 +37,7 @@ set_target_properties(profd_itt PROPERTIES OUTPUT_NAME profd-itt)
 # nodelete: the sampler's thread outlives a dlclose. now: no lazy binding in a signal handler.
 foreach(library profd_shared profd_preload profd_itt)
   target_link_options(${library} PRIVATE LINKER:-z,nodelete LINKER:-z,now)
+  set_target_properties(${library} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 endforeach()
 target_link_options(profd_shared PRIVATE
   "LINKER:--version-script,${CMAKE_CURRENT_SOURCE_DIR}/libprofd.map")

@@ -23,7 +23,10 @@
     X(pin) \
     X(rm) \
     X(doctor) \
-    X(help)
+    X(help) \
+    /* For packagers */ \
+    X(manual) \
+    X(completion)
 /* clang-format on */
 
 #define CLI_DECLARE(name) extern const struct cli_command cli_##name##_command;

@@ -9,8 +9,17 @@
 enum {
     WIDTH = 80,
     OPTION_COLUMN = 26,
+    LETTER_WIDTH = 4,
     COMMAND_COLUMN = 11,
     VARIABLE_COLUMN = 20,
+};
+
+const struct cli_command cli_overview = {
+    .name = "",
+    .summary = "Record where a program's time goes",
+    .usage = "[COMMAND] [OPTIONS]",
+    .description = "A wall-clock profiler for Linux that feeds the Firefox Profiler. Start with "
+                   "'profd record -- CMD' or 'profd attach PID'. With no command, it serves.",
 };
 
 const struct cli_variable cli_variables[] = {
@@ -62,15 +71,21 @@ char *cli_option_value_new(const struct cli_option *option)
     return text;
 }
 
+char *cli_option_term_new(const struct cli_option *option, int indent)
+{
+    char letter[] = {'-', option->letter, ',', ' ', 0};
+    char *value = cli_option_value_new(option);
+    char *term = memory_printf("%*s--%s%s%s", indent, option->letter ? letter : "", option->name,
+                               *value ? " " : "", value);
+    free(value);
+    return term;
+}
+
 static void print_option(const struct cli_option *option)
 {
-    char letter[] = {'-', option->letter, ',', 0};
-    char *value = cli_option_value_new(option);
-    char *term = memory_printf("%3s --%s%s%s", option->letter ? letter : "", option->name,
-                               *value ? " " : "", value);
+    char *term = cli_option_term_new(option, LETTER_WIDTH);
     print_row(term, option->help, OPTION_COLUMN);
     free(term);
-    free(value);
 }
 
 void cli_print_help(const struct cli_command *command)
@@ -94,10 +109,8 @@ void cli_print_help(const struct cli_command *command)
 
 static void print_overview(void)
 {
-    puts("Usage: profd [COMMAND] [OPTIONS]\n");
-    print_wrapped("A wall-clock profiler for Linux that feeds the Firefox Profiler. Start with "
-                  "'profd record -- CMD' or 'profd attach PID'. With no command, it serves.",
-                  0);
+    printf("Usage: profd %s\n\n", cli_overview.usage);
+    print_wrapped(cli_overview.description, 0);
     puts("\nCommands:");
     for (const struct cli_command *const *command = cli_commands; *command; command++)
         if (!(*command)->hidden)
