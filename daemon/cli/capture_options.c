@@ -18,6 +18,7 @@ const struct cli_option capture_option_table[] = {
     {"skip-thread", 0, CLI_LIST, FIELD(skip_threads), "GLOB",
      .help = "Leave out the threads of this name; may be repeated"},
     {"engine", 0, CLI_TEXT, FIELD(engine), "ENGINE",
+     .choices = (const char *const[]){"auto", "perf", "timer", NULL},
      .help = "auto (the default), perf or timer; auto takes the timer where perf is refused"},
     {"stack-size", 0, CLI_SIZE, FIELD(stack_bytes), "SIZE",
      .help = "Stack to copy with each sample at first, up to 64K (default 16K); it grows by itself",

@@ -46,7 +46,7 @@ struct cli_option {
     size_t offset;              /* of the field, in the group's struct */
     const char *value;          /* its name in the help, as "FILE"; NULL for a flag or a choice */
     const char *help;           /* names the default, if there is one */
-    const char *const *choices; /* NULL-terminated */
+    const char *const *choices; /* NULL-terminated; for text, only what a shell offers */
     uint64_t least, most;       /* of a number; most is 0 for no limit */
 };
 

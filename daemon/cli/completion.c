@@ -54,7 +54,7 @@ static void print_bash_option(const struct cli_option *option)
     if (option->letter)
         printf("-%c ", option->letter);
     puts("'");
-    if (option->kind != CLI_CHOICE)
+    if (!option->choices)
         return;
     printf("        [[ $previous == --%s ]] && words='", option->name);
     print_choices(option);
@@ -108,7 +108,7 @@ static void print_zsh_option(const struct cli_option *option)
     printf("--%s%s%s'[", option->name, valued ? "=" : "", option->letter ? "}" : "");
     print_zsh_text(option->help);
     putchar(']');
-    if (option->kind == CLI_CHOICE) {
+    if (option->choices) {
         printf(":%s:(", option->name);
         print_choices(option);
         putchar(')');

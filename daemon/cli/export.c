@@ -19,7 +19,7 @@ struct settings {
 static const struct cli_option options[] = {
     {"output", 'o', CLI_PATH, offsetof(struct settings, output), "FILE",
      .help = "Where to write; a name that ends in .gz is compressed, and - is standard output"},
-    {"format", 0, CLI_TEXT, offsetof(struct settings, format), "FORMAT",
+    {"format", 0, CLI_TEXT, offsetof(struct settings, format), "FORMAT", .choices = cli_formats,
      .help = "gecko (the default), processed, pprof or folded"},
     {"sources", 0, CLI_FLAG, offsetof(struct settings, sources),
      .help = "Put the source text inside; needs --format processed"},

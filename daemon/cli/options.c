@@ -6,6 +6,8 @@
 
 #include "daemon/cli/message.h"
 
+const char *const cli_formats[] = {"gecko", "processed", "pprof", "folded", NULL};
+
 const struct cli_option cli_window_options[] = {
     {"last", 0, CLI_DURATION, offsetof(struct cli_window, last_ns), "TIME",
      .help = "Only this much, back from the end, as in 10s", .least = 1},

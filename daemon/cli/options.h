@@ -33,4 +33,7 @@ extern const struct cli_option cli_symbol_options[];
 /* The same; on success fills the options, which borrow from the settings. */
 int cli_symbols_check(const struct cli_symbols *symbols, struct symbolize_options *options);
 
+/* What a shell offers after --format. */
+extern const char *const cli_formats[];
+
 #endif

@@ -22,7 +22,7 @@ struct settings {
 static const struct cli_option options[] = {
     {"output", 'o', CLI_PATH, offsetof(struct settings, output), "FILE",
      .help = "Save the profile too, and exit; a name that ends in .gz is compressed"},
-    {"format", 0, CLI_TEXT, offsetof(struct settings, format), "FORMAT",
+    {"format", 0, CLI_TEXT, offsetof(struct settings, format), "FORMAT", .choices = cli_formats,
      .help = "Of that file: gecko (the default), processed, pprof or folded"},
     {"no-open", 0, CLI_FLAG, offsetof(struct settings, no_open),
      .help = "Print the link, and open no browser"},

@@ -14,7 +14,7 @@ struct settings {
 };
 
 static const struct cli_option options[] = {
-    {"format", 0, CLI_TEXT, offsetof(struct settings, format), "FORMAT",
+    {"format", 0, CLI_TEXT, offsetof(struct settings, format), "FORMAT", .choices = cli_formats,
      .help = "gecko (the default) or processed, in the viewer; pprof or folded, as a plain link"},
     {"page", 0, CLI_FLAG, offsetof(struct settings, page),
      .help = "The daemon's own page, which lists every recording"},
