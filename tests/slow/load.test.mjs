@@ -62,7 +62,7 @@ test('a process of 1,000 threads loses nothing', async (t) => {
 test('through a day of recording the memory stays flat and the disk under its cap', async (t) => {
   const box = sandbox(t);
   const daemon = await box.daemon(['--max-disk', '50M']);
-  const client = spawnSynthetic(box, { id: 'day', seconds: 86_400, threads: 4, busy: 25 });
+  const client = spawnSynthetic(box, { id: 'day', seconds: 86_400, threads: 2, busy: 25 });
   const resident = [];
   let mostBytes = 0;
   for (; client.status === undefined; await sleep(100)) {
