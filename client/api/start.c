@@ -294,6 +294,14 @@ void start_resume(void)
     errno = saved_errno;
 }
 
+void start_hurry(void)
+{
+    int saved_errno = errno;
+    if (is_running_here())
+        ring_bell();
+    errno = saved_errno;
+}
+
 void start_flush(void)
 {
     int saved_errno = errno;

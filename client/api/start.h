@@ -10,7 +10,8 @@ int start_preloaded(void);
 /* The recording that this process and its children belong to. */
 const char *start_recording(void);
 
-/* These two are async-signal-safe, keep errno, and do nothing in the child of a vfork. */
+/* These three are async-signal-safe, keep errno, and do nothing in the child of a vfork. */
+void start_hurry(void); /* has the sampler look now, and does not wait for it */
 void start_flush(void);
 void start_exiting(int status);
 

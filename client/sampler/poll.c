@@ -1,22 +1,19 @@
 /* Works out what threads did from their clocks, where there are no switch records. */
 #include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
 
+#include "client/sampler/farewells.h"
 #include "client/sampler/state.h"
-#include "client/sampler/timer_signal.h"
 
 /* A sleeper is looked at less often the longer it has slept, down to this. */
 #define SLEEPER_PERIOD_MAX_NS (200 * OS_MS)
 #define NAME_PERIOD_MAX_NS OS_SECOND
-#define SCAN_EVERY_NS OS_SECOND
-#define MAPS_EVERY_NS (250 * OS_MS)
+#define NEWBORN_NS OS_SECOND
 /* Less than this is the error in reading two clocks, not a sleep. */
 #define NOISE_NS (OS_MS / 20)
 
 enum {
     SLEEPER_PERIOD_SHARE = 8, /* of its sleep so far */
-    MAPS_COST_SHARE = 20,     /* reading the mappings takes at most this part of the time */
 };
 
 /* What a thread did between two looks at it. */
@@ -36,7 +33,7 @@ void poll_begin(struct sampler *sampler, struct thread *thread)
         struct thread_clocks clocks;
         threads_read_clocks(sampler, thread, &clocks);
         uint64_t age_ns = clocks.cpu_ns + clocks.wait_ns;
-        if (age_ns < SCAN_EVERY_NS) {
+        if (age_ns < NEWBORN_NS) {
             thread->start_ns = most(thread->start_ns - age_ns, thread->process->start_ns);
             thread->poll.at_ns = thread->start_ns;
             ledger_begin(&thread->ledger, thread->start_ns, LEDGER_RUNNING);
@@ -203,16 +200,58 @@ static void close_account(struct sampler *sampler, struct thread *thread)
           rest_ns);
 }
 
+static void take_farewell(struct sampler *sampler, const struct farewell *farewell)
+{
+    struct process *process = sampler->processes;
+    struct thread *thread = threads_find(sampler, farewell->tid);
+
+    /* A forked child finds those that its parent had not taken. */
+    if (farewell->time_ns < process->start_ns)
+        return;
+    if (!thread)
+        thread = threads_add(sampler, process, farewell->tid, farewell->name,
+                             most(farewell->born_ns, process->start_ns), LEDGER_PREEMPTED);
+    if (!thread)
+        return;
+    struct spell spell = {.from_ns = thread->poll.at_ns,
+                          .to_ns = farewell->time_ns,
+                          .spent.cpu_ns = excess(farewell->cpu_ns, thread->poll.clocks.cpu_ns)};
+    threads_rename(sampler, thread, farewell->name, farewell->time_ns);
+    if (spell.to_ns > spell.from_ns) {
+        account(sampler, thread, &spell);
+        thread->poll.arrivals = farewell->sleeps > 0;
+        account_rest(sampler, thread, spell.to_ns);
+        thread->poll.at_ns = spell.to_ns;
+    }
+    thread->poll.said_farewell = true;
+    thread->poll.due_ns = 0;
+}
+
+static void take_farewells(struct sampler *sampler)
+{
+    struct farewell farewell;
+    while (sampler->target.engine == WIRE_ENGINE_TIMER && farewells_take(&farewell))
+        take_farewell(sampler, &farewell);
+}
+
 static void poll_thread(struct sampler *sampler, struct thread *thread, uint64_t now_ns, bool last)
 {
     const struct ledger *ledger = &thread->ledger;
     uint64_t period_ns = most(sampler->rules.interval_ns, OS_MS);
 
+    if (thread->poll.said_farewell) {
+        /* Forgotten any sooner, it would be found again as a new thread. */
+        thread->poll.due_ns = now_ns + period_ns;
+        if (last || !os_clock_ns(threads_cpu_clock(thread->tid)))
+            threads_end(sampler, thread, thread->poll.at_ns);
+        return;
+    }
     if (!sampler->perf && (last || now_ns >= thread->poll.name_due_ns))
         check_name(sampler, thread, now_ns);
     if (has_slept_on(sampler, thread)) {
         thread->poll.at_ns = now_ns;
     } else if (!look(sampler, thread)) {
+        take_farewells(sampler);
         /* With perf events, the exit record is on its way, and has the right time. */
         if (!sampler->perf || sampler->has_lost) {
             close_account(sampler, thread);
@@ -237,6 +276,7 @@ uint64_t poll_threads(struct sampler *sampler, bool publish, bool last)
 {
     uint64_t now_ns = os_now_ns(), due_ns = UINT64_MAX;
 
+    take_farewells(sampler);
     for (struct process *process = sampler->processes; process; process = process->next) {
         for (struct thread *thread = process->threads, *next; thread; thread = next) {
             next = thread->next;
@@ -252,43 +292,4 @@ uint64_t poll_threads(struct sampler *sampler, bool publish, bool last)
             threads_mark_quiet(thread);
     }
     return due_ns;
-}
-
-static void check_mappings(struct sampler *sampler, struct process *process, uint64_t now_ns)
-{
-    struct process_pages pages;
-    uint32_t unloads = timer_signal_unloads();
-
-    if (!process->usage_due || now_ns < process->maps_allowed_ns ||
-        !processes_read_pages(sampler, process, &pages))
-        return;
-    if (pages.code == process->code_pages && unloads == process->unloads_seen &&
-        now_ns < process->maps_due_ns)
-        return;
-    process->code_pages = pages.code;
-    process->unloads_seen = unloads;
-    uint64_t cpu_before_ns = os_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    mappings_scan(sampler, process);
-    uint64_t cost_ns = os_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
-    process->maps_allowed_ns = now_ns + least(cost_ns * MAPS_COST_SHARE, MAPS_EVERY_NS);
-    /* One change often brings another that leaves the size as it is: look again soon. */
-    process->maps_due_ns =
-        now_ns < process->maps_due_ns ? process->maps_allowed_ns : now_ns + MAPS_EVERY_NS;
-}
-
-void poll_discover(struct sampler *sampler, uint64_t now_ns)
-{
-    for (struct process *process = sampler->processes; process; process = process->next) {
-        struct stat tasks;
-        /* The folder has a link for each thread, and two of its own. */
-        bool same_count = process->tasks_fd >= 0 && fstat(process->tasks_fd, &tasks) == 0 &&
-                          tasks.st_nlink == process->listed_threads + 2;
-        if (!same_count || process->end_ns != process->scanned_end_ns ||
-            now_ns >= process->scan_due_ns) {
-            processes_scan(sampler, process);
-            process->scanned_end_ns = process->end_ns;
-            process->scan_due_ns = now_ns + SCAN_EVERY_NS;
-        }
-        check_mappings(sampler, process, now_ns);
-    }
 }

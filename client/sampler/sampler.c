@@ -260,7 +260,7 @@ static void follow_advice(struct sampler *sampler)
 static void follow_code(struct sampler *sampler, uint64_t now_ns, bool last)
 {
     if (!sampler->perf)
-        poll_discover(sampler, now_ns);
+        discover_changes(sampler, now_ns);
     for (struct process *process = sampler->processes; process; process = process->next) {
         if (process->needs_mappings)
             mappings_scan(sampler, process);

@@ -62,7 +62,8 @@ struct thread {
     struct {
         struct thread_clocks clocks;
         uint64_t at_ns, due_ns, name_due_ns;
-        uint64_t arrivals; /* since the last sleep that it was given */
+        uint64_t arrivals;  /* since the last sleep that it was given */
+        bool said_farewell; /* its account is closed, though it may not have gone yet */
     } poll;
     struct {
         int id; /* -1 while it has none */
@@ -201,10 +202,11 @@ void switches_tend(struct sampler *sampler, uint64_t now_ns, bool publish);
 
 /* poll.c */
 void poll_begin(struct sampler *sampler, struct thread *thread);
-/* Looks for new threads, processes and mappings, where no perf events tell of them. */
-void poll_discover(struct sampler *sampler, uint64_t now_ns);
 /* Returns when the next thread is due. With `last`, every thread is, and nothing is held back. */
 uint64_t poll_threads(struct sampler *sampler, bool publish, bool last);
+
+/* discover.c */
+void discover_changes(struct sampler *sampler, uint64_t now_ns);
 
 /* timer.c */
 int timer_open(struct sampler *sampler, char message[SAMPLER_MESSAGE_SIZE]);

@@ -74,21 +74,6 @@ for (const name of ['ppoll', 'sigwait', 'resets']) {
   });
 }
 
-test('thousands of short threads are all there, with their CPU time', async (t) => {
-  const profile = await s.recordWith(sandbox(t), 'perf', lives('short'));
-  assert.equal(profile.threads.length, 3001);
-  const cpuTime = s.sum(s.named(profile.markers, 'Thread Running'), ({ data }) => data.cpu_time);
-  const own = Number(profile.run.stdout);
-  s.assertNear(cpuTime, own, 0.2 * own, 'cpu_time');
-  s.assertNear(s.running(profile.samples).length, cpuTime, 0.1 * own, 'running');
-});
-
-test('thousands of short threads run as usual under the timer engine', async (t) => {
-  const profile = await s.recordWith(sandbox(t), 'timer', lives('short'));
-  assert.ok(Number(profile.run.stdout) > 600);
-  assert.ok(profile.threads.length > 10);
-});
-
 test('attaching to a pre-fork server records the workers that it has', async (t) => {
   const profile = await s.attachAndRun(sandbox(t), 'perf', lives('prefork'));
   assert.equal(new Set(profile.threads.map(({ pid }) => pid)).size, 4);
@@ -96,11 +81,23 @@ test('attaching to a pre-fork server records the workers that it has', async (t)
 });
 
 for (const engine of s.ENGINES) {
+  test(`thousands of short threads are all there, with their CPU time, with ${engine}`, async (t) => {
+    const profile = await s.recordWith(sandbox(t), engine, lives('short'));
+    assert.equal(profile.threads.length, 3001);
+    const brief = profile.threads.filter(({ isMain }) => !isMain);
+    const runs = s.named(brief.flatMap(({ markers }) => markers), 'Thread Running');
+    const cpuTime = s.sum(runs, ({ data }) => data.cpu_time);
+    const own = Number(profile.run.stdout);
+    // The threads read their clocks before they end, and ending takes time too.
+    s.assertNear(cpuTime, own, 0.2 * own, 'cpu_time');
+    s.assertNear(s.running(brief.flatMap(({ samples }) => samples)).length, cpuTime, 0.1 * own, 'running');
+  });
+
   test(`a parallel make has a track for each compiler with ${engine}`, async (t) => {
     const box = sandbox(t);
     const rule = `\tgcc -O2 -D_GNU_SOURCE -c -o $@ '${s.workloadSource('states.c')}'\n`;
     writeFileSync(box.path('Makefile'), `all: a.o b.o c.o d.o\n%.o:\n${rule}`);
-    const profile = await s.recordWith(box, engine, ['make', '-j4']);
+    const profile = await s.recordWith(box, engine, ['make', '-rj4']);
     const compilers = profile.threads.filter(({ name }) => name === 'cc1');
     assert.equal(compilers.length, 4);
     const user = s.inState(compilers.flatMap(({ samples }) => samples), 'User');

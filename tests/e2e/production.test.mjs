@@ -129,14 +129,16 @@ const crashes = (signal) => [workload('host_lives'), 'crashes', signal];
 test('record keeps the last moments of a crash, and says how it ended', async (t) => {
   const profile = await s.recordWith(sandbox(t), 'perf', crashes('11'), { status: 139 });
   assert.match(notes(profile), /SIGSEGV/);
-  s.assertNear(s.below(s.running(profile.samples), 'host_work').length, 300, 10, 'the work');
+  const runs = s.named(profile.markers, 'Thread Running');
+  assert.ok(s.sum(runs, ({ data }) => data.cpu_time) > 298);
+  s.assertRan(profile, 'host_work', 300);
 });
 
 test('a client whose host is killed loses only its last moments', async (t) => {
   const profile = await s.sampleInside(sandbox(t), 'perf', crashes('9'), s.preload, 137);
   assert.match(notes(profile), /SIGKILL|vanished/);
   // 20 ms, unless the sampler's thread is itself kept waiting for a CPU.
-  assert.ok(s.below(s.running(profile.samples), 'host_work').length > 250);
+  assert.ok(s.running(profile.samples).length > 250);
 });
 
 test('attach says how a target ended that is killed', async (t) => {

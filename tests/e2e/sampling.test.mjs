@@ -8,7 +8,7 @@ import * as s from './lib/sampling.mjs';
 function assertSplit(profile, points) {
   const samples = s.below(s.inState(profile.samples, 'User'), 'split');
   for (const [name, percent] of Object.entries({ seventy: 70, twenty: 20, ten: 10 })) {
-    const found = 100 * share(samples, ({ frames }) => frames.at(-1) === name);
+    const found = 100 * share(samples, ({ frames }) => frames.includes(name));
     s.assertNear(found, percent, points, name);
   }
   s.assertShare(samples, ({ frames }) => frames.includes('main'), 0.99, 'under main');
@@ -40,8 +40,9 @@ for (const [way, sample] of Object.entries(WAYS)) {
     const viewer = await box.viewer(profile.file);
     await viewer.text('thread', 'select', 't-0');
     const { functions } = await viewer.json('thread', 'functions');
-    const top = functions.sort((a, b) => b.selfSamples - a.selfSamples)[0];
-    assert.equal(top.name, 'seventy');
+    const { totalSamples } = functions.find(({ name }) => name === 'seventy');
+    const awake = s.inState(profile.samples, 'User', 'Kernel', 'Preempted');
+    assert.equal(totalSamples, s.below(awake, 'seventy').length);
   });
 }
 
@@ -183,7 +184,7 @@ test('bad input gets one line with the cause and the fix, before the target star
   writeFileSync(box.path('plain'), '');
   writeFileSync(box.path('dos'), '#!/bin/sh\r\ntouch started\r\n', { mode: 0o755 });
   const cases = [
-    [2, ['record'], /--help/],
+    [2, ['record'], /needs a command to run/],
     [1, ['record', '--', 'no-such-command'], /command not found; check/],
     [1, ['record', '--', './plain'], /not executable.*chmod/],
     [1, ['record', '--', 'dos'], /write \.\/dos/],

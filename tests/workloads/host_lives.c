@@ -128,18 +128,20 @@ static void ends_with_pthread_exit(char **arguments)
     pthread_exit(NULL);
 }
 
-static void *live_briefly(void *unused)
+static void *live_briefly(void *total_ns)
 {
-    work_spin_ns(WORK_MS / 5);
-    return unused;
+    work_spin_ns(WORK_MS / 2);
+    *(uint64_t *)total_ns += work_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    return NULL;
 }
 
 static void short_threads(char **arguments)
 {
+    uint64_t total_ns = 0;
     (void)arguments;
     for (int i = 0; i < 3000; i++)
-        pthread_join(work_thread(live_briefly, NULL), NULL);
-    printf("%.1f\n", (double)work_clock_ns(CLOCK_PROCESS_CPUTIME_ID) / 1e6);
+        pthread_join(work_thread(live_briefly, &total_ns), NULL);
+    printf("%.1f\n", (double)total_ns / 1e6);
 }
 
 static void *take_name_late(void *name)
@@ -185,13 +187,9 @@ static void grows(char **arguments)
     host_work(150);
 }
 
-/* Prints how long it has lived, and dies of a signal. */
 static void crashes(char **arguments)
 {
-    uint64_t start_ns = work_clock_ns(CLOCK_MONOTONIC);
     host_work(300);
-    printf("%.1f\n", (double)(work_clock_ns(CLOCK_MONOTONIC) - start_ns) / 1e6);
-    fflush(stdout);
     raise((int)strtol(arguments[0], NULL, 10));
 }
 
