@@ -67,7 +67,6 @@ int rings_memory_open(struct rings_memory *memory, int fd, struct error *error)
         .ticks = header->clock == TRACE_CLOCK_TICKS,
         .older = {header->start_ns, header->start_ticks},
         .newer = read_clocks(),
-        .ns_per_tick = 1,
     };
     memory->start_ns = memory->older.ns < memory->newer.ns ? memory->older.ns : memory->newer.ns;
     return 0;
@@ -95,8 +94,7 @@ void rings_memory_tick(struct rings_memory *memory)
         memory->older = memory->newer;
         memory->newer = memory->now;
     }
-    if (memory->ticks && memory->now.ticks > memory->older.ticks &&
-        memory->now.ns > memory->older.ns)
+    if (memory->now.ticks > memory->older.ticks && memory->now.ns > memory->older.ns)
         memory->ns_per_tick = (double)(memory->now.ns - memory->older.ns) /
                               (double)(memory->now.ticks - memory->older.ticks);
 }

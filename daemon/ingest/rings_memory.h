@@ -36,7 +36,12 @@ void rings_memory_tick(struct rings_memory *memory);
 /* Never before the memory was made, nor after the last comparison. */
 static inline uint64_t rings_memory_time(const struct rings_memory *memory, uint64_t stamp)
 {
-    uint64_t now = memory->ticks ? memory->now.ticks : memory->now.ns;
+    uint64_t now = memory->now.ticks;
+
+    if (!memory->ticks)
+        return stamp < memory->start_ns ? memory->start_ns
+               : stamp < memory->now.ns ? stamp
+                                        : memory->now.ns;
     double age_ns = stamp < now ? (double)(now - stamp) * memory->ns_per_tick : 0;
     return age_ns < (double)(memory->now.ns - memory->start_ns) ? memory->now.ns - (uint64_t)age_ns
                                                                 : memory->start_ns;

@@ -97,3 +97,11 @@ test('in a pid namespace, waits, holders and skipped threads keep to the right t
   const { threads } = await box.record([...apart, workload('zones'), 'skip']);
   assert.ok(threads.every(({ isMain }) => isMain));
 });
+
+test('PROFD_LOCKS=all records the acquires that did not wait, too', async (t) => {
+  const env = { PROFD_LOCKS: ' All\r' };
+  const profile = await sandbox(t).record([pthreadLocks, 'deadlock'], ['--locks'], { env });
+  const waits = named(profile, 'Lock Wait').map(({ data }) => data);
+  const { address } = waits.find(({ open }) => open);
+  assert.equal(waits.filter((each) => each.address === address && each.uncontended).length, 1);
+});

@@ -236,3 +236,14 @@ test('zones go on after the daemon has been killed and started again', async (t)
   await box.daemon();
   await until('more zones', async () => named(await box.export(), 'waiting').length > before);
 });
+
+test('Python loads the library late, and makes zones through its plain functions', async (t) => {
+  const script = `
+import ctypes, sys
+profd = ctypes.CDLL(sys.argv[1])
+profd.profd_zone_begin(b"script", b"python", 0)
+profd.profd_zone_text(b"through ctypes")
+profd.profd_zone_end()`;
+  const profile = await sandbox(t).record(['python3', '-c', script, library('libprofd.so')]);
+  assert.equal(only(profile, 'script').data.message, 'through ctypes');
+});
