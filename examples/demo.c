@@ -17,8 +17,10 @@ static int shared_core;
 
 /* A macro, so that the time counts as its caller's own. */
 #define COMPUTE(rounds)                                                                            \
-    for (int i = 0; i < (rounds)*100000; i++)                                                      \
-    result = result * 6364136223846793005u + 1
+    do {                                                                                           \
+        for (int i = 0; i < (rounds)*100000; i++)                                                  \
+            result = result * 6364136223846793005u + 1;                                            \
+    } while (0)
 
 static void pause_ms(long ms)
 {

@@ -155,7 +155,8 @@ export class RecordingView {
         const report = await get('report', { ...(whole ? {} : span), top: TOP });
         this.#shown = { strips, report, entry };
       }
-      if (this.#picked) this.#report = await get('report', { ...spanQuery(this.#picked), top: TOP });
+      if (this.#picked)
+        this.#report = await get('report', { ...spanQuery(this.#picked), top: TOP });
       say('problem');
     } catch (error) {
       if (signal.aborted) return;

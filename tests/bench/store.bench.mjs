@@ -46,7 +46,10 @@ async function bytesRow(box, name) {
   const [{ id, samples, lost }] = await box.json(['list']);
   assert.ok(samples > 100 && lost === 0, `${name}: ${samples} samples, ${lost} lost`);
   const folder = join(box.data, 'recordings', id);
-  const bytes = readdirSync(folder).reduce((sum, file) => sum + statSync(join(folder, file)).size, 0);
+  const bytes = readdirSync(folder).reduce(
+    (sum, file) => sum + statSync(join(folder, file)).size,
+    0,
+  );
   return {
     measure: `Stored bytes a sample, ${SECONDS} s of ${name} at 1 kHz`,
     ours: (bytes / samples).toFixed(1),
@@ -75,6 +78,7 @@ async function speedRows(box) {
 
 export default async function () {
   const rows = [];
-  for (const name of Object.keys(PROGRAMS)) rows.push(await inSandbox((box) => bytesRow(box, name)));
+  for (const name of Object.keys(PROGRAMS))
+    rows.push(await inSandbox((box) => bytesRow(box, name)));
   return [...rows, ...(await inSandbox(speedRows))];
 }

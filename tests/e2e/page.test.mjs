@@ -82,7 +82,10 @@ test('an empty page says how to attach, and a recording appears, grows and ends 
   await page.getByRole('region', { name: 'Top functions' }).getByText('hot').first().waitFor();
   assert.ok(await page.getByRole('button', { name: 'Delete' }).isDisabled());
   const legend = await page.locator('#legend').textContent();
-  await until('the strips to grow', async () => (await page.locator('#legend').textContent()) !== legend);
+  await until(
+    'the strips to grow',
+    async () => (await page.locator('#legend').textContent()) !== legend,
+  );
 
   await client.stop('SIGKILL');
   await page.locator('.badge.live').first().waitFor({ state: 'detached' });
@@ -141,7 +144,9 @@ test('a window is handed to the viewer by postMessage, with its names', async (t
   await drag(page, 0.6, 0.8);
   await page.getByText('shows an error in place of the profile').click();
   await page.getByText('reach your local network').waitFor();
-  const tab = await tabOpenedBy(page, () => page.getByRole('button', { name: 'Hand it over' }).click());
+  const tab = await tabOpenedBy(page, () =>
+    page.getByRole('button', { name: 'Hand it over' }).click(),
+  );
   assert.match(tab.url(), /\/from-post-message\//);
   const text = await until('the profile', () => tab.evaluate('window.injected'));
   const profile = new Profile(JSON.parse(text));
@@ -151,13 +156,20 @@ test('a window is handed to the viewer by postMessage, with its names', async (t
 
 test('every format downloads', async (t) => {
   const { page } = await startWithRecording(t, { seconds: 1 });
-  const openings = { Gecko: /"stackTable"/, Processed: /preprocessedProfileVersion/, Folded: /;hot \d+/ };
+  const openings = {
+    Gecko: /"stackTable"/,
+    Processed: /preprocessedProfileVersion/,
+    Folded: /;hot \d+/,
+  };
   for (const name of [...Object.keys(openings), 'pprof']) {
     await page.getByText('Download', { exact: true }).click();
     const link = page.getByRole('link', { name: new RegExp(`^${name}`) });
     const [download] = await Promise.all([page.waitForEvent('download'), link.click()]);
     const bytes = readFileSync(await download.path());
-    assert.match((bytes[0] === 0x1f ? gunzipSync(bytes) : bytes).toString(), openings[name] ?? /hot/);
+    assert.match(
+      (bytes[0] === 0x1f ? gunzipSync(bytes) : bytes).toString(),
+      openings[name] ?? /hot/,
+    );
   }
 });
 
@@ -165,14 +177,19 @@ test('through a forwarded port of another number, it links, pins and deletes', a
   const { box, daemon } = await start(t);
   const forwarder = createTcpServer((near) => {
     const far = connect(daemon.port, '127.0.0.1').on('error', () => near.destroy());
-    near.on('error', () => far.destroy()).pipe(far).pipe(near);
+    near
+      .on('error', () => far.destroy())
+      .pipe(far)
+      .pipe(near);
   });
   const url = new URL(daemon.url);
   url.host = `localhost:${await listen(box, forwarder)}`;
   const { id } = await synthetic(box);
   const page = await openPage(box, browser, url.href);
 
-  const link = parseViewerLink(await page.getByRole('link', { name: /^Open/ }).getAttribute('href'));
+  const link = parseViewerLink(
+    await page.getByRole('link', { name: /^Open/ }).getAttribute('href'),
+  );
   assert.equal(`${link.symbolServer}/`, url.href);
   assert.equal(link.profileUrl, `${url}recordings/${id}/profile`);
 
@@ -189,7 +206,11 @@ test('through a forwarded port of another number, it links, pins and deletes', a
 });
 
 test('a trigger is listed, and picks the range that it pins', async (t) => {
-  const { daemon, id, page } = await startWithRecording(t, { seconds: 60, rate: 100, 'crash-at': 30 });
+  const { daemon, id, page } = await startWithRecording(t, {
+    seconds: 60,
+    rate: 100,
+    'crash-at': 30,
+  });
   await page.getByRole('navigation').getByText('1 trigger').waitFor();
   const triggers = page.getByRole('region', { name: 'Triggers' });
   assert.match(await triggers.innerText(), /SIGSEGV/);
