@@ -10,7 +10,8 @@ import {
   writeFileSync,
 } from 'node:fs';
 import test from 'node:test';
-import { http, synthetic } from './lib/daemon.mjs';
+import { synthetic } from './lib/daemon.mjs';
+import { functionsOf, loadAnHour } from './lib/exports.mjs';
 import { profdPath, sandbox, share, workload } from './lib/index.mjs';
 
 const near = (value, expected, slack) =>
@@ -20,12 +21,6 @@ async function save(box, format, ...args) {
   const file = box.path(`saved.${format}`);
   await box.profd(['export', '--format', format, '-o', file, ...args]);
   return file;
-}
-
-async function functionsOf(viewer, ...flags) {
-  await viewer.text('thread', 'select', 't-0');
-  const { functions } = await viewer.json('thread', 'functions', '--limit', '1000', ...flags);
-  return Object.fromEntries(functions.map((each) => [each.name, each]));
 }
 
 /** Milliseconds by function, with what it calls, as `go tool pprof` counts them. */
@@ -90,7 +85,7 @@ test('states and inlined calls survive symbolication, and source can be embedded
     const viewer = await box.viewer(source);
     const all = await functionsOf(viewer, '--include-idle');
     const awake = await functionsOf(viewer);
-    assert.ok(all.rest.totalSamples > 150 && (awake.rest?.totalSamples ?? 0) < all.rest.totalSamples - 150);
+    assert.ok(all.rest.totalSamples - (awake.rest?.totalSamples ?? 0) > 150);
     assert.ok(awake.tokenize.totalSamples > 80);
     const tree = await viewer.text('thread', 'samples-top-down', '--json');
     assert.match(tree, /"inlineStatus": *"inlined"/);
@@ -183,22 +178,7 @@ test('past the budget sleeps fold first, then all is thinned, and both are said'
   assert.equal((await functionsOf(viewer, '--include-idle')).nap.selfSamples, 18_000);
 });
 
-test('an hour of 64 threads loads in the viewer in both formats', async (t) => {
-  const box = sandbox(t);
-  const daemon = await box.daemon();
-  const { id } = await synthetic(box, { seconds: 3600, threads: 64, busy: 1 });
-
-  for (const format of ['gecko', 'processed']) {
-    const url = `${daemon.url}recordings/${id}/profile?format=${format}`;
-    const viewer = await box.viewer(url, { symbolServer: daemon.url.slice(0, -1) });
-    assert.equal((await viewer.json('profile', 'info')).threadCount, 64);
-    const { hot, main } = await functionsOf(viewer);
-    near(hot.selfSamples / main.totalSamples, 0.7, 0.12);
-    await viewer.close();
-  }
-  const strips = (await http(`${daemon.url}recordings/${id}/strips`)).json();
-  assert.equal(strips.thread_count, 64);
-});
+test('an hour of 64 threads loads in the viewer in both formats', (t) => loadAnHour(t, 20));
 
 test('a file is private, follows its link, and is never replaced by half a profile', async (t) => {
   const box = sandbox(t);

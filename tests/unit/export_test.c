@@ -109,7 +109,8 @@ static json_t *exported_json_new(struct maker *maker, enum export_format format)
     struct bytes text = {0};
 
     assert_int_equal(export_write(export, &(struct export_sink){EXPORT_PLAIN, collect, &text}), 0);
-    json_t *json = json_loadb((char *)text.items, text.count, JSON_REJECT_DUPLICATES, NULL);
+    json_t *json = json_loadb((char *)text.items, text.count,
+                              JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, NULL);
     assert_non_null(json);
     vec_free(&text);
     export_close(export);
@@ -122,6 +123,42 @@ static void recording_with_nothing_in_it_still_has_a_thread(void **state)
         json_t *profile = exported_json_new(*state, format);
         assert_int_equal(json_array_size(json_object_get(profile, "threads")), 1);
         json_decref(profile);
+    }
+}
+
+static uint64_t odd_number(unsigned short *seed)
+{
+    static const uint64_t scales[] = {1, 1, 1000, MS, 30 * MS, CLOCK_SECOND, UINT64_MAX / 4};
+    uint64_t scale = scales[(size_t)nrand48(seed) % COUNT_OF(scales)];
+    return (uint64_t)(nrand48(seed) % 5) * scale;
+}
+
+static void any_records_give_a_profile_and_a_report(void **state)
+{
+    static const char *const texts[] = {NULL, "a", "0x12", "GeckoMain", HOSTILE};
+    unsigned short seed[3] = {10, 11, 12};
+
+    for (int round = 0; round < 12; round++) {
+        for (int i = 0; i < 150; i++) {
+            struct store_record record = {.type = STORE_PROCESS + (uint32_t)(nrand48(seed) % 14)};
+            record.pid = 100 + (uint32_t)(nrand48(seed) % 3);
+            record.tid = 99 + (uint32_t)(nrand48(seed) % 5);
+            record.time_ns = (uint64_t)nrand48(seed) - 100 * MS;
+            record.duration_ns = odd_number(seed) % (3 * CLOCK_SECOND);
+            for (size_t j = 0; j < STORE_VALUES_MAX; j++)
+                record.values[j] = odd_number(seed);
+            for (size_t j = 0; j < STORE_TEXTS_MAX; j++)
+                record.texts[j] = texts[(size_t)nrand48(seed) % COUNT_OF(texts)];
+            maker_put(*state, record.texts[5], i % 50 == 0, record);
+        }
+        struct model *model = maker_load(*state, 2 * CLOCK_SECOND, NULL);
+        json_t *results[] = {report_json_new(model, NULL, 100), report_strips_new(model, 50, 10),
+                             exported_json_new(*state, EXPORT_GECKO),
+                             exported_json_new(*state, EXPORT_PROCESSED)};
+        for (size_t i = 0; i < COUNT_OF(results); i++) {
+            assert_true(json_is_array(json_object_get(results[i], "threads")));
+            json_decref(results[i]);
+        }
     }
 }
 
@@ -281,6 +318,7 @@ int main(void)
         cmocka_unit_test(any_bytes_survive_each_encoding),
         cmocka_unit_test(milliseconds_are_written_to_the_nanosecond),
         MAKER_TEST(recording_with_nothing_in_it_still_has_a_thread),
+        MAKER_TEST(any_records_give_a_profile_and_a_report),
         MAKER_TEST(zone_shows_its_colour_and_what_is_unavailable),
         MAKER_TEST(sink_that_fails_is_not_called_again),
         MAKER_TEST(stopped_export_leaves_the_old_file_alone),

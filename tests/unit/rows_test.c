@@ -45,6 +45,13 @@ static void lay_out(struct fixture *fixture, size_t budget, bool weighted)
                         fixture->model.to_ns - 1);
 }
 
+static struct row row_at(const struct fixture *fixture, size_t index)
+{
+    assert_true(index < fixture->rows.count);
+    return index < fixture->rows.count && fixture->rows.items ? fixture->rows.items[index]
+                                                              : (struct row){0};
+}
+
 static void clear(struct fixture *fixture)
 {
     vec_free(&fixture->thread.slices);
@@ -121,9 +128,9 @@ static void work_with_the_period_of_an_interval_does_not_alias(void **state)
     lay_out(&fixture, ROWS_BUDGET, false);
     assert_int_equal(fixture.rows.count, 1000);
     for (size_t i = 0; i < 1000; i++) {
-        running += fixture.rows.items[i].state == WIRE_STATE_USER;
+        running += row_at(&fixture, i).state == WIRE_STATE_USER;
         assert_in_range(running * 5 + 10, i, i + 20);
-        assert_in_range(fixture.rows.items[i].time_ns / MS + 3, i, i + 6);
+        assert_in_range(row_at(&fixture, i).time_ns / MS + 3, i, i + 6);
     }
     clear(&fixture);
 }
@@ -158,8 +165,8 @@ static void long_sleeps_fold_before_any_sample_is_thinned(void **state)
     lay_out(&fixture, 1005, false);
     assert_true(fixture.plan.folded && fixture.plan.interval_ns == MS);
     assert_int_equal(fixture.rows.count, 1002);
-    assert_int_equal(fixture.rows.items[500].time_ns, 500 * MS);
-    assert_int_equal(fixture.rows.items[501].time_ns, 60499 * MS);
+    assert_int_equal(row_at(&fixture, 500).time_ns, 500 * MS);
+    assert_int_equal(row_at(&fixture, 501).time_ns, 60499 * MS);
 
     lay_out(&fixture, 300, false);
     assert_int_equal(fixture.plan.interval_ns, 4 * MS);
@@ -177,8 +184,8 @@ static void gap_has_an_empty_row_at_each_edge(void **state)
     add(&fixture, MS, 1, WIRE_STATE_USER);
     lay_out(&fixture, ROWS_BUDGET, false);
     assert_int_equal(fixture.rows.count, 5);
-    assert_true(!fixture.rows.items[2].stack && fixture.rows.items[2].time_ns == 2 * MS);
-    assert_true(!fixture.rows.items[3].stack && fixture.rows.items[3].time_ns == 999 * MS);
+    assert_true(!row_at(&fixture, 2).stack && row_at(&fixture, 2).time_ns == 2 * MS);
+    assert_true(!row_at(&fixture, 3).stack && row_at(&fixture, 3).time_ns == 999 * MS);
     clear(&fixture);
 }
 
