@@ -26,11 +26,14 @@ set_target_properties(profd_shared PROPERTIES EXPORT_NAME client)
 set_target_properties(profd_static PROPERTIES EXPORT_NAME client_static)
 add_library(profd::client ALIAS profd_shared)
 add_library(profd::client_static ALIAS profd_static)
+# clang-tidy 14 loses track of va_start in a file that it is given twice.
+set_target_properties(profd_static PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 set_target_properties(profd_preload PROPERTIES OUTPUT_NAME profd-preload)
 
 # The collector that `--itt` points a program's ITT calls at. It needs no sampler.
-file(GLOB itt_sources CONFIGURE_DEPENDS itt/*.c trace/*.c os/proc.c os/socket.c)
-add_library(profd_itt SHARED ${itt_sources})
+file(GLOB itt_sources CONFIGURE_DEPENDS itt/*.c)
+add_library(profd_itt SHARED ${itt_sources}
+  "$<FILTER:$<TARGET_OBJECTS:profd_core>,INCLUDE,profd_core.dir/[./]*(trace/|os/proc|os/socket)>")
 target_link_libraries(profd_itt PRIVATE Threads::Threads)
 set_target_properties(profd_itt PROPERTIES OUTPUT_NAME profd-itt)
 
