@@ -2,7 +2,7 @@
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 include(kernel-headers.cmake)
-add_compile_options(-fno-plt)
+add_compile_options(-fno-plt -fno-lto)
 
 file(GLOB core_sources CONFIGURE_DEPENDS api/*.c os/*.c sampler/*.c stream/*.c trace/*.c)
 add_library(profd_core OBJECT ${core_sources})
@@ -29,6 +29,15 @@ add_library(profd::client_static ALIAS profd_static)
 # clang-tidy 14 loses track of va_start in a file that it is given twice.
 set_target_properties(profd_static PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 set_target_properties(profd_preload PROPERTIES OUTPUT_NAME profd-preload)
+
+# One object with its inner names made local, so that none can clash with a name of the host's.
+set(merged ${CMAKE_CURRENT_BINARY_DIR}/profd.o)
+add_custom_command(TARGET profd_static POST_BUILD
+  COMMAND ${CMAKE_LINKER} -r --whole-archive $<TARGET_FILE:profd_static> -o ${merged}
+  COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${merged}
+  COMMAND ${CMAKE_COMMAND} -E rm $<TARGET_FILE:profd_static>
+  COMMAND ${CMAKE_AR} rcs $<TARGET_FILE:profd_static> ${merged}
+  VERBATIM)
 
 # The collector that `--itt` points a program's ITT calls at. It needs no sampler.
 file(GLOB itt_sources CONFIGURE_DEPENDS itt/*.c)

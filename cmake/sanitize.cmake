@@ -1,9 +1,16 @@
 # PROFD_SANITIZE instruments whatever links profd_sanitize: the daemon, the command, unit tests and
-# fuzz targets. They use the client through profd_inner_client, which is then instrumented too.
+# fuzz targets. They use the client through profd_inner_client, which keeps its inner names and is
+# instrumented too.
 set(PROFD_SANITIZE "" CACHE STRING "address (with undefined), thread, or fuzzer (needs clang)")
 add_library(profd_sanitize INTERFACE)
+
+get_target_property(core_sources profd_core SOURCES)
+file(GLOB hook_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/client/hooks/*.c)
+add_library(profd_inner_client STATIC ${core_sources} ${hook_sources})
+target_include_directories(profd_inner_client PUBLIC ${PROJECT_SOURCE_DIR}/client/include)
+target_link_libraries(profd_inner_client PUBLIC Threads::Threads profd_sanitize)
+
 if(NOT PROFD_SANITIZE)
-  add_library(profd_inner_client ALIAS profd_static)
   return()
 endif()
 
@@ -18,12 +25,6 @@ set(sanitize -fsanitize=${sanitizers_${PROFD_SANITIZE}})
 target_compile_options(profd_sanitize INTERFACE ${sanitize} -fno-sanitize-recover=all
   -fno-omit-frame-pointer -O1 $<$<C_COMPILER_ID:GNU>:-Wno-tsan>)
 target_link_options(profd_sanitize INTERFACE ${sanitize})
-
-get_target_property(core_sources profd_core SOURCES)
-file(GLOB hook_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/client/hooks/*.c)
-add_library(profd_inner_client STATIC ${core_sources} ${hook_sources})
-target_include_directories(profd_inner_client PUBLIC ${PROJECT_SOURCE_DIR}/client/include)
-target_link_libraries(profd_inner_client PUBLIC Threads::Threads profd_sanitize)
 
 # The libraries go into programs that have no sanitizer's runtime, so they can only trap.
 if(PROFD_SANITIZE STREQUAL "address")

@@ -34,6 +34,12 @@ test("the preload library exports only profd's names and those that it wraps in 
   );
 });
 
+test("the static library has no name that could clash with a host's", async (t) => {
+  const box = sandbox(t);
+  const own = await names(box, ['--extern-only', '--defined-only', library('libprofd.a')]);
+  assert.deepEqual(own, await exported(box, 'libprofd.so'));
+});
+
 test('the libraries link libc alone', async (t) => {
   const box = sandbox(t);
   for (const name of ['libprofd.so', 'libprofd-preload.so', 'libprofd-itt.so']) {

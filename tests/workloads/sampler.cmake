@@ -6,10 +6,12 @@ function(sampler_workload name source)
   target_link_libraries(${name} PRIVATE Threads::Threads)
 endfunction()
 
-foreach(name split states host_signals host_lives host_stacks no_perf host_service)
+foreach(name split states host_signals host_lives host_stacks no_perf host_service
+    gaps pingpong timed replay)
   sampler_workload(${name} ${name})
 endforeach()
 target_link_libraries(host_service PRIVATE profd_shared)
+target_link_libraries(replay PRIVATE profd_daemon profd_inner_client)
 
 sampler_workload(split_linked split -DLINKED)
 target_link_libraries(split_linked PRIVATE profd_shared)
