@@ -12,7 +12,8 @@ function allowed(from, to) {
         return 1
     if (to[1] == "client")
         return from[1] == "client" || from[2] == "cli"
-    return to[1] == "daemon" && from[1] == "daemon" && (to[2] in rank) && rank[to[2]] <= rank[from[2]]
+    return to[1] == "daemon" && from[1] == "daemon" &&
+        (to[2] in rank) && rank[to[2]] <= rank[from[2]]
 }
 
 /^[ \t]*#[ \t]*include[ \t]*("|<(client|daemon|tests)\/)/ {

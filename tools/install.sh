@@ -17,7 +17,11 @@ as_root() {
 
 # Root's cache is outside its home, so that the ordinary user who runs the tests can read it.
 cache_folder() {
-    if is_root; then echo /var/cache/profd-dev; else echo "${XDG_CACHE_HOME:-$HOME/.cache}/profd-dev"; fi
+    if is_root; then
+        echo /var/cache/profd-dev
+    else
+        echo "${XDG_CACHE_HOME:-$HOME/.cache}/profd-dev"
+    fi
 }
 
 list_entries() {

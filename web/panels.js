@@ -10,7 +10,8 @@ const card = (title, content) =>
   html('section', { class: 'card', 'aria-label': title }, html('h2', {}, title), content);
 
 /** With no rows it says `whenEmpty`, or is left out. A row of one cell adds to the row above.
- * @param {string} title @param {string[]} heads @param {Child[][]} rows @param {string} [whenEmpty] */
+ * @param {string} title @param {string[]} heads @param {Child[][]} rows
+ * @param {string} [whenEmpty] */
 function tableCard(title, heads, rows, whenEmpty) {
   if (!rows.length) return whenEmpty && card(title, html('p', { class: 'faint' }, whenEmpty));
   const head = html('tr', {}, ...heads.map((text) => html('th', { scope: 'col' }, text)));

@@ -56,3 +56,11 @@ char *text_printable_new(const char *text)
 {
     return cleaned(text, strlen(text), false);
 }
+
+size_t text_length_within(const char *text, size_t max)
+{
+    size_t length = strnlen(text, max);
+    while (length && (text[length] & 0xc0) == 0x80)
+        length--;
+    return length;
+}

@@ -5,10 +5,7 @@
 
 size_t store_text_length(const char *text)
 {
-    size_t length = strnlen(text, STORE_TEXT_BYTES_MAX);
-    while (length && (text[length] & 0xc0) == 0x80)
-        length--;
-    return length;
+    return text_length_within(text, STORE_TEXT_BYTES_MAX);
 }
 
 void store_text_put(struct bytes *body, const char *text)

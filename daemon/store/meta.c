@@ -3,33 +3,22 @@
 
 #include <string.h>
 
+#include "daemon/base/json.h"
 #include "daemon/base/text.h"
 #include "daemon/store/segment.h"
 
-/* Cut between characters to fit. */
 static void copy_text(char *into, size_t size, const char *text)
 {
-    size_t length = strnlen(text, size - 1);
-    while (length && (text[length] & 0xc0) == 0x80)
-        length--;
+    size_t length = text_length_within(text, size - 1);
     memcpy(into, text, length);
     into[length] = 0;
-}
-
-static json_t *text_json_new(const char *bytes, size_t size)
-{
-    char *text = text_utf8_new(bytes, size);
-    json_t *json = json_string(text);
-    free(text);
-    return json;
 }
 
 static json_t *trigger_json_new(const struct store_trigger *trigger)
 {
     return json_pack("{sI sI sI sI so}", "time_ns", (json_int_t)trigger->time_ns, "duration_ns",
                      (json_int_t)trigger->duration_ns, "from_ns", (json_int_t)trigger->from_ns,
-                     "to_ns", (json_int_t)trigger->to_ns, "reason",
-                     text_json_new(trigger->reason, sizeof trigger->reason));
+                     "to_ns", (json_int_t)trigger->to_ns, "reason", json_text_new(trigger->reason));
 }
 
 json_t *store_meta_json_new(const struct store_meta *meta)
@@ -40,8 +29,8 @@ json_t *store_meta_json_new(const struct store_meta *meta)
     // clang-format off
     return json_pack("{si so so sI sI sI sI sI sI sI sb sb sb so}",
                      "version", STORE_VERSION,
-                     "id", text_json_new(meta->id, sizeof meta->id),
-                     "name", text_json_new(meta->name, sizeof meta->name),
+                     "id", json_text_new(meta->id),
+                     "name", json_text_new(meta->name),
                      "pid", (json_int_t)meta->pid,
                      "start_ns", (json_int_t)meta->start_ns,
                      "start_wall_ns", (json_int_t)meta->start_wall_ns,

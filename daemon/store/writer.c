@@ -30,7 +30,7 @@ struct store_writer {
     bool has_written;    /* a frame, ever */
     uint64_t now_ns;     /* the last time known */
     uint64_t written_ns; /* where the last frame on the disk ends */
-    uint64_t cut_ns;
+    uint64_t began_ns;   /* the last time known when the segment began */
     uint64_t segment_ns, segment_bytes;
 
     struct loss open, dropped;
@@ -78,7 +78,7 @@ static void cover(struct store_writer *writer, uint64_t from_ns, uint64_t to_ns)
     struct store_segment *segment = &writer->appender.segment;
     if (!writer->has_time) {
         writer->has_time = true;
-        writer->cut_ns = store_end_ns(to_ns, writer->segment_ns);
+        writer->began_ns = to_ns;
         segment->earliest_ns = from_ns;
     }
     if (from_ns < segment->earliest_ns)
@@ -95,7 +95,7 @@ static void start_segment(struct store_writer *writer)
     store_encoder_next_segment(&writer->encoder);
     store_holds_next_segment(&writer->holds);
     writer->listed_origins = writer->held_bytes = 0;
-    writer->cut_ns = store_end_ns(writer->now_ns, writer->segment_ns);
+    writer->began_ns = writer->now_ns;
 }
 
 static void list_binaries(struct store_writer *writer)
@@ -177,10 +177,14 @@ static int encode_holds(struct store_writer *writer)
     return 0;
 }
 
+static bool segment_is_old(const struct store_writer *writer)
+{
+    return writer->now_ns - writer->began_ns >= writer->segment_ns;
+}
+
 static bool segment_is_full(const struct store_writer *writer)
 {
-    return writer->now_ns >= writer->cut_ns ||
-           writer->appender.segment.bytes >= writer->segment_bytes ||
+    return segment_is_old(writer) || writer->appender.segment.bytes >= writer->segment_bytes ||
            writer->encoder.dictionary.bytes - writer->held_bytes >= DICTIONARY_BYTES;
 }
 
@@ -219,7 +223,7 @@ void store_append(struct store_writer *writer, const struct store_record *record
     encode(writer, record);
     weigh(&writer->open, record);
     writer->has_news = true;
-    if (writer->encoder.entries.count >= FRAME_BYTES || writer->now_ns >= writer->cut_ns)
+    if (writer->encoder.entries.count >= FRAME_BYTES || segment_is_old(writer))
         store_seal(writer);
 }
 

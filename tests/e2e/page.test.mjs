@@ -1,14 +1,21 @@
 // The daemon's own page, in Chromium.
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { readFileSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { connect, createServer as createTcpServer } from 'node:net';
 import test, { after, before } from 'node:test';
 import { gunzipSync } from 'node:zlib';
 import { launchBrowser, openPage } from './lib/browser.mjs';
 import { entryOf, spawnSynthetic, synthetic } from './lib/daemon.mjs';
-import { Profile, loadProfile, parseViewerLink, sandbox, until } from './lib/index.mjs';
+import {
+  Profile,
+  findProgram,
+  loadProfile,
+  parseViewerLink,
+  sandbox,
+  until,
+} from './lib/index.mjs';
 
 let browser;
 before(async () => (browser = await launchBrowser()));
@@ -226,7 +233,11 @@ test('a trigger is listed, and picks the range that it pins', async (t) => {
 
 test('a name that looks like markup stays text', async (t) => {
   const name = '<img src=x><b>';
-  const { page } = await startWithRecording(t, { seconds: 1, name });
+  const { box, daemon } = await start(t);
+  symlinkSync(findProgram('sleep'), box.path(name));
+  await box.profd(['record', '--name', name, '--', box.path(name), '0.2']);
+  const page = await openPage(box, browser, daemon.url);
+  assert.equal(await page.locator('.thread .clip').textContent(), name);
   assert.equal(await page.locator('#name').textContent(), name);
   assert.equal(await page.locator('nav b').textContent(), name);
   assert.equal(await page.locator('main img, nav img').count(), 0);

@@ -226,6 +226,18 @@ static void sealing_without_news_writes_nothing(void **state)
     assert_int_equal(segment_at(f, 1).bytes, bytes);
 }
 
+static void a_time_at_the_end_of_the_clock_cuts_one_segment_only(void **state)
+{
+    struct fixture *f = *state;
+    append_seconds(f, 0, 1);
+    store_advance(f->writer, UINT64_MAX);
+    append_seconds(f, 1, 10);
+    struct store_segment third;
+    assert_int_equal(store_segment_load(f->folder, 3, &third, NULL), -ENOENT);
+    replay(f, (struct store_span){second(0), second(10)});
+    assert_int_equal(f->events.count, 10);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -239,6 +251,7 @@ int main(void)
         STORE_TEST(a_deleted_segment_is_a_gap_and_doubles_nothing),
         STORE_TEST(segments_name_their_binaries_with_or_without_a_trailer),
         STORE_TEST(a_full_disk_drops_counts_and_leaves_a_note),
+        STORE_TEST(a_time_at_the_end_of_the_clock_cuts_one_segment_only),
         STORE_TEST(sealing_without_news_writes_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
