@@ -10,7 +10,8 @@ const signals = (name) => [workload('host_signals'), name];
 
 const WAYS = {
   'perf from outside': (box, command, status) => s.recordWith(box, 'perf', command, { status }),
-  'perf from inside': (box, command, status) => s.sampleInside(box, 'perf', command, s.preload, status),
+  'perf from inside': (box, command, status) =>
+    s.sampleInside(box, 'perf', command, s.preload, status),
   'the timer engine': (box, command, status) => s.recordWith(box, 'timer', command, { status }),
 };
 
@@ -68,7 +69,10 @@ for (const [way, sample] of Object.entries(WAYS)) {
 
 for (const name of ['ppoll', 'sigwait', 'resets']) {
   test(`a linked host is unharmed by the timer engine's signal: ${name}`, async (t) => {
-    const profile = await s.sampleInside(sandbox(t), 'timer', [workload('host_signals_linked'), name]);
+    const profile = await s.sampleInside(sandbox(t), 'timer', [
+      workload('host_signals_linked'),
+      name,
+    ]);
     assert.equal(profile.run.stdout, 'unharmed\n');
     assert.ok(s.running(profile.samples).length >= 280);
   });
@@ -85,12 +89,20 @@ for (const engine of s.ENGINES) {
     const profile = await s.recordWith(sandbox(t), engine, lives('short'));
     assert.equal(profile.threads.length, 3001);
     const brief = profile.threads.filter(({ isMain }) => !isMain);
-    const runs = s.named(brief.flatMap(({ markers }) => markers), 'Thread Running');
+    const runs = s.named(
+      brief.flatMap(({ markers }) => markers),
+      'Thread Running',
+    );
     const cpuTime = s.sum(runs, ({ data }) => data.cpu_time);
     const own = Number(profile.run.stdout);
     // The threads read their clocks before they end, and ending takes time too.
     s.assertNear(cpuTime, own, 0.2 * own, 'cpu_time');
-    s.assertNear(s.running(brief.flatMap(({ samples }) => samples)).length, cpuTime, 0.1 * own, 'running');
+    s.assertNear(
+      s.running(brief.flatMap(({ samples }) => samples)).length,
+      cpuTime,
+      0.1 * own,
+      'running',
+    );
   });
 
   test(`a parallel make has a track for each compiler with ${engine}`, async (t) => {
@@ -100,7 +112,10 @@ for (const engine of s.ENGINES) {
     const profile = await s.recordWith(box, engine, ['make', '-rj4']);
     const compilers = profile.threads.filter(({ name }) => name === 'cc1');
     assert.equal(compilers.length, 4);
-    const user = s.inState(compilers.flatMap(({ samples }) => samples), 'User');
+    const user = s.inState(
+      compilers.flatMap(({ samples }) => samples),
+      'User',
+    );
     s.assertShare(user, ({ frames }) => frames.includes('main'), 0.7, 'under main');
     assert.equal((await box.json(['list'])).length, 1);
   });
@@ -116,8 +131,18 @@ test('a target in its own mount and pid namespaces is named', async (t) => {
 
 test('low limits give smaller rings or the other engine, and name the limit', async (t) => {
   const box = sandbox(t);
-  const limited = (limit, ...args) => box.run('prlimit', [limit, profdPath, ...args, '-o', 'out.json']);
-  await box.run('prlimit', ['--memlock=0', profdPath, 'record', '-o', 'out.json', '--', workload('split'), '300']);
+  const limited = (limit, ...args) =>
+    box.run('prlimit', [limit, profdPath, ...args, '-o', 'out.json']);
+  await box.run('prlimit', [
+    '--memlock=0',
+    profdPath,
+    'record',
+    '-o',
+    'out.json',
+    '--',
+    workload('split'),
+    '300',
+  ]);
   s.assertRan(await box.export(), 'seventy', 210);
 
   const crowd = box.spawn(workload('host_lives'), ['sleepers', '100', '1']);
@@ -125,7 +150,10 @@ test('low limits give smaller rings or the other engine, and name the limit', as
   const { stderr } = await limited('--nofile=64', 'attach', '-d', '300ms', crowd.pid);
   assert.match(stderr, /ulimit -n/);
   const profile = await box.export();
-  assert.equal(profile.threads.filter(({ samples }) => s.below(samples, 'doze').length).length, 100);
+  assert.equal(
+    profile.threads.filter(({ samples }) => s.below(samples, 'doze').length).length,
+    100,
+  );
 });
 
 test('preloading into a static or setuid program gives a message', async (t) => {
@@ -134,14 +162,20 @@ test('preloading into a static or setuid program gives a message', async (t) => 
   const fixed = await s.recordWith(box, 'perf', [workload('split_static'), '100'], { flags });
   assert.match(fixed.run.stderr, /statically linked, so nothing can be preloaded.*perf engine/);
   assert.ok(fixed.samples.length > 50);
-  const { stderr } = await box.profd(['record', ...flags, '-o', 'out.json', '--', '/usr/bin/mount', '-V'], { status: null });
+  const { stderr } = await box.profd(
+    ['record', ...flags, '-o', 'out.json', '--', '/usr/bin/mount', '-V'],
+    { status: null },
+  );
   assert.match(stderr, /is setuid.*nothing can be preloaded.*run profd as its user/);
 });
 
 test('a process of 1,000 threads loses nothing', async (t) => {
   const box = sandbox(t);
   const profile = await s.attachAndRun(box, 'perf', lives('sleepers', '1000', '300'));
-  assert.equal(profile.threads.filter(({ samples }) => s.below(samples, 'doze').length).length, 1000);
+  assert.equal(
+    profile.threads.filter(({ samples }) => s.below(samples, 'doze').length).length,
+    1000,
+  );
   s.assertRan(profile, 'host_work', 300);
   assert.equal((await box.json(['list']))[0].lost, 0);
 });

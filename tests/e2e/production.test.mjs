@@ -44,7 +44,9 @@ test('attaching to a client that is sampling starts no second sampler', async (t
   const [own] = await box.json(['list']);
   const attached = await (await s.attachWith(box, 'perf', host.pid, ['-d', '600ms'])).finish();
   assert.ok(s.named(attached.markers, 'request').length > 0);
-  await until('its own recording to go on', async () => /attach.* had the process/.test(notes(await box.export([own.id]))));
+  await until('its own recording to go on', async () =>
+    /attach.* had the process/.test(notes(await box.export([own.id]))),
+  );
 });
 
 test('a client connects when a daemon appears, reconnects, and shows the gap', async (t) => {
@@ -95,7 +97,12 @@ test('a stalled daemon costs samples, which are counted, and never the host', as
   const { sent, lost, taken } = await counted;
   assert.ok(lost > 1000);
   assert.equal(sent + lost, taken);
-  s.assertNear(taken / 10, JSON.parse(host.stdout.trim().split('\n').at(-1)).cpu, 250, 'the samples taken');
+  s.assertNear(
+    taken / 10,
+    JSON.parse(host.stdout.trim().split('\n').at(-1)).cpu,
+    250,
+    'the samples taken',
+  );
 });
 
 test('time that was lost shows as [lost], and the rest still adds up', async (t) => {

@@ -53,7 +53,12 @@ test('the timer engine finds the split too, and says what rate it reached', asyn
   assert.equal(profile.run.stderr.match(/using the timer engine: .*seccomp/g).length, 1);
   const { quality } = await box.json(['report']);
   assert.equal(quality.engine, 'timer');
-  s.assertNear(quality.rate_hz, (quality.samples / 2000) * 1000, 0.15 * quality.rate_hz, 'rate');
+  s.assertNear(
+    quality.rate_reached_hz,
+    (quality.samples / 2000) * 1000,
+    0.15 * quality.rate_reached_hz,
+    'rate',
+  );
 });
 
 test('a linked client falls back to the timer engine without a word', async (t) => {
@@ -99,7 +104,17 @@ test('attaching to redis under load gives a link with aeMain under its User samp
     return list.length && list;
   });
   const before = (await loadProfile(live.profile_url)).samples.length;
-  await box.run('redis-benchmark', ['-s', socket, '-n', '60000', '-P', '4', '-t', 'set,get,lpush,lrange_100', '-q']);
+  await box.run('redis-benchmark', [
+    '-s',
+    socket,
+    '-n',
+    '60000',
+    '-P',
+    '4',
+    '-t',
+    'set,get,lpush,lrange_100',
+    '-q',
+  ]);
   assert.ok((await loadProfile(live.profile_url)).samples.length > before, 'a reload shows more');
   await attach.stop('SIGINT');
   assert.equal(attach.status, 0, `${attach}`);
@@ -115,16 +130,9 @@ test('attaching to redis under load gives a link with aeMain under its User samp
   s.assertShare(user, ({ frames }) => frames.includes('aeMain'), 0.98, 'under aeMain');
 });
 
-const QUERY = `create table t as with recursive c(x) as (select 1 union all select x + 1 from c
-  where x < 600000) select x, hex(randomblob(8)) as h from c;
-  create index i on t(h); select count(distinct substr(h, 1, 4)) from t;`;
-const SCRIPT = `import json, re
-def fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)
-for i in range(60): re.findall(r'\\d+', json.dumps([fib(22), list(range(20000))]))`;
-
 for (const [command, inner] of [
-  [['sqlite3', ':memory:', QUERY], 'sqlite3VdbeExec'],
-  [['/usr/bin/python3', '-c', SCRIPT], '_PyEval_EvalFrameDefault'],
+  [s.SQLITE, 'sqlite3VdbeExec'],
+  [s.PYTHON, '_PyEval_EvalFrameDefault'],
 ]) {
   test(`${command[0]} has whole, named stacks`, async (t) => {
     const box = sandbox(t);

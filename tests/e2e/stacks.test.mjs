@@ -26,7 +26,12 @@ for (const engine of s.ENGINES) {
   });
 
   test(`a stack runs through a signal frame, with ${engine}`, async (t) => {
-    s.assertShare(s.assertRan(await record(t, 'handler'), 'in_handler', 300), has('interrupted'), 0.98, 'whole');
+    s.assertShare(
+      s.assertRan(await record(t, 'handler'), 'in_handler', 300),
+      has('interrupted'),
+      0.98,
+      'whole',
+    );
   });
 
   test(`an alternate stack is followed to its signal frame, with ${engine}`, async (t) => {
@@ -35,7 +40,12 @@ for (const engine of s.ENGINES) {
   });
 
   test(`a coroutine's stack is whole, with ${engine}`, async (t) => {
-    s.assertShare(s.assertRan(await record(t, 'coroutine'), 'in_coroutine', 300), s.isWhole, 0.98, 'whole');
+    s.assertShare(
+      s.assertRan(await record(t, 'coroutine'), 'in_coroutine', 300),
+      s.isWhole,
+      0.98,
+      'whole',
+    );
   });
 
   test(`the vDSO is unwound and named, with ${engine}`, async (t) => {
@@ -60,7 +70,12 @@ for (const engine of s.ENGINES) {
 
 test('what is still cut starts at [truncated], and the closing line warns', async (t) => {
   const profile = await s.recordWith(sandbox(t), 'perf', stacks('deep', '100'));
-  s.assertShare(s.below(profile.samples, 'host_work'), ({ frames }) => frames[0] === '[truncated]', 1, 'cut');
+  s.assertShare(
+    s.below(profile.samples, 'host_work'),
+    ({ frames }) => frames[0] === '[truncated]',
+    1,
+    'cut',
+  );
   assert.match(profile.run.stderr, /warning: .*stacks.*\n.*samples.*warning/s);
 });
 
@@ -115,7 +130,11 @@ for (const [kind, build] of Object.entries(BUILDS)) {
 
 for (const [language, compile, scope] of [
   ['Go', ['go', 'build', '-o', 'program', s.workloadSource('runtimes/split.go')], 'main.'],
-  ['Rust', ['/usr/bin/rustc', '-O', '-o', 'program', s.workloadSource('runtimes/split.rs')], 'split::'],
+  [
+    'Rust',
+    ['/usr/bin/rustc', '-O', '-o', 'program', s.workloadSource('runtimes/split.rs')],
+    'split::',
+  ],
 ]) {
   test(`a ${language} program's split is found, with whole stacks`, async (t) => {
     const box = sandbox(t);
@@ -123,7 +142,12 @@ for (const [language, compile, scope] of [
     const { samples } = await s.recordWith(box, 'perf', [box.path('program')]);
     const [most, rest] = ['most', 'rest'].map((name) => s.below(s.running(samples), scope + name));
     s.assertNear(most.length / (most.length + rest.length), 0.75, 0.08, 'the share');
-    s.assertShare(most, (sample) => s.isWhole(sample) && has(`${scope}main`)(sample), 0.98, 'whole');
+    s.assertShare(
+      most,
+      (sample) => s.isWhole(sample) && has(`${scope}main`)(sample),
+      0.98,
+      'whole',
+    );
   });
 }
 

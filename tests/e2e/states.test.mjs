@@ -22,7 +22,10 @@ const FIVE = states(2000, 'spinner', 'sharer-a', 'sharer-b', 'waiter', 'sleeper'
 const MODES = {
   'perf from outside': [0.03, (box) => s.recordWith(box, 'perf', FIVE)],
   'perf from inside': [0.03, (box) => s.sampleInside(box, 'perf', FIVE, s.preload)],
-  'perf with no switches': [0.1, (box) => s.recordWith(box, 'perf', FIVE, { flags: ['--no-switches'] })],
+  'perf with no switches': [
+    0.1,
+    (box) => s.recordWith(box, 'perf', FIVE, { flags: ['--no-switches'] }),
+  ],
   'the timer engine': [0.1, (box) => s.recordWith(box, 'timer', FIVE)],
 };
 
@@ -30,7 +33,8 @@ for (const [mode, [part, sample]] of Object.entries(MODES)) {
   test(`five states add up to each thread's time with ${mode}`, async (t) => {
     const threads = withClocks(await sample(sandbox(t)));
     for (const { name, samples, cpu, wait, wall } of Object.values(threads)) {
-      const near = (found, ms, what) => s.assertNear(found.length, ms, part * wall, `${name}: ${what}`);
+      const near = (found, ms, what) =>
+        s.assertNear(found.length, ms, part * wall, `${name}: ${what}`);
       assert.ok(wall > 1800, `${name} lived ${wall} ms`);
       near(samples, wall, 'all');
       near(s.running(samples), cpu, 'running');
@@ -59,7 +63,12 @@ for (const inside of [false, true]) {
       const cpuTime = s.sum(runs, ({ data }) => data.cpu_time);
       const lasted = s.sum(runs, ({ duration }) => duration);
       s.assertNear(cpuTime, cpu, 0.03 * cpu, 'cpu_time');
-      s.assertNear(s.sum(samples, ({ cpuDelta }) => cpuDelta) / 1e6, cpu, 0.03 * cpu, 'threadCPUDelta');
+      s.assertNear(
+        s.sum(samples, ({ cpuDelta }) => cpuDelta) / 1e6,
+        cpu,
+        0.03 * cpu,
+        'threadCPUDelta',
+      );
       // Twice, and more where other programs want the core too.
       assert.ok(lasted > 1.85 * cpuTime, `${lasted} ms with ${cpuTime} ms of CPU`);
       s.assertNear(lasted, cpu + wait, 0.05 * lasted, 'the duration');
@@ -93,7 +102,12 @@ for (const engine of s.ENGINES) {
     const { fifth } = withClocks(await s.recordWith(sandbox(t), engine, states(2000, 'fifth')));
     const runs = s.named(fifth.markers, 'Thread Running');
     s.assertNear(s.running(fifth.samples).length, fifth.cpu, 0.05 * fifth.cpu, 'running');
-    s.assertNear(s.sum(runs, ({ data }) => data.cpu_time), fifth.cpu, 0.05 * fifth.cpu, 'cpu_time');
+    s.assertNear(
+      s.sum(runs, ({ data }) => data.cpu_time),
+      fifth.cpu,
+      0.05 * fifth.cpu,
+      'cpu_time',
+    );
     s.assertNear(fifth.samples.length, fifth.wall, 0.03 * fifth.wall, 'all');
     // Short sleeps must not read as preemption.
     const taken = s.sum(runs, ({ duration, data }) => duration - (data.slept ?? 0) - data.cpu_time);
@@ -105,7 +119,8 @@ for (const engine of s.ENGINES) {
     const sleeps = s.named(napper.markers, 'Thread Suspended');
     const long = s.below(sleeps, 'long_nap');
     assert.ok(long.length >= 5);
-    for (const { duration } of s.below(sleeps, 'short_nap')) assert.ok(duration < 20, `${duration} ms`);
+    for (const { duration } of s.below(sleeps, 'short_nap'))
+      assert.ok(duration < 20, `${duration} ms`);
     s.assertNear(s.sum(long, ({ duration }) => duration) / long.length, 30, 2.5, 'a long nap');
     const idle = s.inState(napper.samples, 'Idle');
     const missed = idle.filter(({ frames }) => !frames.includes('alternate_naps'));
@@ -122,7 +137,14 @@ for (const engine of s.ENGINES) {
   for (const program of ['states', 'states_frame_pointers']) {
     test(`attaching to a deadlocked ${program} shows its waits, with ${engine === 'perf' ? engine : 'polling'}`, async (t) => {
       const box = sandbox(t);
-      const target = box.spawn(workload(program), [1, 'one-way', 'condition', 'poll', 'read', 'epoll']);
+      const target = box.spawn(workload(program), [
+        1,
+        'one-way',
+        'condition',
+        'poll',
+        'read',
+        'epoll',
+      ]);
       await target.waitFor(/ready/);
       const profile = await (await s.attachWith(box, engine, target.pid, ['-d', '500ms'])).finish();
       for (const [thread, state, caller, outer] of [
@@ -134,7 +156,10 @@ for (const engine of s.ENGINES) {
         ['epoll', 'Idle', 'wait_in_epoll', 'play'],
       ]) {
         const isRight = (sample) =>
-          sample.state === state && s.isWhole(sample) && sample.frames.includes(caller) && sample.frames.includes(outer);
+          sample.state === state &&
+          s.isWhole(sample) &&
+          sample.frames.includes(caller) &&
+          sample.frames.includes(outer);
         s.assertShare(profile.thread(thread).samples, isRight, 0.9, caller);
       }
     });
@@ -160,7 +185,12 @@ test('the runs of a switch-bound program merge, and still add up', async (t) => 
   const { ping } = withClocks(await s.recordWith(sandbox(t), 'perf', states(1000, 'ping', 'pong')));
   const runs = s.named(ping.markers, 'Thread Running');
   assert.ok(s.sum(runs, ({ data }) => data.runs ?? 1) > 10 * runs.length, `${runs.length} markers`);
-  s.assertNear(s.sum(runs, ({ data }) => data.cpu_time), ping.cpu, 0.05 * ping.wall, 'cpu_time');
+  s.assertNear(
+    s.sum(runs, ({ data }) => data.cpu_time),
+    ping.cpu,
+    0.05 * ping.wall,
+    'cpu_time',
+  );
   s.assertNear(ping.samples.length, ping.wall, 0.03 * ping.wall, 'all');
 });
 
@@ -171,7 +201,10 @@ test('with neither perf nor a preload, states are real and running time is [not 
     await s.attachAndRun(box, 'timer', [workload('split'), '600', 'wait']),
   ]) {
     assert.match(profile.run.stderr, /\[not sampled\].*allow perf_event_open/);
-    assert.equal(s.assertRan(profile, '[not sampled]', 600).length, s.running(profile.samples).length);
+    assert.equal(
+      s.assertRan(profile, '[not sampled]', 600).length,
+      s.running(profile.samples).length,
+    );
   }
 });
 

@@ -16,7 +16,10 @@ test('a stream of wire version 1 gives the same profile as ever', async (t) => {
   assert.deepEqual([id, name, pid, samples, lost], ['golden', 'version one', 5000001, 3, 2]);
 
   const profile = await box.export();
-  assert.deepEqual(profile.threads.map((thread) => thread.name), ['app']);
+  assert.deepEqual(
+    profile.threads.map((thread) => thread.name),
+    ['app'],
+  );
   const rows = {};
   for (const { state, frames } of profile.samples) {
     const key = `${state} ${frames.slice(-2).join(' ')}`;
@@ -28,10 +31,16 @@ test('a stream of wire version 1 gives the same profile as ever', async (t) => {
     'Preempted outer inner': 15,
     'Lock outer waits': 60,
   });
-  const spans = (marker) => s.named(profile.markers, marker).map(({ start, end, data }) => [start, end, data.cpu_time]);
+  const spans = (marker) =>
+    s.named(profile.markers, marker).map(({ start, end, data }) => [start, end, data.cpu_time]);
   assert.deepEqual(spans('Thread Running'), [[0, 40, 25]]);
   assert.deepEqual(spans('Thread Suspended'), [[40, 100, undefined]]);
-  s.assertNear(s.sum(profile.samples, ({ cpuDelta }) => cpuDelta), 25e6, 1e6, 'threadCPUDelta');
+  s.assertNear(
+    s.sum(profile.samples, ({ cpuDelta }) => cpuDelta),
+    25e6,
+    1e6,
+    'threadCPUDelta',
+  );
   assert.match(JSON.stringify(profile.markers), /A note of version one/);
   assert.match(JSON.stringify(profile.markers), /exited with status 3/);
 });

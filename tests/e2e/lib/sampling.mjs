@@ -9,6 +9,16 @@ export const ENGINES = ['perf', 'timer'];
 export const preload = { LD_PRELOAD: library('libprofd-preload.so') };
 export const workloadSource = (name) => join(root, 'tests/workloads', name);
 
+const QUERY = `create table t as with recursive c(x) as (select 1 union all select x + 1 from c
+  where x < 600000) select x, hex(randomblob(8)) as h from c;
+  create index i on t(h); select count(distinct substr(h, 1, 4)) from t;`;
+const SCRIPT = `import json, re
+def fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)
+for i in range(120): re.findall(r'\\d+', json.dumps([fib(22), list(range(20000))]))`;
+
+export const SQLITE = ['sqlite3', ':memory:', QUERY];
+export const PYTHON = ['/usr/bin/python3', '-c', SCRIPT];
+
 /** A command line for which perf events are refused, unless the engine is 'perf'. */
 export const under = (engine, command) =>
   engine === 'perf' ? command : [workload('no_perf'), ...command];

@@ -1,0 +1,36 @@
+// Runs every NAME.bench.mjs, or those named, and prints one table. `--chart FILE` draws it too.
+import { readdirSync, writeFileSync } from 'node:fs';
+import { availableParallelism, cpus, release } from 'node:os';
+import { parseArgs } from 'node:util';
+import { drawChart } from './chart.mjs';
+
+const { values, positionals } = parseArgs({
+  options: { chart: { type: 'string' } },
+  allowPositionals: true,
+});
+const all = readdirSync(new URL('.', import.meta.url)).flatMap(
+  (file) => file.match(/^(.+)\.bench\.mjs$/)?.[1] ?? [],
+);
+const unknown = positionals.find((name) => !all.includes(name));
+if (unknown) {
+  console.error(`there is no benchmark '${unknown}'; choose from ${all.join(', ')}`);
+  process.exit(2);
+}
+
+const rows = [];
+console.log(`${availableParallelism()} CPUs, ${cpus()[0].model}, Linux ${release()}\n`);
+console.log('| Measure | profd | Beside it | Target | Met |\n|---|---|---|---|---|');
+for (const name of positionals.length ? positionals : all) {
+  try {
+    const { default: run } = await import(`./${name}.bench.mjs`);
+    for (const row of await run()) {
+      const verdict = row.target ? (row.met ? 'yes' : '**no**') : '';
+      console.log(`| ${[row.measure, row.ours, row.peer, row.target, verdict].join(' | ')} |`);
+      rows.push(row);
+    }
+  } catch (error) {
+    console.error(`the ${name} benchmark got a wrong answer, or could not run:`, error);
+    process.exitCode = 1;
+  }
+}
+if (values.chart) writeFileSync(values.chart, drawChart(rows.flatMap(({ chart }) => chart ?? [])));
