@@ -29,6 +29,7 @@ struct image {
     int fd;
     Elf *elf;
     struct image_layout layout;
+    VEC(void *) inflated;
 };
 
 /*

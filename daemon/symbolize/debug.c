@@ -45,9 +45,23 @@ static void hide_unused_sections(struct image *image)
     }
 }
 
+/* libdw trusts each string to end inside its section. These bytes are a private copy. */
+static void end_strings(struct image *image, const char *name)
+{
+    struct image_span span = image_section(image, image_find_section(image, name));
+    if (span.size && span.bytes[span.size - 1])
+        ((uint8_t *)span.bytes)[span.size - 1] = 0;
+}
+
 static Dwarf *open_dwarf(struct image *image)
 {
     hide_unused_sections(image);
+    end_strings(image, ".debug_info");
+    end_strings(image, ".debug_str");
+    end_strings(image, ".debug_line_str");
+    /* These are inflated sooner here than by libdw. */
+    image_section(image, image_find_section(image, ".debug_line"));
+    image_section(image, image_find_section(image, ".debug_abbrev"));
     return dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
 }
 
