@@ -53,10 +53,10 @@ static int save(const struct export_options *asked, const char *id, const char *
     json_t *warning;
     size_t i;
 
-    if (export_open(asked, &id, 1, &export, &error) < 0)
-        return cli_fail_with(&error);
     if (strcmp(path, "-") != 0)
         cli_reading_catch_interrupts();
+    if (export_open(asked, &id, 1, &export, &error) < 0)
+        return cli_fail_with(&error);
     if (export_save(export, path, &error) < 0) {
         export_close(export);
         return cli_fail_with(&error);

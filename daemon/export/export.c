@@ -105,7 +105,7 @@ static int load_models(struct export *export, const char *const *ids, size_t id_
         int result = model_load(options->data, ids[i], &loading, &model, error);
         if (!result)
             vec_push(&export->models, model);
-        else if (result != -ERANGE || id_count == 1)
+        else if (id_count == 1 || (result != -ERANGE && result != -ENOENT))
             return result;
     }
     return 0;

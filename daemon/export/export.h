@@ -41,9 +41,10 @@ struct export_options {
 struct export;
 
 /*
- * Loads the window of one recording, by its whole ID. Only pprof takes more, or none, and it passes
- * over those that have nothing in the window. -ENOENT for an unknown ID, -ERANGE for an empty
- * window, -EINVAL for options that do not fit the format. The options' pointers must outlive it.
+ * Loads the window of one recording, by its whole ID. Only pprof takes more, or none; of several it
+ * passes over those that are gone or have nothing in the window. -ENOENT for an unknown ID, -ERANGE
+ * for an empty window, -EINVAL for options that do not fit the format. The options' pointers must
+ * outlive it.
  */
 int export_open(const struct export_options *options, const char *const *ids, size_t id_count,
                 struct export **export, struct error *error);

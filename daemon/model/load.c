@@ -199,8 +199,12 @@ static int replay(struct loader *loader, struct store_snapshot *snapshot, struct
     loader->lost_stack = label_stack(&model->tables, STORE_LABEL_LOST);
 
     result = store_replay(snapshot, loader->window, &model->tables, &visitor);
-    return result ? error_set(error, result, "reading recording %s was stopped", model->meta.id)
-                  : 0;
+    if (result == -ECANCELED)
+        return error_set(error, result, "stopped while reading recording %s", model->meta.id);
+    if (result)
+        return error_set(error, result, "cannot read recording %s: %s; check the data folder",
+                         model->meta.id, strerror(-result));
+    return 0;
 }
 
 static int by_start(const void *left, const void *right)
