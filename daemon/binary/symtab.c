@@ -71,7 +71,7 @@ static bool add_section(struct symtab *table, struct image *image, const char *n
 {
     Elf_Scn *section = image ? image_find_section(image, name) : NULL;
     GElf_Shdr header;
-    if (!gelf_getshdr(section, &header))
+    if (!section || !gelf_getshdr(section, &header))
         return false;
     add_symbols(table, image, image_section(image, section),
                 image_section(image, elf_getscn(image->elf, header.sh_link)), complete);

@@ -123,7 +123,7 @@ static void print_zsh(void)
 {
     static const char *const operands[] = {[CLI_NO_OPERANDS] = "",
                                            [CLI_RECORDINGS] =
-                                               " '*:recording:{compadd " RECORDING_IDS "}'",
+                                               (" '*:recording:{compadd " RECORDING_IDS "}'"),
                                            [CLI_PROCESS] = " ':process:_pids'",
                                            [CLI_COMMAND_LINE] = " '(-)*::command:_normal'",
                                            [CLI_WORDS] = " ':command:{_describe command names}'"};

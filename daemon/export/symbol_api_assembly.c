@@ -59,7 +59,7 @@ static size_t add_instruction(const struct listing *listing, json_t *rows, const
     return instruction.size;
 }
 
-static json_t *list_new(struct symbol_call *call, struct binary *binary, struct listing *listing)
+static bool write_listing(struct symbol_call *call, struct binary *binary, struct listing *listing)
 {
     size_t wanted = MIN(listing->size, CODE_BYTES_MAX), offset = 0;
     uint8_t *code = memory_new(wanted + CPU_INSTRUCTION_MAX);
@@ -68,7 +68,7 @@ static json_t *list_new(struct symbol_call *call, struct binary *binary, struct 
     if (!size || cs_open(CPU_CAPSTONE_ARCH, CPU_CAPSTONE_MODE, &listing->capstone)) {
         error_format(&call->error, "the binary has no code at 0x%" PRIx64, listing->start);
         free(code);
-        return NULL;
+        return false;
     }
     json_t *rows = json_array();
     listing->decoded = cs_malloc(listing->capstone);
@@ -77,8 +77,10 @@ static json_t *list_new(struct symbol_call *call, struct binary *binary, struct 
     cs_free(listing->decoded, 1);
     cs_close(&listing->capstone);
     free(code);
-    return json_pack("{so so so}", "startAddress", symbol_call_hex_new(listing->start), "size",
-                     symbol_call_hex_new(offset), "instructions", rows);
+    return symbol_call_write(call, "",
+                             json_pack("{so so so}", "startAddress",
+                                       symbol_call_hex_new(listing->start), "size",
+                                       symbol_call_hex_new(offset), "instructions", rows));
 }
 
 static void extend_to_function_end(struct listing *listing)
@@ -89,7 +91,7 @@ static void extend_to_function_end(struct listing *listing)
         MAX(listing->size, result.function_start + result.function_size - listing->start);
 }
 
-static json_t *assembly(struct symbol_call *call)
+static bool assembly(struct symbol_call *call)
 {
     const char *breakpad_id, *start, *size;
     char id[BINARY_ID_SIZE];
@@ -106,19 +108,19 @@ static json_t *assembly(struct symbol_call *call)
     listing.symbols = symbols_open(call->symbolizer, id, NULL);
     if (listing.symbols && json_is_true(json_object_get(call->request, "continueUntilFunctionEnd")))
         extend_to_function_end(&listing);
-    json_t *answer = binary && listing.symbols ? list_new(call, binary, &listing)
-                                               : symbol_call_unknown(call, id);
+    bool answered = binary && listing.symbols ? write_listing(call, binary, &listing)
+                                              : symbol_call_unknown(call, id);
     symbols_close(listing.symbols);
     binary_release(binary);
-    return answer;
+    return answered;
 }
 
 #else
 
-static json_t *assembly(struct symbol_call *call)
+static bool assembly(struct symbol_call *call)
 {
     error_format(&call->error, "this profd was built without capstone; install it and build again");
-    return NULL;
+    return false;
 }
 
 #endif

@@ -12,17 +12,36 @@ enum {
     HTTP_OK = 200,
     HTTP_BAD_REQUEST = 400,
     HTTP_TOO_LARGE = 413,
+    ANSWER_BYTES_MAX = 256 << 20,
 };
 
-static json_t *answer_new(symbol_call_handler *handler, struct symbol_call *call,
-                          const char *request, size_t size)
+static bool too_large(struct symbol_call *call, const char *what, int limit)
 {
-    if (size > SYMBOL_API_REQUEST_MAX) {
-        call->status = HTTP_TOO_LARGE;
-        error_format(&call->error, "the request is over %d MiB; ask for fewer addresses at a time",
-                     SYMBOL_API_REQUEST_MAX >> 20);
-        return NULL;
-    }
+    call->status = HTTP_TOO_LARGE;
+    error_format(&call->error, "the %s is over %d MiB; ask for less at a time", what, limit >> 20);
+    return false;
+}
+
+static int append(const char *text, size_t size, void *answer)
+{
+    bytes_append(answer, text, size);
+    return 0;
+}
+
+bool symbol_call_write(struct symbol_call *call, const char *text, json_t *value)
+{
+    append(text, strlen(text), &call->answer);
+    if (value)
+        json_dump_callback(value, append, &call->answer, JSON_COMPACT);
+    json_decref(value);
+    return call->answer.count <= ANSWER_BYTES_MAX || too_large(call, "answer", ANSWER_BYTES_MAX);
+}
+
+static bool answer(symbol_call_handler *handler, struct symbol_call *call, const char *request,
+                   size_t size)
+{
+    if (size > SYMBOL_API_REQUEST_MAX)
+        return too_large(call, "request", SYMBOL_API_REQUEST_MAX);
     call->request = json_loadb(request, size, 0, NULL);
     return json_is_object(call->request) ? handler(call)
                                          : symbol_call_malformed(call, "a JSON object");
@@ -32,24 +51,23 @@ struct symbol_api_reply symbol_call_run(symbol_call_handler *handler, struct sym
                                         const char *request, size_t size)
 {
     struct symbol_call call = {.symbolizer = symbolizer, .status = HTTP_OK};
-    json_t *answer = answer_new(handler, &call, request, size);
 
-    if (!answer) {
+    if (!answer(handler, &call, request, size)) {
         char *text = text_utf8_new(call.error.text, sizeof call.error.text);
-        answer = json_pack("{ss}", "error", text);
+        vec_free(&call.answer);
+        symbol_call_write(&call, "", json_pack("{ss}", "error", text));
         free(text);
     }
     json_decref(call.request);
-    char *json = json_dumps(answer, JSON_COMPACT);
-    json_decref(answer);
-    return (struct symbol_api_reply){call.status, json, json ? strlen(json) : 0};
+    vec_push(&call.answer, 0);
+    return (struct symbol_api_reply){call.status, (char *)call.answer.items, call.answer.count - 1};
 }
 
-json_t *symbol_call_malformed(struct symbol_call *call, const char *expected)
+bool symbol_call_malformed(struct symbol_call *call, const char *expected)
 {
     call->status = HTTP_BAD_REQUEST;
     error_format(&call->error, "the request must have %s", expected);
-    return NULL;
+    return false;
 }
 
 static void change_case(const char *from, char to[BINARY_ID_SIZE], int (*change)(int))
@@ -71,11 +89,11 @@ void symbol_call_binary_id(const char *breakpad_id, char id[BINARY_ID_SIZE])
     change_case(breakpad_id, id, tolower);
 }
 
-json_t *symbol_call_unknown(struct symbol_call *call, const char *id)
+bool symbol_call_unknown(struct symbol_call *call, const char *id)
 {
     error_format(&call->error,
                  "no recorded binary has the ID \"%s\"; its recording may have been deleted", id);
-    return NULL;
+    return false;
 }
 
 bool symbol_call_parse_hex(const char *text, uint64_t *value)

@@ -4,29 +4,35 @@
 
 #include <jansson.h>
 
+#include "daemon/base/bytes.h"
 #include "daemon/export/symbol_api.h"
 
 struct symbol_call {
     struct symbolizer *symbolizer;
     json_t *request;
-    unsigned status;    /* 200, unless the handler changes it */
-    struct error error; /* why there is no answer */
+    struct bytes answer; /* as text, since a tree of it would be ten times the size */
+    unsigned status;     /* 200, unless the handler changes it */
+    struct error error;  /* why there is no answer */
 };
 
-/* Gives the answer, or else NULL with an error. */
-typedef json_t *symbol_call_handler(struct symbol_call *call);
+/* Writes the answer, or else gives false with an error. */
+typedef bool symbol_call_handler(struct symbol_call *call);
 
 struct symbol_api_reply symbol_call_run(symbol_call_handler *handler, struct symbolizer *symbolizer,
                                         const char *request, size_t size);
 
-/* Says what the request lacks, with status 400. Gives NULL. */
-json_t *symbol_call_malformed(struct symbol_call *call, const char *expected);
+/* Appends the text, and then the value, which it takes and which may be NULL. False past a limit.
+ */
+bool symbol_call_write(struct symbol_call *call, const char *text, json_t *value);
+
+/* Says what the request lacks, with status 400. Gives false. */
+bool symbol_call_malformed(struct symbol_call *call, const char *expected);
 
 /* The binary's ID. One that is too long becomes "", which no binary has. */
 void symbol_call_binary_id(const char *breakpad_id, char id[BINARY_ID_SIZE]);
 
-/* Says that the binary is not kept. Gives NULL. */
-json_t *symbol_call_unknown(struct symbol_call *call, const char *id);
+/* Says that the binary is not kept. Gives false. */
+bool symbol_call_unknown(struct symbol_call *call, const char *id);
 
 /* Numbers travel as "0x1f". */
 bool symbol_call_parse_hex(const char *text, uint64_t *value);

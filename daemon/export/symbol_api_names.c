@@ -6,7 +6,6 @@
 
 enum {
     MODULES_MAX = 256, /* of a job, since they are all open at once */
-    NAME_BYTES_MAX = 1024,
 };
 
 struct module {
@@ -16,7 +15,7 @@ struct module {
 
 struct job {
     VEC(struct module) modules;
-    json_t *found, *stacks;
+    json_t *found;
 };
 
 /* The viewer refuses null, so what is unknown is left out. */
@@ -52,78 +51,81 @@ static void describe_address(json_t *frame, const struct module *module, uint64_
     json_object_set_new(frame, "inlines", inlines);
 }
 
-static bool open_modules(struct symbolizer *symbolizer, json_t *memory_map, struct job *job)
+static bool malformed(struct symbol_call *call)
 {
-    for (size_t i = 0; i < json_array_size(memory_map); i++) {
-        const char *name, *breakpad_id;
-        char id[BINARY_ID_SIZE];
-        json_t *pair = json_array_get(memory_map, i);
-        if (i == MODULES_MAX || json_unpack(pair, "[ss]", &name, &breakpad_id) ||
-            strlen(name) > NAME_BYTES_MAX)
-            return false;
-        symbol_call_binary_id(breakpad_id, id);
-        struct module module = {json_array_get(pair, 0), symbols_open(symbolizer, id, NULL)};
-        char *key = memory_printf("%s/%s", name, breakpad_id);
-        json_object_set_new(job->found, key, json_boolean(module.symbols));
-        vec_push(&job->modules, module);
-        free(key);
-    }
-    return json_is_array(memory_map);
-}
-
-static bool answer_stack(json_t *stack, struct job *job)
-{
-    json_t *frames = json_array();
-
-    json_array_append_new(job->stacks, frames);
-    for (size_t i = 0; i < json_array_size(stack); i++) {
-        json_int_t index, address;
-        if (json_unpack(json_array_get(stack, i), "[II]", &index, &address) ||
-            (size_t)index >= job->modules.count)
-            return false;
-        const struct module *module = &job->modules.items[index];
-        json_t *frame = json_pack("{sI sO so}", "frame", (json_int_t)i, "module", module->name,
-                                  "module_offset", symbol_call_hex_new((uint64_t)address));
-        if (module->symbols)
-            describe_address(frame, module, (uint64_t)address);
-        json_array_append_new(frames, frame);
-    }
-    return json_is_array(stack);
-}
-
-static bool answer_job(struct symbolizer *symbolizer, json_t *request, json_t *results)
-{
-    struct job job = {.found = json_object(), .stacks = json_array()};
-    json_t *stacks = json_object_get(request, "stacks");
-    bool valid = json_is_array(stacks) &&
-                 open_modules(symbolizer, json_object_get(request, "memoryMap"), &job);
-
-    for (size_t i = 0; valid && i < json_array_size(stacks); i++)
-        valid = answer_stack(json_array_get(stacks, i), &job);
-    json_array_append_new(results,
-                          json_pack("{so so}", "found_modules", job.found, "stacks", job.stacks));
-    vec_each (module, &job.modules)
-        symbols_close(module->symbols);
-    vec_free(&job.modules);
-    return valid;
-}
-
-static json_t *symbolicate(struct symbol_call *call)
-{
-    json_t *jobs = json_object_get(call->request, "jobs"), *results = json_array();
-    bool valid = json_is_array(jobs);
-
-    for (size_t i = 0; valid && i < json_array_size(jobs); i++)
-        valid = answer_job(call->symbolizer, json_array_get(jobs, i), results);
-    if (valid)
-        return json_pack("{so}", "results", results);
-    json_decref(results);
     return symbol_call_malformed(call,
                                  "\"jobs\", each with a \"memoryMap\" of at most 256 [name, id] "
                                  "pairs and \"stacks\" of [module index, address] pairs");
 }
 
-static json_t *source(struct symbol_call *call)
+static bool open_modules(struct symbol_call *call, json_t *memory_map, struct job *job)
+{
+    for (size_t i = 0; i < json_array_size(memory_map); i++) {
+        const char *name, *breakpad_id;
+        char id[BINARY_ID_SIZE];
+        json_t *pair = json_array_get(memory_map, i);
+        if (i == MODULES_MAX || json_unpack(pair, "[ss]", &name, &breakpad_id))
+            return malformed(call);
+        symbol_call_binary_id(breakpad_id, id);
+        struct module module = {json_array_get(pair, 0), symbols_open(call->symbolizer, id, NULL)};
+        char *key = memory_printf("%s/%s", name, breakpad_id);
+        json_object_set_new(job->found, key, json_boolean(module.symbols));
+        vec_push(&job->modules, module);
+        free(key);
+    }
+    return json_is_array(memory_map) || malformed(call);
+}
+
+static bool answer_stack(struct symbol_call *call, json_t *stack, const struct job *job)
+{
+    for (size_t i = 0; i < json_array_size(stack); i++) {
+        json_int_t index, address;
+        if (json_unpack(json_array_get(stack, i), "[II]", &index, &address) ||
+            (size_t)index >= job->modules.count)
+            return malformed(call);
+        const struct module *module = &job->modules.items[index];
+        json_t *frame = json_pack("{sI sO so}", "frame", (json_int_t)i, "module", module->name,
+                                  "module_offset", symbol_call_hex_new((uint64_t)address));
+        if (module->symbols)
+            describe_address(frame, module, (uint64_t)address);
+        if (!symbol_call_write(call, i ? "," : "", frame))
+            return false;
+    }
+    return json_is_array(stack) ? symbol_call_write(call, "]", NULL) : malformed(call);
+}
+
+static bool answer_job(struct symbol_call *call, json_t *request)
+{
+    struct job job = {.found = json_object()};
+    json_t *stacks = json_object_get(request, "stacks");
+    bool valid = (json_is_array(stacks) || malformed(call)) &&
+                 open_modules(call, json_object_get(request, "memoryMap"), &job) &&
+                 symbol_call_write(call, "\"found_modules\":", json_incref(job.found)) &&
+                 symbol_call_write(call, ",\"stacks\":[", NULL);
+
+    for (size_t i = 0; valid && i < json_array_size(stacks); i++)
+        valid = symbol_call_write(call, i ? ",[" : "[", NULL) &&
+                answer_stack(call, json_array_get(stacks, i), &job);
+    vec_each (module, &job.modules)
+        symbols_close(module->symbols);
+    vec_free(&job.modules);
+    json_decref(job.found);
+    return valid && symbol_call_write(call, "]}", NULL);
+}
+
+static bool symbolicate(struct symbol_call *call)
+{
+    json_t *jobs = json_object_get(call->request, "jobs");
+    bool valid =
+        json_is_array(jobs) ? symbol_call_write(call, "{\"results\":[", NULL) : malformed(call);
+
+    for (size_t i = 0; valid && i < json_array_size(jobs); i++)
+        valid = symbol_call_write(call, i ? ",{" : "{", NULL) &&
+                answer_job(call, json_array_get(jobs, i));
+    return valid && symbol_call_write(call, "]}", NULL);
+}
+
+static bool source(struct symbol_call *call)
 {
     const char *breakpad_id, *offset, *file;
     char id[BINARY_ID_SIZE];
@@ -139,10 +141,10 @@ static json_t *source(struct symbol_call *call)
     if (!symbols)
         return symbol_call_unknown(call, id);
     char *text = symbols_source_new(symbols, address, file, &call->error);
-    json_t *answer = text ? json_pack("{ss}", "source", text) : NULL;
+    bool answered = text && symbol_call_write(call, "", json_pack("{ss}", "source", text));
     symbols_close(symbols);
     free(text);
-    return answer;
+    return answered;
 }
 
 struct symbol_api_reply symbol_api_symbolicate(struct symbolizer *symbolizer, const char *request,

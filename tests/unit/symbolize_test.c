@@ -10,6 +10,7 @@
 #include "daemon/binary/cpu.h"
 #include "daemon/binary/image.h"
 #include "daemon/symbolize/demangle.h"
+#include "daemon/symbolize/kernel.h"
 #include "daemon/symbolize/settings.h"
 #include "tests/unit/specimen.h"
 
@@ -130,6 +131,23 @@ static void source_maps_match_whole_folders_in_order(void **state)
     settings_free(&settings);
 }
 
+static void kernel_is_named_only_where_its_addresses_are_shown(void **state)
+{
+    (void)state;
+    struct kernel_symbols *symbols = kernel_symbols_new();
+    FILE *list = fopen("/proc/kallsyms", "r");
+    char line[1024];
+    uint64_t start = 0;
+
+    while (list && !start && fgets(line, sizeof line, list))
+        start = strstr(line, " T vfs_read\n") ? strtoull(line, NULL, 16) : 0;
+    assert_string_equal(kernel_symbol_at(symbols, start + 1) ?: "", start ? "vfs_read" : "");
+    assert_null(kernel_symbol_at(symbols, 0x400000));
+    if (list)
+        fclose(list);
+    kernel_symbols_free(symbols);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -138,6 +156,7 @@ int main(void)
         cmocka_unit_test(cxx_and_rust_names_are_demangled),
         cmocka_unit_test(name_that_expands_without_bound_is_cut),
         cmocka_unit_test(source_maps_match_whole_folders_in_order),
+        cmocka_unit_test(kernel_is_named_only_where_its_addresses_are_shown),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

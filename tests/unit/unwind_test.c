@@ -24,8 +24,8 @@ static void assert_frames(const struct unwind_result *result, const char *expect
         bytes_append(&names, name, strlen(name));
         vec_push(&names, ' ');
     }
-    assert_true(names.count);
-    *vec_last(&names) = 0;
+    names.count -= names.count > 0;
+    vec_push(&names, 0);
     assert_string_equal(names.items, expected);
     vec_free(&names);
 }
