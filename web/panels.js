@@ -101,12 +101,13 @@ function zonesCard({ zones }) {
 }
 
 /** @param {Entry} entry */
-function triggersCard({ triggers }) {
-  const rows = triggers.map(({ reason, time_ms, from_ms, to_ms }) => [
-    reason,
-    moment(time_ms, 100),
-    pickButton(duration(to_ms - from_ms), from_ms, to_ms, 'Pick the pinned range'),
-  ]);
+function triggersCard({ triggers, duration_ms }) {
+  const rows = triggers.map(({ reason, time_ms, from_ms, to_ms }) => {
+    const to = Math.min(to_ms, duration_ms);
+    const range = pickButton(duration(to - from_ms), from_ms, to, 'Pick the pinned range');
+    return [line(reason), moment(time_ms, 100), range];
+  });
+  rows.reverse();
   return tableCard('Triggers', ['Reason', 'At', 'Pinned'], rows);
 }
 
@@ -134,11 +135,13 @@ function qualityCard(quality) {
 
 /** @param {Entry} entry @param {Report | null} report */
 export function showPanels(entry, report) {
-  const cards = report && [
-    ...[functionsCard, locksCard, sleepsCard, zonesCard, notesCard].map((make) => make(report)),
-    qualityCard(report.quality),
-  ];
-  fill(byId('panels'), triggersCard(entry), ...(cards ?? []));
+  fill(
+    byId('panels'),
+    ...(report ? [functionsCard(report), locksCard(report)] : []),
+    triggersCard(entry),
+    ...(report ? [sleepsCard(report), zonesCard(report), notesCard(report)] : []),
+    report && qualityCard(report.quality),
+  );
 
   const first = report?.processes.find(({ pid }) => pid === entry.pid);
   const isUsual = /^(exited with status 0|ended)\b/.test(first?.ending ?? 'ended');
