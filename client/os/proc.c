@@ -17,6 +17,7 @@
 __attribute__((format(printf, 1, 0))) static int open_path(const char *format, va_list arguments)
 {
     char path[PATH_MAX + 64];
+    /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): both callers have started it. */
     vsnprintf(path, sizeof path, format, arguments);
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     return fd < 0 ? -errno : fd;

@@ -66,10 +66,10 @@ static void put_lost(struct sampler *sampler, struct thread *thread, enum stream
     if (!at_ns ||
         !stream_reserve(&sampler->stream, rank, WIRE_STATE_COUNT * sizeof(struct wire_slice)))
         return;
-    for (uint8_t state = 0; state < WIRE_STATE_COUNT; state++) {
+    for (int state = 0; state < WIRE_STATE_COUNT; state++) {
         struct wire_slice slice = {.time_ns = at_ns,
                                    .duration_ns = ledger->lost_ns[state],
-                                   .state = state,
+                                   .state = (uint8_t)state,
                                    .stack = WIRE_SLICE_LOST};
         if (slice.duration_ns)
             put_slice(sampler, thread, slice, rank);

@@ -27,9 +27,11 @@ static int check_runnable(const char *path)
 
 static int search(const char *name, char **path)
 {
-    const char *folders = getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin";
+    const char *folders = getenv("PATH");
     int status = -ENOENT;
 
+    if (!folders)
+        folders = "/bin:/usr/bin";
     if (strchr(name, '/')) {
         *path = memory_printf("%s", name);
         return check_runnable(name);

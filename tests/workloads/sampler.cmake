@@ -1,8 +1,7 @@
 # Programs for the sampler's tests and benchmarks. Those in runtimes/ are built by their tests.
 function(sampler_workload name source)
   add_executable(${name} workloads/${source}.c)
-  target_compile_options(${name} PRIVATE -O2 -g -fomit-frame-pointer -fno-optimize-sibling-calls
-    $<$<C_COMPILER_ID:GNU>:-fno-ipa-cp -fno-ipa-sra -fno-ipa-icf> ${ARGN})
+  target_compile_options(${name} PRIVATE -O2 -g -fomit-frame-pointer -fno-optimize-sibling-calls ${ARGN})
   target_link_libraries(${name} PRIVATE Threads::Threads)
 endfunction()
 

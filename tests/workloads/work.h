@@ -11,7 +11,11 @@
 #include <unistd.h>
 
 /* A frame of its own, under its own name. */
+#ifdef __clang__
 #define FRAME __attribute__((noinline, used)) static
+#else
+#define FRAME __attribute__((noipa)) static
+#endif
 
 #define WORK_MS 1000000ull
 
