@@ -30,7 +30,7 @@ static inline uint64_t encoding_unsigned(struct bytes_reader *reader, size_t siz
 {
     uint64_t value = 0;
     const uint8_t *bytes = bytes_read(reader, size);
-    if (bytes)
+    if (!reader->failed)
         memcpy(&value, bytes, size);
     return value;
 }
