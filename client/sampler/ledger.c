@@ -15,70 +15,6 @@ enum {
     STOLEN_INTERVALS_MAX = 8,
 };
 
-static void count_lost(struct ledger *ledger, unsigned state, uint64_t start_ns, uint64_t ns)
-{
-    if (!ledger->lost_since_ns)
-        ledger->lost_since_ns = start_ns;
-    ledger->lost_ns[state] += ns;
-}
-
-static void put_slice(struct sampler *sampler, struct thread *thread, struct wire_slice slice,
-                      enum stream_rank rank)
-{
-    slice.tid = (uint32_t)thread->tid;
-    if (stream_put(&sampler->stream, rank, WIRE_SLICE, &slice, sizeof slice, NULL, 0))
-        return;
-    sampler->quality.records_lost++;
-    count_lost(&thread->ledger, slice.state, slice.time_ns, slice.duration_ns);
-}
-
-/* Sends a sum of time that ends at the cursor, if it has reached at_least_ns. */
-static void put_sum(struct sampler *sampler, struct thread *thread, uint64_t *sum_ns,
-                    uint64_t at_least_ns, enum wire_state state, enum wire_slice_stack stack)
-{
-    if (!*sum_ns || *sum_ns < at_least_ns)
-        return;
-    put_slice(sampler, thread,
-              (struct wire_slice){
-                  .time_ns = most(excess(thread->ledger.cursor_ns, *sum_ns), thread->start_ns),
-                  .duration_ns = *sum_ns,
-                  .state = (uint8_t)state,
-                  .stack = (uint8_t)stack},
-              STREAM_DROPPABLE);
-    *sum_ns = 0;
-}
-
-static void put_sums(struct sampler *sampler, struct thread *thread, uint64_t at_least_ns)
-{
-    struct ledger *ledger = &thread->ledger;
-    put_sum(sampler, thread, &ledger->preempted_ns, at_least_ns, WIRE_STATE_PREEMPTED,
-            ledger->run_has_sample ? WIRE_SLICE_LAST_SAMPLE : WIRE_SLICE_NOT_SAMPLED);
-    put_sum(sampler, thread, &ledger->missed_ns, at_least_ns, WIRE_STATE_IDLE,
-            WIRE_SLICE_NOT_SAMPLED);
-    put_sum(sampler, thread, &ledger->kernel_ns, at_least_ns, WIRE_STATE_KERNEL, WIRE_SLICE_KERNEL);
-}
-
-static void put_lost(struct sampler *sampler, struct thread *thread, enum stream_rank rank)
-{
-    struct ledger *ledger = &thread->ledger;
-    uint64_t at_ns = ledger->lost_since_ns;
-
-    if (!at_ns ||
-        !stream_reserve(&sampler->stream, rank, WIRE_STATE_COUNT * sizeof(struct wire_slice)))
-        return;
-    for (int state = 0; state < WIRE_STATE_COUNT; state++) {
-        struct wire_slice slice = {.time_ns = at_ns,
-                                   .duration_ns = ledger->lost_ns[state],
-                                   .state = (uint8_t)state,
-                                   .stack = WIRE_SLICE_LOST};
-        if (slice.duration_ns)
-            put_slice(sampler, thread, slice, rank);
-        at_ns += slice.duration_ns;
-        ledger->lost_ns[state] = 0;
-    }
-    ledger->lost_since_ns = 0;
-}
-
 /* Moves up to limit_ns of stolen time to Preempted, and returns how much. */
 static uint64_t repay_stolen(struct ledger *ledger, uint64_t limit_ns)
 {
@@ -102,11 +38,11 @@ static void fill_gap(struct sampler *sampler, struct thread *thread)
     *unsampled_ns -= (int64_t)gap_ns;
     gap_ns -= repay_stolen(ledger, gap_ns);
     if (sampler->blind)
-        put_sum(sampler, thread, &gap_ns, 0, WIRE_STATE_USER, WIRE_SLICE_LOST);
+        slices_put_sum(sampler, thread, &gap_ns, 0, WIRE_STATE_USER, WIRE_SLICE_LOST);
     else if (rules->gaps_are_kernel)
-        put_sum(sampler, thread, &gap_ns, 0, WIRE_STATE_KERNEL, WIRE_SLICE_KERNEL);
+        slices_put_sum(sampler, thread, &gap_ns, 0, WIRE_STATE_KERNEL, WIRE_SLICE_KERNEL);
     else
-        put_sum(sampler, thread, &gap_ns, 0, WIRE_STATE_USER, WIRE_SLICE_NOT_SAMPLED);
+        slices_put_sum(sampler, thread, &gap_ns, 0, WIRE_STATE_USER, WIRE_SLICE_NOT_SAMPLED);
 }
 
 /* Takes the CPU time of a switch, which its records leave out, from a spell of limit_ns. */
@@ -132,12 +68,12 @@ static uint64_t pay_waking(struct sampler *sampler, struct thread *thread,
     ledger->owed_wait_ns -= wait_ns;
     ledger->wait_ns += wait_ns;
     if (sleep->read_until_ns && wait_ns >= sampler->rules.interval_ns / 2)
-        put_slice(sampler, thread,
-                  (struct wire_slice){.time_ns = sleep->end_ns - cpu_ns - wait_ns,
-                                      .duration_ns = wait_ns,
-                                      .state = WIRE_STATE_PREEMPTED,
-                                      .stack = WIRE_SLICE_LAST_SLEEP},
-                  STREAM_DROPPABLE);
+        slices_put(sampler, thread,
+                   (struct wire_slice){.time_ns = sleep->end_ns - cpu_ns - wait_ns,
+                                       .duration_ns = wait_ns,
+                                       .state = WIRE_STATE_PREEMPTED,
+                                       .stack = WIRE_SLICE_LAST_SLEEP},
+                   STREAM_DROPPABLE);
     else
         ledger->preempted_ns += wait_ns;
     return cpu_ns + wait_ns;
@@ -164,8 +100,8 @@ static void put_ended_sleep(struct sampler *sampler, struct thread *thread)
         return;
     sleep->end_ns -= pay_waking(sampler, thread, sleep);
     ledger->piece_start_ns = sleep->end_ns;
-    put_slice(sampler, thread, slice_of(thread, sleep),
-              sleep->announced ? STREAM_VITAL : STREAM_DROPPABLE);
+    slices_put(sampler, thread, slice_of(thread, sleep),
+               sleep->announced ? STREAM_VITAL : STREAM_DROPPABLE);
     sleep->end_ns = 0;
 }
 
@@ -227,7 +163,7 @@ void ledger_advance(struct sampler *sampler, struct thread *thread, uint64_t tim
 {
     accrue(&thread->ledger, time_ns);
     fill_gap(sampler, thread);
-    put_sums(sampler, thread, sampler->rules.interval_ns);
+    slices_put_sums(sampler, thread, sampler->rules.interval_ns);
 }
 
 static void wake(struct sampler *sampler, struct thread *thread, uint64_t time_ns)
@@ -248,7 +184,7 @@ static void wake(struct sampler *sampler, struct thread *thread, uint64_t time_n
         struct wire_slice slice = slice_of(thread, sleep);
         slice.suspended = 0;
         if (sleep->read_until_ns)
-            put_slice(sampler, thread, slice, STREAM_DROPPABLE);
+            slices_put(sampler, thread, slice, STREAM_DROPPABLE);
         else
             ledger->missed_ns += slice.duration_ns;
         ledger->piece_slept_ns += slice.duration_ns;
@@ -290,7 +226,7 @@ void ledger_doze(struct sampler *sampler, struct thread *thread, uint64_t slept_
     ledger->missed_ns += slept_ns;
     ledger->piece_slept_ns += slept_ns;
     ledger->piece_sleeps += sleeps;
-    put_sums(sampler, thread, sampler->rules.interval_ns);
+    slices_put_sums(sampler, thread, sampler->rules.interval_ns);
 }
 
 void ledger_sample(struct sampler *sampler, struct thread *thread, struct wire_stack *sample,
@@ -310,7 +246,7 @@ void ledger_sample(struct sampler *sampler, struct thread *thread, struct wire_s
     if (ledger->stolen_ns > STOLEN_INTERVALS_MAX * rules->interval_ns)
         sample->weight_ns -= repay_stolen(ledger, sample->weight_ns / 2);
     fill_gap(sampler, thread);
-    put_lost(sampler, thread, STREAM_DROPPABLE);
+    slices_put_lost(sampler, thread, STREAM_DROPPABLE);
 
     sample->tid = (uint32_t)thread->tid;
     sampler->quality.samples_taken++;
@@ -318,8 +254,8 @@ void ledger_sample(struct sampler *sampler, struct thread *thread, struct wire_s
         stream_put_stack(&sampler->stream, sample, sample->registers[CPU_SP], stack, kernel_frames);
     if (!ledger->run_has_sample) {
         sampler->quality.samples_lost++;
-        count_lost(ledger, sample->state, excess(sample->time_ns, sample->weight_ns),
-                   sample->weight_ns);
+        slices_count_lost(ledger, sample->state, excess(sample->time_ns, sample->weight_ns),
+                          sample->weight_ns);
     }
 }
 
@@ -367,7 +303,7 @@ bool ledger_settle(struct sampler *sampler, struct thread *thread, uint64_t now_
     put_ended_sleep(sampler, thread);
     if (ends_run || (publish && ledger->in_run))
         put_piece(sampler, thread, ends_run);
-    put_lost(sampler, thread, STREAM_DROPPABLE);
+    slices_put_lost(sampler, thread, STREAM_DROPPABLE);
     if (ledger->activity != LEDGER_ASLEEP || ledger->in_run)
         return true;
     if (publish && sleep->tried && !sleep->announced && sleep->read_until_ns < now_ns) {
@@ -390,7 +326,7 @@ void ledger_end(struct sampler *sampler, struct thread *thread, uint64_t time_ns
         unsampled_ns += ledger->unsampled_ns[lane];
     uint64_t rest_ns = unsampled_ns > 0 ? (uint64_t)unsampled_ns : 0;
     rest_ns -= repay_stolen(ledger, rest_ns);
-    put_sum(sampler, thread, &rest_ns, 0, WIRE_STATE_USER, WIRE_SLICE_NOT_SAMPLED);
-    put_sums(sampler, thread, 0);
-    put_lost(sampler, thread, STREAM_VITAL);
+    slices_put_sum(sampler, thread, &rest_ns, 0, WIRE_STATE_USER, WIRE_SLICE_NOT_SAMPLED);
+    slices_put_sums(sampler, thread, 0);
+    slices_put_lost(sampler, thread, STREAM_VITAL);
 }

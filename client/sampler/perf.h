@@ -22,7 +22,7 @@ struct perf {
     size_t ring_bytes, ring_count;
     bool with_kernel;
     int failure; /* the first reason why a living thread could not be watched */
-    uint64_t growing_since_ns;
+    uint64_t growing_since_ns, throttled_until_ns, drained_ns;
     int *fds;
     size_t fd_count, fd_capacity;
     uint64_t whole_record[PERF_RECORD_BYTES_MAX / sizeof(uint64_t)]; /* one that wrapped around */

@@ -67,6 +67,7 @@ enum {
     PERF_IS_LOST = 2,
     PERF_IS_COMM = 3,
     PERF_IS_EXIT = 4,
+    PERF_IS_THROTTLE = 5,
     PERF_IS_FORK = 7,
     PERF_IS_SAMPLE = 9,
     PERF_IS_MMAP2 = 10,

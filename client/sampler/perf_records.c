@@ -119,10 +119,8 @@ static void handle_exec(struct sampler *sampler, pid_t pid, const char *name, in
     struct process *process = processes_find(sampler, pid);
     if (!process)
         process = processes_add(sampler, pid, 0, time_ns);
-    /* A thread with two events tells of its exec twice. */
-    if (!process || time_ns < process->exec_ns + OS_MS / 20)
+    if (!process)
         return;
-    process->exec_ns = time_ns;
     for (struct thread *thread = process->threads, *next; thread; thread = next) {
         next = thread->next;
         if (thread->tid != pid)
@@ -211,6 +209,11 @@ void perf_handle(struct sampler *sampler, const struct perf_header *header, int 
         break;
     case PERF_IS_LOST:
         handle_lost(sampler, ((const uint64_t *)body)[1]);
+        break;
+    case PERF_IS_THROTTLE:
+        /* The kernel's limit on the rate holds samples back until its next tick. */
+        sampler->blind = true;
+        sampler->perf->throttled_until_ns = time_ns + sampler->tick_ns;
         break;
     default:
         break;

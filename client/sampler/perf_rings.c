@@ -57,7 +57,8 @@ void perf_drain(struct sampler *sampler, uint64_t now_ns)
     struct perf *perf = sampler->perf;
     struct perf_ring *rings = perf->rings, *end = rings + perf->ring_count;
 
-    sampler->blind = false;
+    sampler->blind = perf->drained_ns < perf->throttled_until_ns;
+    perf->drained_ns = now_ns;
     for (struct perf_ring *ring = rings; ring < end; ring++) {
         ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
         sampler->blind |=

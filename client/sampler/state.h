@@ -9,6 +9,8 @@
 #include "client/sampler/sampler.h"
 #include "client/stream/stream.h"
 
+#define STEP_MAX_NS (10 * OS_MS)
+
 enum {
     THREAD_BUCKETS = 4096,
     THREADS_MAX = 32768,
@@ -28,7 +30,7 @@ struct process {
     struct thread *threads;
     uint32_t thread_count;
     char name[WIRE_THREAD_NAME_SIZE];
-    uint64_t start_ns, exec_ns, end_ns;
+    uint64_t start_ns, end_ns;
     int statm_fd, tasks_fd;
     uint32_t usage_due; /* how many more usage records are worth sending */
     struct jit_file perf_map, jitdump;
@@ -80,12 +82,12 @@ struct sampler {
     struct ledger_rules rules;
     struct perf *perf;
     uint64_t tick_ns; /* of the scheduler */
-    uint64_t publish_every_ns, publish_due_ns, usage_due_ns, quality_due_ns, rescan_due_ns;
+    uint64_t publish_due_ns, usage_due_ns, quality_due_ns, rescan_due_ns;
     uint64_t alert_until_ns; /* short sleeps are about, so look often */
     uint64_t stepped_ns, own_cpu_ns;
     uint64_t connected_ns, lost_while_connected; /* as of the last step with a daemon */
     bool polls;        /* states come from polling, not from switch records */
-    bool blind;        /* a ring has overflowed, so a gap in the samples says nothing */
+    bool blind;        /* samples were lost just now, so a gap in them says nothing */
     bool needs_rescan; /* news of tasks or mappings has been lost */
     bool started;      /* the threads that were there at first are all known */
     bool has_lost;     /* a ring has overflowed at some time */
@@ -119,6 +121,23 @@ static inline uint64_t excess(uint64_t a, uint64_t b)
 /* sampler.c: appends a record that must not be lost; if it is, everything is announced again. */
 void sampler_put_vital(struct sampler *sampler, enum wire_type type, const void *record,
                        size_t size, const char *text);
+
+void sampler_put_quality(struct sampler *sampler, uint64_t now_ns, enum stream_rank rank);
+
+/* step.c */
+void step_announce_all(struct sampler *sampler, uint64_t now_ns);
+/* Brings every ledger up to now. Returns when the threads next need a look. */
+uint64_t step_gather(struct sampler *sampler, bool publish, bool last);
+
+/* slices.c */
+void slices_put(struct sampler *sampler, struct thread *thread, struct wire_slice slice,
+                enum stream_rank rank);
+/* Each sends time that ends at the cursor, and clears its sum, if that has reached at_least_ns. */
+void slices_put_sum(struct sampler *sampler, struct thread *thread, uint64_t *sum_ns,
+                    uint64_t at_least_ns, enum wire_state state, enum wire_slice_stack stack);
+void slices_put_sums(struct sampler *sampler, struct thread *thread, uint64_t at_least_ns);
+void slices_count_lost(struct ledger *ledger, unsigned state, uint64_t start_ns, uint64_t ns);
+void slices_put_lost(struct sampler *sampler, struct thread *thread, enum stream_rank rank);
 
 /* threads.c */
 struct thread *threads_find(const struct sampler *sampler, pid_t tid);

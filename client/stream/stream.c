@@ -44,18 +44,16 @@ void stream_close(struct stream *stream)
     os_pages_free(stream->mirror, WIRE_MIRROR_SIZE);
 }
 
-int stream_connect(struct stream *stream, const char *socket_path, const struct wire_hello *hello)
+void stream_begin(struct stream *stream, int socket, const struct wire_hello *hello)
 {
-    int socket = os_socket_connect(socket_path), size = 1 << 20;
-    if (socket < 0)
-        return socket;
+    int size = 1 << 20;
+
     setsockopt(socket, SOL_SOCKET, SO_SNDBUF, &size, sizeof size);
     stream->socket = socket;
     /* The daemon's mirror starts as zeros, so ours must. */
     if (madvise(stream->mirror, WIRE_MIRROR_SIZE, MADV_DONTNEED) < 0)
         memset(stream->mirror, 0, WIRE_MIRROR_SIZE);
     stream_put(stream, STREAM_VITAL, WIRE_HELLO, hello, sizeof *hello, NULL, 0);
-    return 0;
 }
 
 static void compact(struct stream *stream)

@@ -34,8 +34,8 @@ struct stream {
 int stream_open(struct stream *stream, size_t capacity);
 void stream_close(struct stream *stream);
 
-/* The hello goes out with the first flush, so a sampler that fails to start leaves no recording. */
-int stream_connect(struct stream *stream, const char *socket_path, const struct wire_hello *hello);
+/* Takes the socket. The hello waits for a flush, so a sampler that fails leaves no recording. */
+void stream_begin(struct stream *stream, int socket, const struct wire_hello *hello);
 void stream_disconnect(struct stream *stream);
 
 /* Room for a record of up to size bytes, or NULL. It counts once stream_commit is called. */
