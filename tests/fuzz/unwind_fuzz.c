@@ -12,11 +12,12 @@ enum {
     STACK_START = 1 << 20,
 };
 
-/* The input opens with this. The rest is the body: a call frame program, and also the code. */
-struct opening {
+/* The input, padded with zeros. */
+struct recipe {
     uint16_t registers[CPU_REGISTERS], stack[STACK_WORDS];
     uint16_t program_size, described_size;
     uint32_t known_registers;
+    uint8_t body[BODY_BYTES]; /* a call frame program, and also the code */
 };
 
 struct __attribute__((packed)) file {
@@ -27,7 +28,7 @@ struct __attribute__((packed)) file {
     uint8_t body[BODY_BYTES];
 };
 
-static struct file make_file(const struct opening *opening)
+static struct file make_file(const struct recipe *recipe)
 {
     return (struct file){
         .header = {.e_ident = ELFMAG "\2\1\1",
@@ -44,10 +45,10 @@ static struct file make_file(const struct opening *opening)
         /* "zR" with 32-bit addresses; the CFA is sp + 8, and the return address lies below it. */
         .common = {20, 0, 0,    0,      0, 0, 0,    0,      1, 'z',  'R',
                    0,  1, 0x78, CPU_PC, 1, 3, 0x0c, CPU_SP, 8, 0x90, 1},
-        .entry_size = 13 + opening->program_size % BODY_BYTES,
+        .entry_size = 13 + recipe->program_size % BODY_BYTES,
         .link = 28,
         .start = offsetof(struct file, body),
-        .size = opening->described_size % BODY_BYTES};
+        .size = recipe->described_size % BODY_BYTES};
 }
 
 /* A place in the code or on the stack, since any other number ends a stack at once. */
@@ -60,23 +61,21 @@ static uint64_t widen(uint16_t value)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static struct unwind_result result;
-    struct opening opening;
+    struct recipe recipe = {0};
     uint64_t registers[CPU_REGISTERS], stack[STACK_WORDS];
 
-    if (size < sizeof opening || size > sizeof opening + BODY_BYTES)
-        return 0;
-    memcpy(&opening, data, sizeof opening);
-    struct file file = make_file(&opening);
-    memcpy(file.body, data + sizeof opening, size - sizeof opening);
+    memcpy(&recipe, data, size < sizeof recipe ? size : sizeof recipe);
+    struct file file = make_file(&recipe);
+    memcpy(file.body, recipe.body, BODY_BYTES);
     for (size_t i = 0; i < CPU_REGISTERS; i++)
-        registers[i] = i == CPU_SP ? STACK_START : widen(opening.registers[i]);
+        registers[i] = i == CPU_SP ? STACK_START : widen(recipe.registers[i]);
     for (size_t i = 0; i < STACK_WORDS; i++)
-        stack[i] = widen(opening.stack[i]);
+        stack[i] = widen(recipe.stack[i]);
 
     struct shelf *shelf = shelf_new("/nonexistent");
     struct space_mapping mapping = {
         .end = sizeof file, .binary = shelf_adopt(shelf, specimen_file(&file, sizeof file))};
-    struct unwind_input input = {registers, opening.known_registers | 1u << CPU_SP | 1u << CPU_PC,
+    struct unwind_input input = {registers, recipe.known_registers | 1u << CPU_SP | 1u << CPU_PC,
                                  (const uint8_t *)stack, sizeof stack};
     struct space *space = space_new();
     struct unwinder *unwinder = unwinder_new();
