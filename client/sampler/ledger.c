@@ -223,6 +223,7 @@ void ledger_doze(struct sampler *sampler, struct thread *thread, uint64_t slept_
 {
     struct ledger *ledger = &thread->ledger;
     ledger->cursor_ns += slept_ns;
+    sampler->alert_until_ns = ledger->cursor_ns + ALERT_FOR_NS;
     ledger->missed_ns += slept_ns;
     ledger->piece_slept_ns += slept_ns;
     ledger->piece_sleeps += sleeps;
@@ -238,6 +239,8 @@ void ledger_sample(struct sampler *sampler, struct thread *thread, struct wire_s
 
     if (!sampler->polls)
         accrue(ledger, sample->time_ns);
+    else if (ledger->activity == LEDGER_ASLEEP)
+        thread->poll.due_ns = 0;
     int64_t room_ns =
         *unsampled_ns + (int64_t)(rules->lead_ns + least(CREDIT_INTERVALS_MAX * rules->interval_ns,
                                                          ledger->cpu_ns / CREDIT_SHARE_OF_CPU));

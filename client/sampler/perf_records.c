@@ -64,9 +64,7 @@ static void handle_sample(struct sampler *sampler, const struct perf_header *hea
     if (room && abi == PERF_REGISTERS_64)
         sample.stack_bytes = (uint32_t)at[room / sizeof *at];
 
-    if (sampler->polls) {
-        thread->poll.due_ns = 0;
-    } else {
+    if (!sampler->polls) {
         if (thread->ledger.activity == LEDGER_RUNNABLE)
             thread->ledger.activity = LEDGER_RUNNING;
         arrive(sampler, thread, cpu, sample.time_ns);

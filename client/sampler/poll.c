@@ -4,6 +4,7 @@
 
 #include "client/sampler/farewells.h"
 #include "client/sampler/state.h"
+#include "client/sampler/timer_signal.h"
 
 /* A sleeper is looked at less often the longer it has slept, down to this. */
 #define SLEEPER_PERIOD_MAX_NS (200 * OS_MS)
@@ -31,7 +32,7 @@ void poll_begin(struct sampler *sampler, struct thread *thread)
     if (sampler->started && !sampler->perf) {
         /* It was born since the last look, and all that its clocks hold is ours to show. */
         struct thread_clocks clocks;
-        threads_read_clocks(sampler, thread, &clocks);
+        threads_read_clocks(sampler, thread, true, &clocks);
         uint64_t age_ns = clocks.cpu_ns + clocks.wait_ns;
         if (age_ns < NEWBORN_NS) {
             thread->start_ns = most(thread->start_ns - age_ns, thread->process->start_ns);
@@ -40,7 +41,7 @@ void poll_begin(struct sampler *sampler, struct thread *thread)
             return;
         }
     }
-    threads_read_clocks(sampler, thread, &thread->poll.clocks);
+    threads_read_clocks(sampler, thread, true, &thread->poll.clocks);
     if (thread->ledger.activity == LEDGER_RUNNABLE)
         thread->ledger.activity = LEDGER_RUNNING;
 }
@@ -90,8 +91,6 @@ static void account_rest(struct sampler *sampler, struct thread *thread, uint64_
 
 static void account(struct sampler *sampler, struct thread *thread, const struct spell *spell)
 {
-    uint64_t stale_ns = sampler->target.inside ? 0 : sampler->tick_ns + sampler->tick_ns / 4;
-
     if (thread->ledger.activity == LEDGER_ASLEEP)
         account_waking(sampler, thread, spell);
     else
@@ -108,7 +107,7 @@ static void account(struct sampler *sampler, struct thread *thread, const struct
         ledger_switch(sampler, thread, thread->ledger.cursor_ns, LEDGER_ASLEEP);
         thread->poll.arrivals = 0;
     } else if (spell->spent.cpu_ns) {
-        account_rest(sampler, thread, excess(spell->from_ns, stale_ns));
+        account_rest(sampler, thread, excess(spell->from_ns, sampler->stale_ns));
     }
 }
 
@@ -142,7 +141,7 @@ static void read_stack(struct sampler *sampler, struct thread *thread,
 
     sleep->tried = sleeper_send_stack(sampler, thread, sleeper);
     if (sleep->read_until_ns)
-        sleep->read_until_ns = threads_read_clocks(sampler, thread, &after) &&
+        sleep->read_until_ns = threads_read_clocks(sampler, thread, true, &after) &&
                                after.cpu_ns == thread->poll.clocks.cpu_ns;
 }
 
@@ -154,7 +153,7 @@ static bool has_slept_on(struct sampler *sampler, struct thread *thread)
         return false;
     if (sampler->target.inside)
         return os_clock_ns(threads_cpu_clock(thread->tid)) == thread->poll.clocks.cpu_ns;
-    return threads_read_clocks(sampler, thread, &clocks) &&
+    return threads_read_clocks(sampler, thread, true, &clocks) &&
            clocks.cpu_ns == thread->poll.clocks.cpu_ns;
 }
 
@@ -166,7 +165,8 @@ static bool look(struct sampler *sampler, struct thread *thread)
     struct thread_clocks clocks;
     struct sleeper sleeper;
 
-    if (!threads_read_clocks(sampler, thread, &clocks))
+    /* A thread whose turns never reach a tick would never be sampled. */
+    if (!threads_read_clocks(sampler, thread, thread->ledger.activity == LEDGER_ASLEEP, &clocks))
         return false;
     int status = sleeper_locate(sampler, thread, &sleeper);
     thread->poll.at_ns = spell.to_ns = os_now_ns();
@@ -234,14 +234,32 @@ static void take_farewells(struct sampler *sampler)
         take_farewell(sampler, &farewell);
 }
 
-static void poll_thread(struct sampler *sampler, struct thread *thread, uint64_t now_ns, bool last)
+static uint64_t next_look_ns(const struct sampler *sampler, const struct thread *thread,
+                             uint64_t now_ns)
 {
     const struct ledger *ledger = &thread->ledger;
     uint64_t period_ns = most(sampler->rules.interval_ns, OS_MS);
+    /* Only a look can tell that such a thread has blocked the timer's signal. */
+    bool unguarded = sampler->target.engine == WIRE_ENGINE_TIMER && !timer_signal_is_guarded();
 
+    if (thread->skipped)
+        period_ns = SLEEPER_PERIOD_MAX_NS;
+    else if (ledger->activity == LEDGER_ASLEEP)
+        period_ns =
+            most(period_ns, least(excess(now_ns, ledger->sleep.start_ns) / SLEEPER_PERIOD_SHARE,
+                                  SLEEPER_PERIOD_MAX_NS));
+    else if (now_ns >= sampler->alert_until_ns && !unguarded)
+        period_ns = most(period_ns, STEP_MAX_NS);
+    /* Rounded, so that threads fall due together. */
+    uint64_t grain_ns = 1ull << (63 - __builtin_clzll(period_ns));
+    return now_ns - now_ns % grain_ns + grain_ns;
+}
+
+static void poll_thread(struct sampler *sampler, struct thread *thread, uint64_t now_ns, bool last)
+{
     if (thread->poll.said_farewell) {
         /* Forgotten any sooner, it would be found again as a new thread. */
-        thread->poll.due_ns = now_ns + period_ns;
+        thread->poll.due_ns = now_ns + OS_MS;
         if (last || !os_clock_ns(threads_cpu_clock(thread->tid)))
             threads_end(sampler, thread, thread->poll.at_ns);
         return;
@@ -261,15 +279,7 @@ static void poll_thread(struct sampler *sampler, struct thread *thread, uint64_t
     }
     if (last)
         close_account(sampler, thread);
-    if (thread->skipped)
-        period_ns = SLEEPER_PERIOD_MAX_NS;
-    else if (ledger->activity == LEDGER_ASLEEP)
-        period_ns =
-            most(period_ns, least(excess(now_ns, ledger->sleep.start_ns) / SLEEPER_PERIOD_SHARE,
-                                  SLEEPER_PERIOD_MAX_NS));
-    /* Rounded, so that threads fall due together. */
-    uint64_t grain_ns = 1ull << (63 - __builtin_clzll(period_ns));
-    thread->poll.due_ns = now_ns - now_ns % grain_ns + grain_ns;
+    thread->poll.due_ns = next_look_ns(sampler, thread, now_ns);
 }
 
 uint64_t poll_threads(struct sampler *sampler, bool publish, bool last)

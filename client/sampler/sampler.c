@@ -89,6 +89,7 @@ static void set_rules(struct sampler *sampler)
 
     clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
     sampler->tick_ns = (uint64_t)tick.tv_nsec;
+    sampler->stale_ns = sampler->tick_ns + sampler->tick_ns / 4;
     sampler->polls = sampler->target.engine != WIRE_ENGINE_PERF || sampler->settings.no_switches;
     rules->gaps_are_kernel = sampler->target.engine == WIRE_ENGINE_PERF;
     if (!sampler->polls) {

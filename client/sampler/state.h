@@ -81,7 +81,8 @@ struct sampler {
     struct wire_quality quality;
     struct ledger_rules rules;
     struct perf *perf;
-    uint64_t tick_ns; /* of the scheduler */
+    uint64_t tick_ns;  /* of the scheduler */
+    uint64_t stale_ns; /* how old its count of a running thread's time can be */
     uint64_t publish_due_ns, usage_due_ns, quality_due_ns, rescan_due_ns;
     uint64_t alert_until_ns; /* short sleeps are about, so look often */
     uint64_t stepped_ns, own_cpu_ns;
@@ -160,8 +161,11 @@ void threads_mark_quiet(struct thread *thread);
 /* Reads a file of the thread's, through *fd while descriptors are plentiful. */
 ssize_t threads_read(struct sampler *sampler, const struct thread *thread, int *fd,
                      const char *file, char *text, size_t size);
-/* False if the thread has gone. From outside, a running thread's CPU time is up to a tick old. */
-bool threads_read_clocks(struct sampler *sampler, struct thread *thread,
+/*
+ * False if the thread has gone. A running thread's CPU time is up to a tick old, unless it is read
+ * from inside and `exact`. That lets the scheduler end the thread's turn between ticks.
+ */
+bool threads_read_clocks(struct sampler *sampler, struct thread *thread, bool exact,
                          struct thread_clocks *clocks);
 clockid_t threads_cpu_clock(pid_t tid);
 

@@ -10,12 +10,12 @@ static bool correct(struct sampler *sampler, struct thread *thread)
     struct thread_clocks clocks;
     bool is_stale = !sampler->target.inside && thread->ledger.activity == LEDGER_RUNNING;
 
-    if (!threads_read_clocks(sampler, thread, &clocks))
+    if (!threads_read_clocks(sampler, thread, true, &clocks))
         return false;
     /* A kernel without scheduler statistics gives zeros. */
     if (clocks.cpu_ns)
         ledger_correct(&thread->ledger, clocks.cpu_ns, clocks.wait_ns,
-                       is_stale ? sampler->tick_ns + sampler->tick_ns / 4 : 0);
+                       is_stale ? sampler->stale_ns : 0);
     return true;
 }
 

@@ -232,7 +232,7 @@ clockid_t threads_cpu_clock(pid_t tid)
     return (clockid_t)(~(uint32_t)tid << 3 | 6);
 }
 
-bool threads_read_clocks(struct sampler *sampler, struct thread *thread,
+bool threads_read_clocks(struct sampler *sampler, struct thread *thread, bool exact,
                          struct thread_clocks *clocks)
 {
     char text[96], *at = text;
@@ -245,7 +245,7 @@ bool threads_read_clocks(struct sampler *sampler, struct thread *thread,
         clocks->wait_ns = strtoull(at, &at, 10);
         clocks->arrivals = strtoull(at, &at, 10);
     }
-    if (sampler->target.inside)
+    if (sampler->target.inside && (exact || !clocks->cpu_ns))
         clocks->cpu_ns = most(clocks->cpu_ns, os_clock_ns(threads_cpu_clock(thread->tid)));
     return length > 0 || clocks->cpu_ns;
 }

@@ -34,7 +34,6 @@ static void take(void *context, struct timer_sample *sample)
     sample->head.weight_ns =
         least(excess(sample->cpu_ns, thread->timer.sampled_cpu_ns), sampler->rules.gap_ns);
     thread->timer.sampled_cpu_ns = thread->timer.checked_cpu_ns = sample->cpu_ns;
-    thread->poll.due_ns = 0;
     ledger_sample(sampler, thread, &sample->head, sample->stack, NULL);
 }
 

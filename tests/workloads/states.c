@@ -27,7 +27,8 @@ static int is_time_left(void)
 FRAME void keep_busy(void)
 {
     while (is_time_left())
-        work_spin(1);
+        for (int i = 0; i < 100000; i++)
+            __asm__ volatile("");
 }
 
 FRAME void wait_for_mutex(void)
