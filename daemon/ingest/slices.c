@@ -12,7 +12,7 @@ static struct store_record record_of(struct ingest *ingest, const struct ingest_
         .type = STORE_SLICE,
         .pid = thread->process->pid,
         .tid = thread->tid,
-        .time_ns = slice->time_ns,
+        .time_ns = slice->suspended ? slice->time_ns : store_rough_ns(slice->time_ns),
         .duration_ns = slice->duration_ns,
         .values = {slice->state, slice->suspended ? STORE_SLICE_SUSPENDED : STORE_SLICE_FILL},
         .frames = label,

@@ -156,7 +156,7 @@ static void store_sample(struct ingest *ingest, const struct ingest_thread *thre
                                      .type = STORE_SLICE,
                                      .pid = thread->process->pid,
                                      .tid = thread->tid,
-                                     .time_ns = start_ns,
+                                     .time_ns = store_rough_ns(start_ns),
                                      .duration_ns = sample->weight_ns,
                                      .values = {sample->state, STORE_SLICE_SAMPLE},
                                      .frames = thread->sample.frames.items,

@@ -116,16 +116,22 @@ static void set_field(struct store_decoder *decoder, struct store_event *event, 
 const struct store_event *store_decode_record(struct store_decoder *decoder, uint64_t type,
                                               struct bytes_reader *body)
 {
+    const uint32_t dealt_with =
+        1u << STORE_FIELD_TID | 1u << STORE_FIELD_WHOLE_US | (STORE_LANES - 1u) << STORE_FIELD_LANE;
     if (type < STORE_FIRST_RECORD || type > UINT32_MAX)
         return NULL;
     uint32_t mask = (uint32_t)bytes_read_varint(body) & ((1u << STORE_FIELD_COUNT) - 1);
     uint64_t delta = bytes_read_varint(body);
     uint32_t tid =
         mask & 1u << STORE_FIELD_TID ? (uint32_t)bytes_read_varint(body) : decoder->context.tid;
-    struct store_event *event = store_context_slot(&decoder->context, (uint32_t)type, tid);
+    struct store_event *event = store_context_slot(&decoder->context, (uint32_t)type, tid,
+                                                   (mask >> STORE_FIELD_LANE) % STORE_LANES);
 
-    event->time_ns = store_undelta(delta, event->time_ns + event->duration_ns);
-    for (mask &= ~(1u << STORE_FIELD_TID); mask; mask &= mask - 1)
+    uint64_t expected_ns = event->time_ns + event->duration_ns;
+    event->time_ns = mask & 1u << STORE_FIELD_WHOLE_US
+                         ? store_undelta(delta, expected_ns / 1000) * 1000
+                         : store_undelta(delta, expected_ns);
+    for (mask &= ~dealt_with; mask; mask &= mask - 1)
         set_field(decoder, event, (unsigned)__builtin_ctz(mask), bytes_read_varint(body));
     store_context_follow(&decoder->context, event);
     return body->failed || type >= STORE_TYPE_END ? NULL : event;

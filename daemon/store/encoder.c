@@ -47,13 +47,20 @@ static void find_changes(struct store_encoder *encoder, const struct store_recor
 
 static void put_fields(struct store_encoder *encoder, const struct store_record *record)
 {
-    struct store_event *slot = store_context_slot(&encoder->context, record->type, record->tid);
+    /* Samples resemble each other, and so do sleeps, but the two alternate. */
+    uint8_t lane = record->type == STORE_SLICE ? record->values[STORE_SLICE_KIND] % STORE_LANES : 0;
+    struct store_event *slot =
+        store_context_slot(&encoder->context, record->type, record->tid, lane);
     uint64_t expected_ns = slot->time_ns + slot->duration_ns;
     struct changes changes;
 
     find_changes(encoder, record, slot, &changes);
-    bytes_append_varint(&encoder->body, changes.mask);
-    bytes_append_varint(&encoder->body, store_delta(record->time_ns, expected_ns));
+    bool whole_us = record->time_ns % 1000 == 0;
+    bytes_append_varint(&encoder->body,
+                        changes.mask | lane << STORE_FIELD_LANE | whole_us << STORE_FIELD_WHOLE_US);
+    bytes_append_varint(&encoder->body,
+                        whole_us ? store_delta(record->time_ns / 1000, expected_ns / 1000)
+                                 : store_delta(record->time_ns, expected_ns));
     for (unsigned i = 0; i < changes.count; i++)
         bytes_append_varint(&encoder->body, changes.values[i]);
     slot->time_ns = record->time_ns;

@@ -97,6 +97,13 @@ enum store_slice_kind {
     STORE_SLICE_SUSPENDED = 2, /* one whole sleep, exactly placed: a "Thread Suspended" marker */
 };
 
+/* For the start of a sample or a fill, which is rough anyway: a whole microsecond stores shorter.
+ */
+static inline uint64_t store_rough_ns(uint64_t time_ns)
+{
+    return (time_ns + 999) / 1000 * 1000;
+}
+
 /* RUN: a piece of a "Thread Running" marker. */
 enum {
     STORE_RUN_CPU_NS,

@@ -49,6 +49,8 @@ static int origin_at(uint64_t address)
 static const struct store_record *make_record(struct maker *maker)
 {
     maker->time_ns += below(maker, 3 * CLOCK_MS) - CLOCK_MS;
+    if (below(maker, 2))
+        maker->time_ns = store_rough_ns(maker->time_ns);
     struct store_record *record = &maker->record;
     *record = (struct store_record){.time_ns = maker->time_ns, .frames = maker->frames};
     record->type = STORE_PROCESS + below(maker, STORE_TYPE_END - STORE_PROCESS);
