@@ -32,6 +32,9 @@ function line(...children) {
 /** @param {string | null} text */
 const aside = (text) => text && html('small', {}, ` ${text}`);
 
+/** @param {number} ms */
+const when = (ms) => moment(ms, ms < 3_600_000 ? 100 : 1000);
+
 /** A button that picks a window; the recording's view listens for it.
  * @param {string} text @param {number} from @param {number} to @param {string} title */
 function pickButton(text, from, to, title) {
@@ -105,7 +108,7 @@ function triggersCard({ triggers, duration_ms }) {
   const rows = triggers.map(({ reason, time_ms, from_ms, to_ms }) => {
     const to = Math.min(to_ms, duration_ms);
     const range = pickButton(duration(to - from_ms), from_ms, to, 'Pick the pinned range');
-    return [line(reason), moment(time_ms, 100), range];
+    return [line(reason), when(time_ms), range];
   });
   rows.reverse();
   return tableCard('Triggers', ['Reason', 'At', 'Pinned'], rows);
@@ -113,7 +116,7 @@ function triggersCard({ triggers, duration_ms }) {
 
 /** @param {Report} report */
 function notesCard({ notes }) {
-  const rows = notes.map((note) => [note.text, moment(note.at_ms, 100)]);
+  const rows = notes.map((note) => [note.text, when(note.at_ms)]);
   return tableCard('Notes', ['Note', 'At'], rows);
 }
 
@@ -143,9 +146,13 @@ export function showPanels(entry, report) {
     report && qualityCard(report.quality),
   );
 
-  const first = report?.processes.find(({ pid }) => pid === entry.pid);
-  const isUsual = /^(exited with status 0|ended)\b/.test(first?.ending ?? 'ended');
-  const ending = !isUsual && `${first?.name} ${first?.ending}.`;
-  const warnings = [entry.trouble, ending, report?.thinned, ...(report?.warnings ?? [])];
+  const main = report?.processes.find(({ pid }) => pid === entry.pid);
+  const isUsual = /^(exited with status 0|ended)\b/.test(main?.ending ?? 'ended');
+  const ending = !isUsual && `${main?.name} ${main?.ending}.`;
+  const sentences = [entry.trouble, report?.thinned, ...(report?.warnings ?? [])];
+  const warnings = [
+    ending,
+    ...sentences.map((text) => text?.replace(/^./, (first) => first.toUpperCase())),
+  ];
   fill(byId('warnings'), ...warnings.map((text) => text && html('p', { class: 'notice' }, text)));
 }
