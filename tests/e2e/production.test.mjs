@@ -131,7 +131,7 @@ test('a stalled daemon cannot hold up profd_stop', async (t) => {
   await listener.drain();
 });
 
-const crashes = (signal) => [workload('host_lives'), 'crashes', signal];
+const crashes = (signal) => [workload('host_lives'), 'crashes', signal, '300'];
 
 test('record keeps the last moments of a crash, and says how it ended', async (t) => {
   const profile = await s.recordWith(sandbox(t), 'perf', crashes('11'), { status: 139 });

@@ -187,9 +187,10 @@ static void grows(char **arguments)
     host_work(150);
 }
 
+/* crashes SIGNAL MS */
 static void crashes(char **arguments)
 {
-    host_work(300);
+    host_work((int)strtol(arguments[1], NULL, 10));
     raise((int)strtol(arguments[0], NULL, 10));
 }
 
