@@ -143,7 +143,8 @@ test('a window holds just its own time', async (t) => {
     assert.ok(samples.every(({ time }) => time >= from && time < to));
     assert.ok(markers.every(({ start, end }) => start >= from && end <= to));
     const { states } = await box.json(['report', ...flags]);
-    assert.equal(states.user + states.idle, to - from);
+    // The start of a sample is stored to the microsecond.
+    assert.ok(Math.abs(states.user + states.idle - (to - from)) < 0.002);
   }
   const empty = await box.profd(['export', '--from', '2m', '-o', 'p.json'], { status: 1 });
   assert.match(empty.stderr, /^profd: the window is empty: .* runs from .*\n$/);
