@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <sys/signalfd.h>
 
+#include "client/api/start.h"
 #include "client/preload/wrap.h"
 #include "client/sampler/timer_signal.h"
 
@@ -38,8 +39,12 @@ void signals_unblock(void)
 
 static void yield_to_host(int number)
 {
+    bool was_ours = number == timer_signal_number();
     sigset_t one;
+
     timer_signal_yield(number);
+    if (was_ours)
+        start_flush();
     if (believed_blocked != number)
         return;
     sigemptyset(&one);
@@ -72,11 +77,17 @@ static bool is_handler(sighandler_t handler)
     return handler != SIG_DFL && handler != SIG_IGN;
 }
 
+/* Our handler does nothing that the default would not, so it can stay. */
+static bool resets_ours(int number, sighandler_t handler)
+{
+    return handler == SIG_DFL && number && number == timer_signal_number();
+}
+
 PROFD_API int sigaction(int sig, const struct sigaction *act, struct sigaction *oact)
 {
     if (act && is_handler(act->sa_handler))
         yield_to_host(sig);
-    int result = next_sigaction()(sig, act, oact);
+    int result = next_sigaction()(sig, act && resets_ours(sig, act->sa_handler) ? NULL : act, oact);
     if (result == 0 && oact && timer_signal_is_handler(oact->sa_handler))
         *oact = (struct sigaction){.sa_handler = SIG_DFL};
     return result;
@@ -84,6 +95,8 @@ PROFD_API int sigaction(int sig, const struct sigaction *act, struct sigaction *
 
 PROFD_API sighandler_t signal(int sig, sighandler_t handler)
 {
+    if (resets_ours(sig, handler))
+        return SIG_DFL;
     if (is_handler(handler))
         yield_to_host(sig);
     sighandler_t old = next_signal()(sig, handler);

@@ -285,12 +285,15 @@ static void poll_thread(struct sampler *sampler, struct thread *thread, uint64_t
 uint64_t poll_threads(struct sampler *sampler, bool publish, bool last)
 {
     uint64_t now_ns = os_now_ns(), due_ns = UINT64_MAX;
+    /* With another signal, every timer has to be made again. */
+    bool rearms = sampler->timer_epoch != timer_signal_epoch();
 
+    sampler->timer_epoch = timer_signal_epoch();
     take_farewells(sampler);
     for (struct process *process = sampler->processes; process; process = process->next) {
         for (struct thread *thread = process->threads, *next; thread; thread = next) {
             next = thread->next;
-            if (last || now_ns >= thread->poll.due_ns)
+            if (last || rearms || now_ns >= thread->poll.due_ns)
                 poll_thread(sampler, thread, now_ns, last);
         }
         for (struct thread *thread = process->threads; thread; thread = thread->next)

@@ -93,7 +93,7 @@ struct sampler {
     bool started;      /* the threads that were there at first are all known */
     bool has_lost;     /* a ring has overflowed at some time */
     bool noted_sleepers, noted_signals;
-    uint32_t sleep_stack_bytes;
+    uint32_t sleep_stack_bytes, timer_epoch;
     uint8_t *scratch; /* WIRE_STACK_MAX bytes */
     struct os_pool thread_pool, process_pool;
     struct process *processes;
