@@ -30,7 +30,8 @@ async function programRows(name, program) {
   const { profd, perf } = await m.interleave(ROUNDS, {
     async profd(box) {
       const times = await timeTool(box, m.profdRecord(10000), program(box));
-      return { ...times, samples: (await m.checkAnswer(box, 3 * times.wall, 0.05)).samples };
+      const { samples, samples_lost } = await m.checkAnswer(box, 3 * times.wall);
+      return { ...times, samples, lost: samples_lost };
     },
     async perf(box) {
       const record = await timeTool(box, m.perfRecord(10000, ...m.DWARF), program(box));
@@ -48,12 +49,13 @@ async function programRows(name, program) {
   const perfBytes =
     m.median(perf.map(({ bytes }) => bytes)) / m.median(profd.map(({ samples }) => samples));
 
+  const lost = m.median(profd.map((each) => each.lost));
   const row = (measure, ours, [peerName, peer], [otherName, other], limit, title) => ({
     measure: `${measure}, 10 kHz, ${name}`,
-    ours: `${m.spread(ours, ' ms', 0)}: ${(m.median(ours) / m.median(peer)).toFixed(3)} of perf's`,
+    ours: `${m.spread(ours, ' ms', 0)}: ${(m.median(ours) / m.median(peer)).toFixed(3)} of perf's${lost ? `, with ${lost} samples lost` : ''}`,
     peer: `${peerName} ${m.spread(peer, ' ms', 0)}; ${otherName} ${other ? m.spread(other, ' ms', 0) : 'is not installed'}`,
     target: `at most ${limit} of perf's`,
-    met: m.median(ours) <= limit * m.median(peer),
+    met: !lost && m.median(ours) <= limit * m.median(peer),
     chart:
       name === 'python3'
         ? {
