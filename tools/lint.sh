@@ -21,9 +21,8 @@ lint_shell() {
 # The files that the build compiles, with its flags. One that it leaves out has no known flags.
 lint_tidy() {
     configure build || return
-    comm -12 <(c_files | sed "s|^|$PWD/|" | sort) \
-        <(sed -n 's/^ *"file": "\(.*\.c\)",\{0,1\}$/\1/p' build/compile_commands.json | sort -u) |
-        xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy -p build --quiet \
+    node tools/tidy-database.mjs |
+        xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy -p build/tidy --quiet \
             --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-ignored-optimization-argument \
             2> >(grep -v ' generated\.$' >&2)
 }
