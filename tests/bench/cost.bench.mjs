@@ -116,6 +116,8 @@ async function clockReadings() {
   };
 }
 
-export default async function () {
-  return [...(await slowRate()), await fastRate(), await clockReadings()];
+export default async function* () {
+  yield* await slowRate();
+  yield await fastRate();
+  yield await clockReadings();
 }

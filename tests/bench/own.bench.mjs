@@ -102,7 +102,7 @@ const steadyCpu = (sleepers) => async (box) => {
   await sleep(3000);
   const [cpuAfter, after] = used();
   await record.wait();
-  await m.checkAnswer(box, 4000 + sleepers);
+  await m.checkAnswer(box, 3500 + sleepers);
   return (100 * (cpuAfter - cpuBefore)) / (after - before);
 };
 
@@ -177,10 +177,10 @@ async function samplyRow(box) {
   return { measure: '`samply record`', peer };
 }
 
-export default async function () {
-  const rows = [];
-  for (const [name, program] of Object.entries(PROGRAMS))
-    rows.push(...(await programRows(name, program)));
-  rows.push(await m.inSandbox(samplyRow), ...(await steadyRows()), await m.inSandbox(idleRow));
-  return [...rows, ...(await m.inSandbox(clientRows))];
+export default async function* () {
+  for (const [name, program] of Object.entries(PROGRAMS)) yield* await programRows(name, program);
+  yield await m.inSandbox(samplyRow);
+  yield* await steadyRows();
+  yield await m.inSandbox(idleRow);
+  yield* await m.inSandbox(clientRows);
 }

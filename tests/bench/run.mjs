@@ -23,7 +23,7 @@ console.log('| Measure | profd | Beside it | Target | Met |\n|---|---|---|---|--
 for (const name of positionals.length ? positionals : all) {
   try {
     const { default: run } = await import(`./${name}.bench.mjs`);
-    for (const row of await run()) {
+    for await (const row of await run()) {
       const verdict = row.target ? (row.met ? 'yes' : '**no**') : '';
       console.log(`| ${[row.measure, row.ours, row.peer, row.target, verdict].join(' | ')} |`);
       rows.push(row);
