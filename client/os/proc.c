@@ -99,7 +99,8 @@ int os_task_stat(pid_t pid, pid_t tid, struct os_task_stat *stat)
     enum {
         PARENT = 4,
         THREADS = 20,
-        START = 22
+        START = 22,
+        STACK = 28
     };
     char text[1024];
     ssize_t length = os_read_file(text, sizeof text, "/proc/%d/task/%d/stat", pid, tid);
@@ -112,13 +113,15 @@ int os_task_stat(pid_t pid, pid_t tid, struct os_task_stat *stat)
     memcpy(stat->name, name + 1,
            name_length < sizeof stat->name ? name_length : sizeof stat->name - 1);
     stat->state = at[2];
-    for (int field = 3; field <= START && (at = strchr(at + 1, ' ')); field++) {
+    for (int field = 3; field <= STACK && (at = strchr(at + 1, ' ')); field++) {
         if (field == PARENT)
             stat->parent = (pid_t)strtol(at, NULL, 10);
         else if (field == THREADS)
             stat->threads = (uint32_t)strtoul(at, NULL, 10);
         else if (field == START)
             stat->start_ticks = strtoull(at, NULL, 10);
+        else if (field == STACK)
+            stat->stack_start = strtoull(at, NULL, 10);
     }
     return 0;
 }

@@ -28,6 +28,7 @@ struct os_task_stat {
     pid_t parent;
     uint32_t threads;
     uint64_t start_ticks;
+    uint64_t stack_start; /* of the main thread; arguments and variables lie above it */
 };
 int os_task_stat(pid_t pid, pid_t tid, struct os_task_stat *stat);
 

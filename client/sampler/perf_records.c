@@ -62,7 +62,8 @@ static void handle_sample(struct sampler *sampler, const struct perf_header *hea
     at += abi ? WIRE_REGISTERS : 0;
     uint64_t room = *at++;
     if (room && abi == PERF_REGISTERS_64)
-        sample.stack_bytes = (uint32_t)at[room / sizeof *at];
+        sample.stack_bytes = processes_trim_stack(thread->process, sample.registers[CPU_SP],
+                                                  (uint32_t)at[room / sizeof *at]);
 
     if (!sampler->polls) {
         if (thread->ledger.activity == LEDGER_RUNNABLE)
@@ -127,6 +128,7 @@ static void handle_exec(struct sampler *sampler, pid_t pid, const char *name, in
     jit_files_follow(sampler, process, time_ns, false);
     jit_files_close(process);
     process->has_generated_code = process->needs_mappings = false;
+    process->stack_start = 0;
     memset(process->name, 0, sizeof process->name);
     memcpy(process->name, name, strnlen(name, sizeof process->name - 1));
     processes_announce(sampler, process, WIRE_PROCESS_EXECED, time_ns);

@@ -190,6 +190,23 @@ pid_t processes_live_tid(const struct sampler *sampler, const struct process *pr
                                                                     : process->threads->tid;
 }
 
+uint32_t processes_trim_stack(struct process *process, uint64_t sp, uint32_t stack_bytes)
+{
+    enum {
+        MARGIN = 64
+    };
+    struct os_task_stat stat;
+
+    if (!process->stack_start) {
+        os_task_stat(process->pid, process->pid, &stat);
+        process->stack_start = stat.stack_start | 1;
+    }
+    /* Above the main thread's frames is as much again, which is dear to read from another CPU. */
+    return sp < process->stack_start
+               ? (uint32_t)least(stack_bytes, (process->stack_start - sp + MARGIN) / 8 * 8)
+               : stack_bytes;
+}
+
 bool processes_read_pages(struct sampler *sampler, struct process *process,
                           struct process_pages *pages)
 {

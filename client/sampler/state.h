@@ -31,6 +31,7 @@ struct process {
     uint32_t thread_count;
     char name[WIRE_THREAD_NAME_SIZE];
     uint64_t start_ns, end_ns;
+    uint64_t stack_start; /* 0 until it is first needed */
     int statm_fd, tasks_fd;
     uint32_t usage_due; /* how many more usage records are worth sending */
     struct jit_file perf_map, jitdump;
@@ -187,6 +188,8 @@ void processes_reap(struct sampler *sampler);
 void processes_free(struct sampler *sampler, struct process *process);
 /* A tid through which the process's memory can be reached, even if its main thread has ended. */
 pid_t processes_live_tid(const struct sampler *sampler, const struct process *process);
+/* How much of a copy from sp up can hold frames. */
+uint32_t processes_trim_stack(struct process *process, uint64_t sp, uint32_t stack_bytes);
 struct process_pages {
     uint64_t resident, code;
 };

@@ -11,6 +11,7 @@ enum {
     BLOCK = 64,
     LANE_SIZE = 64 << 10,
     LANES = 16,
+    PREFETCH_BYTES = 1024,
 };
 
 _Static_assert((LANES * LANE_SIZE) + WIRE_STACK_MAX <= WIRE_MIRROR_SIZE, "the lanes must fit");
@@ -33,6 +34,9 @@ static uint8_t *put_patch(uint8_t *out, uint8_t *mirror, const uint8_t *stack, s
 static bool block_differs(const uint8_t *a, const uint8_t *b)
 {
     uint64_t difference = 0;
+
+    /* A perf ring is in the cache of the CPU that wrote it, and takes long to fetch. */
+    __builtin_prefetch(a + PREFETCH_BYTES);
 #pragma GCC unroll 8
     for (size_t at = 0; at < BLOCK; at += sizeof difference) {
         uint64_t x, y;

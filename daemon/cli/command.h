@@ -26,7 +26,6 @@ enum cli_kind {
     CLI_TEXT,     /* const char * */
     CLI_PATH,     /* const char *, completed as a file */
     CLI_LIST,     /* struct cli_list: repeatable text */
-    CLI_CHOICE,   /* int: an index into `choices`, matched in any case */
     CLI_COUNT,    /* uint64_t */
     CLI_DURATION, /* uint64_t, in nanoseconds */
     CLI_SIZE,     /* uint64_t, in bytes */
@@ -44,9 +43,9 @@ struct cli_option {
     char letter;      /* 0 for none */
     enum cli_kind kind;
     size_t offset;              /* of the field, in the group's struct */
-    const char *value;          /* its name in the help, as "FILE"; NULL for a flag or a choice */
+    const char *value;          /* its name in the help, as "FILE"; NULL for a flag */
     const char *help;           /* names the default, if there is one */
-    const char *const *choices; /* NULL-terminated; for text, only what a shell offers */
+    const char *const *choices; /* what a shell offers; NULL-terminated */
     uint64_t least, most;       /* of a number; most is 0 for no limit */
 };
 

@@ -58,27 +58,12 @@ static void print_row(const char *term, const char *text, int column)
     print_wrapped(text, column);
 }
 
-char *cli_option_value_new(const struct cli_option *option)
-{
-    if (option->kind != CLI_CHOICE)
-        return memory_printf("%s", option->value ? option->value : "");
-    char *text = memory_printf("%s", option->choices[0]);
-    for (const char *const *choice = option->choices + 1; *choice; choice++) {
-        char *longer = memory_printf("%s|%s", text, *choice);
-        free(text);
-        text = longer;
-    }
-    return text;
-}
-
 char *cli_option_term_new(const struct cli_option *option, int indent)
 {
     char letter[] = {'-', option->letter, ',', ' ', 0};
-    char *value = cli_option_value_new(option);
-    char *term = memory_printf("%*s--%s%s%s", indent, option->letter ? letter : "", option->name,
-                               *value ? " " : "", value);
-    free(value);
-    return term;
+    const char *value = option->value ? option->value : "";
+    return memory_printf("%*s--%s%s%s", indent, option->letter ? letter : "", option->name,
+                         *value ? " " : "", value);
 }
 
 static void print_option(const struct cli_option *option)

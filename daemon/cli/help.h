@@ -16,9 +16,6 @@ extern const struct cli_command cli_overview;
 
 void cli_print_help(const struct cli_command *command);
 
-/* "FILE", "gecko|pprof", or "" for a flag. */
-char *cli_option_value_new(const struct cli_option *option);
-
 /* "-o, --output FILE". Without a letter, it opens with that many spaces. */
 char *cli_option_term_new(const struct cli_option *option, int indent);
 

@@ -56,23 +56,6 @@ static void prepare(struct parser *parser, char *settings)
     vec_push(&parser->names, (struct option){0});
 }
 
-static int read_choice(const struct cli_option *option, const char *text, int *index,
-                       struct error *error)
-{
-    const char *word = text + strspn(text, " \t");
-    size_t length = strcspn(word, " \t\r\n");
-    bool one_word = !word[length + strspn(word + length, " \t\r\n")];
-
-    for (*index = 0; option->choices[*index]; ++*index)
-        if (one_word && strlen(option->choices[*index]) == length &&
-            strncasecmp(option->choices[*index], word, length) == 0)
-            return 0;
-    char *choices = cli_option_value_new(option);
-    error_format(error, "'%.40s' is not one of %s", text, choices);
-    free(choices);
-    return -EINVAL;
-}
-
 static struct units_text number_text(enum cli_kind kind, uint64_t value)
 {
     struct units_text plain;
@@ -116,8 +99,6 @@ static int read_value(const struct field *field, const char *text, struct error 
         list->items[list->count++] = text;
         list->items[list->count] = NULL;
         return 0;
-    case CLI_CHOICE:
-        return read_choice(field->option, text, field->place, error);
     default:
         return read_number(field->option, text, field->place, error);
     }

@@ -124,9 +124,10 @@ struct store_frame ingest_code_frame(struct ingest *ingest, struct ingest_proces
 {
     const struct space_mapping *mapping = frame->mapping;
     if (mapping && mapping->binary) {
-        if (mapping->binary != ingest->last_wanted)
+        if (!map_get(&ingest->wanted, (uintptr_t)mapping->tag)) {
             shelf_want(ingest->shelf, mapping->binary);
-        ingest->last_wanted = mapping->binary;
+            map_put(&ingest->wanted, (uintptr_t)mapping->tag, true);
+        }
         return (struct store_frame){mapping->tag, frame->address - mapping->bias};
     }
     const char *name = process->jit ? jit_name_at(process->jit, frame->address, time_ns) : NULL;

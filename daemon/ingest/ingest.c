@@ -64,6 +64,7 @@ void ingest_free(struct ingest *ingest)
     map_each (entry, &ingest->origins)
         store_origin_release(entry->pointer);
     map_free(&ingest->origins);
+    map_free(&ingest->wanted);
     map_free(&ingest->processes);
     map_free(&ingest->threads);
     vec_free(&ingest->samplers);
@@ -79,6 +80,7 @@ int ingest_poll(struct ingest *ingest)
 
 void ingest_flush(struct ingest *ingest)
 {
+    map_free(&ingest->wanted);
     ingest_processes_expire(ingest, clock_ns(CLOCK_MONOTONIC));
     append_figures(ingest);
 }

@@ -97,7 +97,6 @@ static void add_user_frames(struct ingest *ingest, struct ingest_process *proces
     const struct unwind_result *unwound = &ingest->unwound;
 
     unwind_stack(ingest->unwinder, process->space, input, &ingest->unwound);
-    ingest->last_wanted = NULL;
     for (size_t i = hook_frames(process, unwound); i < unwound->count; i++)
         vec_push(&stack->frames,
                  ingest_code_frame(ingest, process, &unwound->frames[i], time_ns, stack));

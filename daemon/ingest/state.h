@@ -77,7 +77,8 @@ struct ingest {
     struct unwinder *unwinder;
     struct unwind_result unwound;
     struct ingest_stack scratch;
-    const struct binary *last_wanted; /* within one stack */
+    struct map
+        wanted; /* origins whose binaries the shelf has been asked for since the last flush */
     struct kernel_symbols *kernel;
     struct map processes, threads;
     struct map origins; /* of mappings; kept until the end */

@@ -111,7 +111,8 @@ void messages_note(struct loader *loader, struct store_event *event);
 /* Now and then, forgets the messages of zones that were thinned away. */
 void messages_sweep(struct loader *loader);
 
-void totals_add(struct strand *strand, const struct model_marker *marker);
+/* A zone that is `recursive` counts, but its time is in the outer one of its name already. */
+void totals_add(struct strand *strand, const struct model_marker *marker, bool recursive);
 /* Sums those of the strands that are not skipped. */
 void totals_finish(struct loader *loader);
 void totals_free(struct totals *totals);

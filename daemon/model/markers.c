@@ -83,7 +83,7 @@ void markers_add(struct loader *loader, const struct store_event *event)
         describe_wait(&marker, event);
     else
         describe_zone(&marker, event);
-    totals_add(strand, &marker);
+    totals_add(strand, &marker, event->type == STORE_ZONE && event->values[STORE_ZONE_RECURSIVE]);
     thinning_offer(loader, strand, marker);
 }
 

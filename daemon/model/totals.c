@@ -40,18 +40,18 @@ static void merge(struct totals *totals, const struct model_total *part)
         detail->counters[i] += part->detail.counters[i];
 }
 
-void totals_add(struct strand *strand, const struct model_marker *marker)
+void totals_add(struct strand *strand, const struct model_marker *marker, bool recursive)
 {
     struct model_total one = {.name = marker->name,
                               .count = 1,
                               .open_count = marker->open,
-                              .total_ns = marker->duration_ns,
+                              .total_ns = recursive ? 0 : marker->duration_ns,
                               .longest_ns = marker->duration_ns,
                               .longest_start_ns = marker->start_ns};
 
     if (marker->kind == MODEL_ZONE) {
         one.category = marker->zone.category;
-        if (marker->zone.detail)
+        if (marker->zone.detail && !recursive)
             one.detail = *marker->zone.detail;
         merge(&strand->zones, &one);
     } else if (marker->kind == MODEL_LOCK_WAIT && !marker->lock.uncontended) {

@@ -117,16 +117,27 @@ static enum rule_kind make_rule(struct rule_place place, const uint8_t *code, st
     return rule_from_code(place, code, rule);
 }
 
-static const struct rule *add_rule(struct rules *rules, struct rule_place place)
+static enum rule_kind find_rule(struct rule_place place, struct rule *rule)
 {
     uint8_t context[2 * CPU_CONTEXT_BYTES] = {0}, *code = context + CPU_CONTEXT_BYTES;
-    struct rule rule = {0};
+    struct frames_entry entry;
 
+    /* Most new places are leaves in ordinary functions, whose code need not be read. */
+    if (!place.returned && frames_find(binary_frames(place.binary), place.address, &entry) &&
+        !entry.signal_frame)
+        return rule_from_table(&entry, place.address, rule);
     /* The bytes before the start of a segment stay zero. */
     if (binary_read(place.binary, place.address - CPU_CONTEXT_BYTES, context, sizeof context) <=
         CPU_CONTEXT_BYTES)
         binary_read(place.binary, place.address, code, CPU_CONTEXT_BYTES);
-    rule.kind = (uint8_t)make_rule(place, code, &rule);
+    return make_rule(place, code, rule);
+}
+
+static const struct rule *add_rule(struct rules *rules, struct rule_place place)
+{
+    struct rule rule = {0};
+
+    rule.kind = (uint8_t)find_rule(place, &rule);
     if (rules->rules.count == RULES_MAX)
         rules_free(rules);
     map_put(&rules->indices, key_of(place), rules->rules.count + 1);

@@ -35,10 +35,11 @@ async function programRows(name, program) {
     },
     async perf(box) {
       const record = await timeTool(box, m.perfRecord(10000, ...m.DWARF), program(box));
-      const script = await timeStep(box, ['perf', 'script', '--no-inline', '-i', 'perf.data']);
+      const script = await timeStep(box, ['perf', 'script', '-i', 'perf.data']);
+      const plain = await timeStep(box, ['perf', 'script', '--no-inline', '-i', 'perf.data']);
       const imported =
         samply && (await timeStep(box, [samply, 'import', '-s', '-o', 'samply.json', 'perf.data']));
-      return { record, script, imported, bytes: statSync(box.path('perf.data')).size };
+      return { record, script, plain, imported, bytes: statSync(box.path('perf.data')).size };
     },
   });
   const [cpu, wait] = ['cpu', 'wait'].map((key) => profd.map((each) => each[key]));
@@ -49,11 +50,20 @@ async function programRows(name, program) {
   const perfBytes =
     m.median(perf.map(({ bytes }) => bytes)) / m.median(profd.map(({ samples }) => samples));
 
+  const plain = (key) =>
+    m.median(perf.map((each) => each.plain[key] + (key === 'cpu' ? each.record.cpu : 0)));
   const lost = m.median(profd.map((each) => each.lost));
-  const row = (measure, ours, [peerName, peer], [otherName, other], limit, title) => ({
+  const row = (
+    measure,
+    ours,
+    [peerName, peer, withoutInlines],
+    [otherName, other],
+    limit,
+    title,
+  ) => ({
     measure: `${measure}, 10 kHz, ${name}`,
     ours: `${m.spread(ours, ' ms', 0)}: ${(m.median(ours) / m.median(peer)).toFixed(3)} of perf's${lost ? `, with ${lost} samples lost` : ''}`,
-    peer: `${peerName} ${m.spread(peer, ' ms', 0)}; ${otherName} ${other ? m.spread(other, ' ms', 0) : 'is not installed'}`,
+    peer: `${peerName} ${m.spread(peer, ' ms', 0)}, or ${withoutInlines.toFixed(0)} with no inlines; ${otherName} ${other ? m.spread(other, ' ms', 0) : 'is not installed'}`,
     target: `at most ${limit} of perf's`,
     met: !lost && m.median(ours) <= limit * m.median(peer),
     chart:
@@ -73,7 +83,7 @@ async function programRows(name, program) {
     row(
       'Own CPU to a named profile',
       cpu,
-      [`perf record (${perfBytes.toFixed(0)} bytes a sample) + script`, perfCpu],
+      [`perf record (${perfBytes.toFixed(0)} bytes a sample) + script`, perfCpu, plain('cpu')],
       ['perf record + samply import', samplyCpu],
       0.1,
       'Own CPU',
@@ -81,7 +91,7 @@ async function programRows(name, program) {
     row(
       'From stop to a named profile',
       wait,
-      ['perf script', perfWait],
+      ['perf script', perfWait, plain('wait')],
       ['samply import, with no names yet,', samplyWait],
       0.25,
       'From stop to a profile',

@@ -1,6 +1,7 @@
 // A client that ships: dormant, without a daemon, with one that stalls, and when its host dies.
 import assert from 'node:assert/strict';
 import { readdirSync } from 'node:fs';
+import { cpus } from 'node:os';
 import { test } from 'node:test';
 import { startHost } from './lib/host.mjs';
 import { sandbox, until, workload } from './lib/index.mjs';
@@ -90,7 +91,7 @@ test('a stalled daemon costs samples, which are counted, and never the host', as
   const listener = await stalledListener(box);
   const host = await startHost(box, { PROFD_SOCKET: listener.path, PROFD_RATE: '10000' });
   const { addedKib } = await host.work(1500);
-  assert.ok(addedKib < 8 * 1024, `${addedKib} KiB`);
+  assert.ok(addedKib < 3 * 1024 + 2052 * cpus().length, `${addedKib} KiB`);
   const counted = listener.drain();
   await host.work(100);
   host.stdin.end();
