@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "daemon/cli/browser.h"
 #include "daemon/cli/capture.h"
@@ -124,6 +125,17 @@ static int present(struct job *job)
     return CLI_OK;
 }
 
+/* A script gets one link, on the closing line. */
+static void offer_live_link(const struct job *job)
+{
+    char *url = job->settings->output || !isatty(STDERR_FILENO)
+                    ? NULL
+                    : link_viewer_url_new(job->link, job->capture.settings.recording);
+    if (url)
+        cli_say("live, and newer with each reload: %s", url);
+    free(url);
+}
+
 /* With arguments it runs them, and otherwise attaches to pid. */
 static int record(struct job *job, char *const *arguments, pid_t pid)
 {
@@ -134,8 +146,10 @@ static int record(struct job *job, char *const *arguments, pid_t pid)
     if (status == 0)
         status = arguments ? capture_command(capture, job->link, arguments, &error)
                            : capture_process(capture, job->link, pid, &error);
-    if (status == 0)
+    if (status == 0) {
+        offer_live_link(job);
         status = capture_follow(capture, &error);
+    }
     int outcome = status < 0 ? cli_fail_with(&error) : present(job);
     int command_status = capture->is_child ? capture_await(capture) : CLI_OK;
 

@@ -128,6 +128,14 @@ for (const [kind, build] of Object.entries(BUILDS)) {
   });
 }
 
+test('a musl child runs as usual under the timer engine, and is sampled', async (t) => {
+  const box = sandbox(t);
+  const program = await BUILDS['a musl program'](box);
+  const profile = await s.recordWith(box, 'timer', ['sh', '-c', '"$0" 500; echo $?', program]);
+  assert.equal(profile.run.stdout, 'done\n0\n');
+  s.assertRan(profile, 'seventy', 350);
+});
+
 for (const [language, compile, scope] of [
   ['Go', ['go', 'build', '-o', 'program', s.workloadSource('runtimes/split.go')], 'main.'],
   [
