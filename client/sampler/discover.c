@@ -8,7 +8,7 @@
 #define MAPS_EVERY_NS (250 * OS_MS)
 
 enum {
-    MAPS_COST_SHARE = 20 /* reading the mappings takes at most this part of the time */
+    MAPS_COST_SHARE = 50 /* reading the mappings takes at most this part of the time */
 };
 
 static void check_mappings(struct sampler *sampler, struct process *process, uint64_t now_ns)
@@ -19,10 +19,10 @@ static void check_mappings(struct sampler *sampler, struct process *process, uin
     if (!process->usage_due || now_ns < process->maps_allowed_ns ||
         !processes_read_pages(sampler, process, &pages))
         return;
-    if (pages.code == process->code_pages && unloads == process->unloads_seen &&
+    if (pages.mapped == process->mapped_pages && unloads == process->unloads_seen &&
         now_ns < process->maps_due_ns)
         return;
-    process->code_pages = pages.code;
+    process->mapped_pages = pages.mapped;
     process->unloads_seen = unloads;
     uint64_t cpu_before_ns = os_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     mappings_scan(sampler, process);

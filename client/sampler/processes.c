@@ -210,13 +210,6 @@ uint32_t processes_trim_stack(struct process *process, uint64_t sp, uint32_t sta
 bool processes_read_pages(struct sampler *sampler, struct process *process,
                           struct process_pages *pages)
 {
-    enum {
-        SIZE,
-        RESIDENT,
-        DATA = 5,
-        FIELDS
-    };
-    uint64_t fields[FIELDS];
     char text[160], *at = text;
 
     if (!process->threads)
@@ -228,10 +221,9 @@ bool processes_read_pages(struct sampler *sampler, struct process *process,
         os_close(&process->statm_fd);
         return false;
     }
-    for (int i = 0; i < FIELDS; i++)
-        fields[i] = strtoull(at, &at, 10);
-    *pages = (struct process_pages){fields[RESIDENT], fields[SIZE] - fields[DATA]};
-    return fields[SIZE];
+    pages->mapped = strtoull(at, &at, 10);
+    pages->resident = strtoull(at, &at, 10);
+    return pages->mapped;
 }
 
 void processes_send_usage(struct sampler *sampler, uint64_t now_ns)

@@ -38,7 +38,7 @@ struct process {
     bool needs_mappings, has_generated_code;
     uint64_t perf_map_due_ns;
     /* Where no perf events tell of changes. */
-    uint64_t code_pages, maps_due_ns, maps_allowed_ns, scan_due_ns, scanned_end_ns;
+    uint64_t mapped_pages, maps_due_ns, maps_allowed_ns, scan_due_ns, scanned_end_ns;
     uint32_t unloads_seen, listed_threads;
     uint32_t sent_mappings[MAPPING_SLOTS];
 };
@@ -191,7 +191,7 @@ pid_t processes_live_tid(const struct sampler *sampler, const struct process *pr
 /* How much of a copy from sp up can hold frames. */
 uint32_t processes_trim_stack(struct process *process, uint64_t sp, uint32_t stack_bytes);
 struct process_pages {
-    uint64_t resident, code;
+    uint64_t mapped, resident;
 };
 bool processes_read_pages(struct sampler *sampler, struct process *process,
                           struct process_pages *pages);
