@@ -56,7 +56,7 @@ struct thread {
     struct thread *next_busy, **busy_link; /* while its ledger needs tending */
     char name[WIRE_THREAD_NAME_SIZE];
     bool name_is_skipped, skipped;
-    uint64_t start_ns, gone_ns;
+    uint64_t start_ns, gone_ns, clocks_due_ns;
     int schedstat_fd, syscall_fd;
     struct ledger ledger;
     struct {

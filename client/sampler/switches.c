@@ -3,6 +3,8 @@
 
 /* The exit record of a thread whose files have gone comes well within this, unless it was lost. */
 #define EXIT_RECORD_WAIT_NS (200 * OS_MS)
+/* For a run that goes on and on. With cold caches a reading costs tens of microseconds. */
+#define CLOCKS_EVERY_NS (45 * OS_MS)
 
 /* False if the thread has gone. */
 static bool correct(struct sampler *sampler, struct thread *thread)
@@ -30,7 +32,9 @@ static void tend(struct sampler *sampler, struct thread *thread, uint64_t now_ns
     }
     threads_mark_busy(sampler, thread);
     ledger_advance(sampler, thread, now_ns);
-    if (ledger_wants_clocks(ledger, now_ns, sampler->rules.interval_ns, publish)) {
+    if (ledger_wants_clocks(ledger, now_ns, sampler->rules.interval_ns,
+                            publish && now_ns >= thread->clocks_due_ns)) {
+        thread->clocks_due_ns = now_ns + CLOCKS_EVERY_NS;
         if (correct(sampler, thread))
             thread->gone_ns = 0;
         else if (!thread->gone_ns)

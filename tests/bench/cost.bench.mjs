@@ -7,7 +7,7 @@ import * as m from './measure.mjs';
 
 const ROUNDS = 9;
 const MS = 1000;
-const READINGS_A_SECOND = 100;
+const READINGS_A_SECOND = 1000 / 45;
 
 /** {gap: the median gap in µs, taken: their sum in percent}. */
 async function gapsUnder(box, tool, env) {
@@ -92,7 +92,7 @@ async function slowRate() {
 }
 
 async function fastRate() {
-  const results = await m.interleave(ROUNDS, common(10000));
+  const results = await m.interleave(15, common(10000));
   const [ours, dwarf, floor] = ['profd', 'dwarf', 'floor'].map((way) => slowdown(results, way));
   return {
     measure: 'Slowdown of that target, 10 kHz',

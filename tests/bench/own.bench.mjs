@@ -35,8 +35,9 @@ async function programRows(name, program) {
     },
     async perf(box) {
       const record = await timeTool(box, m.perfRecord(10000, ...m.DWARF), program(box));
-      const script = await timeStep(box, ['perf', 'script', '-i', 'perf.data']);
-      const plain = await timeStep(box, ['perf', 'script', '--no-inline', '-i', 'perf.data']);
+      const plain = await timeStep(box, ['perf', 'script', '--no-inline']);
+      // With inlines, perf script does not get through the build in two minutes.
+      const script = name === 'a parallel build' ? plain : await timeStep(box, ['perf', 'script']);
       const imported =
         samply && (await timeStep(box, [samply, 'import', '-s', '-o', 'samply.json', 'perf.data']));
       return { record, script, plain, imported, bytes: statSync(box.path('perf.data')).size };

@@ -4,7 +4,7 @@
 #include "work.h"
 
 enum {
-    READINGS = 100
+    READINGS = 20
 };
 
 static int schedstat = -1;
@@ -28,7 +28,7 @@ int main(void)
         work_sleep_ns(WORK_MS);
     for (int i = 0; i < READINGS; i++) {
         /* As far apart as the sampler's, so that the caches are as cold. */
-        work_sleep_ns(10 * WORK_MS);
+        work_sleep_ns(45 * WORK_MS);
         uint64_t start_ns = work_clock_ns(CLOCK_MONOTONIC);
         WORK_CHECK(pread(schedstat, text, sizeof text, 0) > 0 && work_clock_ns(clock) > 0);
         total_ns += work_clock_ns(CLOCK_MONOTONIC) - start_ns;
