@@ -223,8 +223,9 @@ int sleeper_locate(struct sampler *sampler, struct thread *thread, struct sleepe
 bool sleeper_send_stack(struct sampler *sampler, struct thread *thread,
                         const struct sleeper *sleeper);
 
-/* switches.c: tends the ledgers that switch records feed. */
-void switches_tend(struct sampler *sampler, uint64_t now_ns, bool publish);
+/* switches.c: tends the ledgers that switch records feed. True if some must wait for the next step.
+ */
+bool switches_tend(struct sampler *sampler, uint64_t now_ns, bool publish);
 
 /* poll.c */
 void poll_begin(struct sampler *sampler, struct thread *thread);

@@ -80,9 +80,10 @@ uint64_t step_gather(struct sampler *sampler, bool publish, bool last)
     if (sampler->polls) {
         due_ns = poll_threads(sampler, publish, last);
     } else {
-        switches_tend(sampler, now_ns, publish);
         due_ns = now_ns < sampler->alert_until_ns ? now_ns + most(sampler->rules.interval_ns, OS_MS)
                                                   : UINT64_MAX;
+        if (switches_tend(sampler, now_ns, publish))
+            due_ns = now_ns;
     }
     if (now_ns >= sampler->usage_due_ns || last) {
         processes_send_usage(sampler, now_ns);

@@ -5,6 +5,8 @@
 #define EXIT_RECORD_WAIT_NS (200 * OS_MS)
 /* For a run that goes on and on. With cold caches a reading costs tens of microseconds. */
 #define CLOCKS_EVERY_NS (45 * OS_MS)
+/* Reading a thousand sleepers in one step would leave the rings to overflow. */
+#define FIRST_LOOKS_NS (5 * OS_MS)
 
 /* False if the thread has gone. */
 static bool correct(struct sampler *sampler, struct thread *thread)
@@ -52,10 +54,19 @@ static void tend(struct sampler *sampler, struct thread *thread, uint64_t now_ns
         threads_mark_quiet(thread);
 }
 
-void switches_tend(struct sampler *sampler, uint64_t now_ns, bool publish)
+bool switches_tend(struct sampler *sampler, uint64_t now_ns, bool publish)
 {
+    bool put_off = false;
+
     for (struct thread *thread = sampler->busy, *next; thread; thread = next) {
+        const struct ledger *ledger = &thread->ledger;
+        bool is_first_look = !ledger->has_base && !ledger->in_run && !ledger->sleep.tried;
+
         next = thread->next_busy;
-        tend(sampler, thread, now_ns, publish);
+        if (is_first_look && os_now_ns() > now_ns + FIRST_LOOKS_NS)
+            put_off = true;
+        else
+            tend(sampler, thread, now_ns, publish);
     }
+    return put_off;
 }

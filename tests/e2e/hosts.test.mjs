@@ -171,11 +171,11 @@ test('preloading into a static or setuid program gives a message', async (t) => 
 
 test('a process of 1,000 threads loses nothing', async (t) => {
   const box = sandbox(t);
-  const profile = await s.attachAndRun(box, 'perf', lives('sleepers', '1000', '300'));
+  const profile = await s.attachAndRun(box, 'perf', lives('sleepers', '1000', '1000'));
+  assert.equal((await box.json(['list']))[0].lost, 0);
   assert.equal(
     profile.threads.filter(({ samples }) => s.below(samples, 'doze').length).length,
     1000,
   );
-  s.assertRan(profile, 'host_work', 300);
-  assert.equal((await box.json(['list']))[0].lost, 0);
+  s.assertRan(profile, 'host_work', 1000);
 });
