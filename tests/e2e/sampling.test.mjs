@@ -1,6 +1,6 @@
 // The main job: real programs, and one with a known split, in each way of attaching.
 import assert from 'node:assert/strict';
-import { readdirSync, writeFileSync } from 'node:fs';
+import { readdirSync, statSync, writeFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { loadProfile, profdPath, sandbox, share, until, workload } from './lib/index.mjs';
 import * as s from './lib/sampling.mjs';
@@ -201,10 +201,12 @@ test('bad input gets one line with the cause and the fix, before the target star
     [2, ['record', '-r', '50000', ...touch], /1 to 10000/],
     [2, ['record', '--engine', 'magic', ...touch], /auto, perf or timer/],
     [1, ['attach', gone.pid], /no running process.*pgrep/],
-    [1, ['attach', '1'], /another user; run profd as/],
     [2, ['attach', 'redis'], /not a pid.*pgrep/],
     [2, ['attach', '12 13'], /more than one pid/],
   ];
+  // In a pid namespace of the user's own, every process is theirs.
+  if (statSync('/proc/1').uid !== process.getuid())
+    cases.push([1, ['attach', '1'], /another user; run profd as/]);
   for (const [status, args, pattern] of cases) {
     const { stderr } = await box.profd(args, { status });
     assert.match(stderr, pattern);
