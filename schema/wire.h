@@ -2,10 +2,18 @@
 #ifndef PROFD_SCHEMA_WIRE_H
 #define PROFD_SCHEMA_WIRE_H
 
+#include <elf.h>
 #include <stdint.h>
 
 #define WIRE_MAGIC 0x44465250u /* "PRFD" */
 #define WIRE_VERSION 1
+
+/* What a client built from this header says in its hello. */
+#if defined(__x86_64__)
+#define WIRE_ARCHITECTURE EM_X86_64
+#elif defined(__aarch64__)
+#define WIRE_ARCHITECTURE EM_AARCH64
+#endif
 
 #define WIRE_ALIGNED(size) (((size) + WIRE_ALIGN - 1) / WIRE_ALIGN * WIRE_ALIGN)
 
@@ -44,6 +52,29 @@ enum wire_type {
     WIRE_ADVICE = 17, /* from the daemon */
 };
 
+/*
+ * The fixed part of each record, as first released. These never change: a reader refuses less,
+ * takes the later fields that a record leaves out as zero, and skips those that it does not know.
+ */
+enum wire_least_size {
+    WIRE_HELLO_LEAST = 192,
+    WIRE_PROCESS_LEAST = 48,
+    WIRE_PROCESS_END_LEAST = 24,
+    WIRE_THREAD_LEAST = 48,
+    WIRE_THREAD_END_LEAST = 24,
+    WIRE_FILE_LEAST = 16,
+    WIRE_MAP_LEAST = 40,
+    WIRE_STACK_LEAST = 208,
+    WIRE_SLICE_LEAST = 32, /* and ASLEEP */
+    WIRE_RUN_LEAST = 56,
+    WIRE_USAGE_LEAST = 40,
+    WIRE_QUALITY_LEAST = 64,
+    WIRE_JIT_LEAST = 32,
+    WIRE_NOTE_LEAST = 24,
+    WIRE_BYE_LEAST = 16,
+    WIRE_ADVICE_LEAST = 16,
+};
+
 struct wire_header {
     uint32_t size; /* of the whole record; a multiple of WIRE_ALIGN */
     uint16_t type;
@@ -59,6 +90,9 @@ enum wire_role {
 enum wire_hello_flag {
     WIRE_HELLO_CPU_TIME = 1 << 0, /* write threadCPUDelta */
     WIRE_HELLO_KEEP = 1 << 1,     /* made on purpose: retention leaves it alone */
+    /* The sampler is not in the target, so its silence says nothing of the target's fate. */
+    WIRE_HELLO_OUTSIDE = 1 << 2,
+    WIRE_HELLO_DEFAULT_RATE = 1 << 3, /* nobody asked for this interval */
 };
 
 /* Opens every connection. The first sampler to name a recording creates it; the others join. */
@@ -74,6 +108,9 @@ struct wire_hello {
     uint32_t flags;
     uint64_t interval_ns;
     char name[WIRE_NAME_SIZE];
+    /* ELF's e_machine. 0 is a first client: it runs on x86-64, and its KEEP implies OUTSIDE. */
+    uint16_t architecture;
+    uint16_t reserved[3];
 };
 
 enum wire_process_event {
@@ -174,6 +211,18 @@ struct wire_stack {
     int32_t syscall;                    /* of a sleeper; -1 if it is in none */
     uint64_t arguments[3];              /* of that call */
     uint64_t registers[WIRE_REGISTERS]; /* by DWARF number */
+    /* From the record's start; 0 if there are none. They reach to the tail, or to the end. */
+    uint32_t sections_offset;
+    uint32_t reserved;
+};
+
+/*
+ * More about a stack: followed by size bytes, padded to WIRE_ALIGN. A reader skips the tags that it
+ * does not know. No tag is given out yet, and none is ever reused.
+ */
+struct wire_section {
+    uint32_t tag;
+    uint32_t size;
 };
 
 /* Followed by size bytes, padded to WIRE_ALIGN. */
@@ -229,6 +278,8 @@ enum wire_engine {
     WIRE_ENGINE_PERF = 1,
     WIRE_ENGINE_TIMER = 2,
     WIRE_ENGINE_POLL = 3,
+    WIRE_ENGINE_PAUSE = 4,
+    WIRE_ENGINE_COUNT
 };
 
 /* Totals since this connection began. Sent often, since it also tells how far time has got. */
@@ -259,11 +310,17 @@ struct wire_jit {
     uint32_t reserved;
 };
 
+enum wire_note_flag {
+    WIRE_NOTE_WARNING = 1 << 0, /* one of the profile's warnings; the text names what to do */
+};
+
 /* Tail: a sentence on what limits this recording, as text. */
 struct wire_note {
     struct wire_header header;
     uint64_t time_ns;
     uint64_t duration_ns; /* of a gap in the recording, which the text explains; else 0 */
+    uint32_t flags;
+    uint32_t reserved;
 };
 
 /* The sampler is stopping on purpose. */

@@ -1,7 +1,9 @@
 /* Asks the kernel how a process ended that is not the daemon's child. */
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "daemon/ingest/state.h"
 
@@ -22,10 +24,10 @@ enum {
 };
 
 /* The wait status of a process that has ended and is not yet reaped, or -1. */
-static int zombie_status(uint32_t pid)
+static int zombie_status(int pid)
 {
     char text[2048];
-    snprintf(text, sizeof text, "/proc/%u/stat", pid);
+    snprintf(text, sizeof text, "/proc/%d/stat", pid);
     FILE *file = fopen(text, "re");
     if (!file)
         return -1;
@@ -37,24 +39,30 @@ static int zombie_status(uint32_t pid)
     return at ? (int)strtol(at, NULL, 10) : -1;
 }
 
-void ingest_endings_look_up(struct ingest_process *process)
+/* The wait status of a process that has ended, or -1. */
+static int wait_status(const struct ingest_process *process)
 {
-    struct pollfd ended = {.fd = process->pidfd, .events = POLLIN};
     struct exit_query query = {.mask = QUERY_EXIT};
 
+    if (ioctl(process->pidfd, QUERY_REQUEST, &query) == 0 && query.mask & QUERY_EXIT)
+        return query.exit_code;
+    int status = zombie_status(process->outer_pid);
+    /* Once it is reaped, its pid may be another's. Signal 0 only asks. */
+    return syscall(SYS_pidfd_send_signal, process->pidfd, 0, NULL, 0) == 0 ? status : -1;
+}
+
+bool ingest_endings_look_up(struct ingest_process *process)
+{
+    struct pollfd ended = {.fd = process->pidfd, .events = POLLIN};
+
     if (process->pidfd < 0)
-        return;
-    if (poll(&ended, 1, 0) <= 0) {
-        /* Alive: it ran a program that has no client, or its connection was cut. */
-        if (process->ending == WIRE_ENDING_VANISHED)
-            process->ending = WIRE_ENDING_NONE;
-        return;
+        return true;
+    if (poll(&ended, 1, 0) <= 0)
+        return false;
+    int status = wait_status(process);
+    if (status >= 0) {
+        process->ending = WIFSIGNALED(status) ? WIRE_ENDING_SIGNALED : WIRE_ENDING_EXITED;
+        process->code = (uint16_t)(WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
     }
-    if (ioctl(process->pidfd, QUERY_REQUEST, &query) < 0)
-        return;
-    int status = query.mask & QUERY_EXIT ? query.exit_code : zombie_status(query.pid);
-    if (status < 0)
-        return;
-    process->ending = WIFSIGNALED(status) ? WIRE_ENDING_SIGNALED : WIRE_ENDING_EXITED;
-    process->code = (uint16_t)(WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
+    return true;
 }

@@ -33,7 +33,6 @@ struct ingest *ingest_new(struct store_writer *writer, struct shelf *shelf,
 
 static void append_figures(struct ingest *ingest)
 {
-    static const char *const engines[] = {"", "perf", "timer", "poll"};
     struct store_record record = {.type = STORE_QUALITY, .time_ns = ingest->time_ns};
 
     ingest->figures[STORE_QUALITY_TRUE_CPU_US] = ingest->true_cpu_ns / 1000;
@@ -43,8 +42,8 @@ static void append_figures(struct ingest *ingest)
         return;
     for (size_t i = 0; i < STORE_QUALITY_COUNT; i++)
         record.values[i] = ingest->figures[i] - ingest->flushed[i];
-    record.texts[STORE_QUALITY_ENGINE] =
-        engines[ingest->engine < COUNT_OF(engines) ? ingest->engine : 0];
+    record.values[STORE_QUALITY_DEFAULT_RATE] = ingest->default_rate;
+    record.texts[STORE_QUALITY_ENGINE] = store_engine_name(ingest->engine);
     memcpy(ingest->flushed, ingest->figures, sizeof ingest->flushed);
     store_append(ingest->writer, &record);
 }

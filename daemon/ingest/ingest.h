@@ -20,7 +20,8 @@ struct ingest_options {
 
 /*
  * Reads the record that opens a connection. Returns its size, 0 if more bytes are needed, or a
- * negative errno. The ID is then valid, and the name ends with a NUL. Safe on any thread.
+ * negative errno. The ID is then valid, the name ends with a NUL, and what a first client leaves
+ * unsaid is filled in. Safe on any thread.
  */
 int ingest_read_hello(const void *bytes, size_t size, struct wire_hello *hello,
                       struct error *error);

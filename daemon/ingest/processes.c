@@ -76,8 +76,11 @@ static void finish(struct ingest *ingest, struct ingest_process *process)
         rings_process_ended(ingest->rings, process->pid, process->end_ns);
     while (process->threads)
         ingest_threads_close(ingest, process->threads, process->end_ns, ended);
-    if (process->ending == WIRE_ENDING_UNKNOWN || process->ending == WIRE_ENDING_VANISHED)
+    if (process->ending == WIRE_ENDING_UNKNOWN)
         ingest_endings_look_up(process);
+    /* One that lives on ran a program that has no client, or its connection was cut. */
+    if (process->ending == WIRE_ENDING_VANISHED && !ingest_endings_look_up(process))
+        process->ending = WIRE_ENDING_NONE;
     store_release(ingest->writer, &process->hold);
     if (process->name) {
         struct store_record record = record_of(process);
@@ -138,10 +141,11 @@ const char *ingest_processes_announce(struct ingest_stream *stream, const struct
     }
     if (process->ending == WIRE_ENDING_VANISHED)
         process->ending = WIRE_ENDING_NONE;
-    if (process->pidfd < 0 && news->pid == stream->hello.pid)
-        process->pidfd = (int)syscall(
-            SYS_pidfd_open,
-            stream->hello.flags & WIRE_HELLO_KEEP ? (int)news->pid : stream->peer_pid, 0);
+    if (process->pidfd < 0 && news->pid == stream->hello.pid) {
+        process->outer_pid =
+            stream->hello.flags & WIRE_HELLO_OUTSIDE ? (int)news->pid : stream->peer_pid;
+        process->pidfd = (int)syscall(SYS_pidfd_open, process->outer_pid, 0);
+    }
     process->sampler = stream;
     process->end_ns = 0;
     replace_text(&process->name, news->name, sizeof news->name);
@@ -195,14 +199,17 @@ void ingest_processes_abandon(struct ingest_stream *stream)
 {
     struct ingest *ingest = stream->ingest;
     /* The silence of `record` or `attach` says nothing about their target. */
-    bool vanished = !stream->said_bye && !(stream->hello.flags & WIRE_HELLO_KEEP);
+    bool vanished = !stream->said_bye && !(stream->hello.flags & WIRE_HELLO_OUTSIDE);
 
     map_each (entry, &ingest->processes) {
         struct ingest_process *process = entry->pointer;
         if (process->sampler != stream)
             continue;
-        if (vanished && process->ending == WIRE_ENDING_NONE)
+        if (vanished && process->ending == WIRE_ENDING_NONE) {
             process->ending = WIRE_ENDING_VANISHED;
+            /* An older kernel forgets as soon as the parent has reaped it. */
+            ingest_endings_look_up(process);
+        }
         release(ingest, process, stream->time_ns);
     }
 }

@@ -45,6 +45,24 @@ static const char *apply_patches(struct ingest_stream *stream, const struct wire
     return NULL;
 }
 
+/* No tag has a meaning yet, so this only checks that they are whole. */
+static const char *read_sections(const struct wire_stack *sample, struct bytes_reader fixed)
+{
+    if (!sample->sections_offset)
+        return NULL;
+    if (sample->sections_offset < sizeof *sample || !bytes_read(&fixed, sample->sections_offset))
+        return "has sections out of place";
+    while (fixed.at < fixed.end) {
+        struct wire_section section;
+        const uint8_t *bytes = bytes_read(&fixed, sizeof section);
+        if (bytes)
+            memcpy(&section, bytes, sizeof section);
+        if (!bytes || !bytes_read(&fixed, WIRE_ALIGNED((uint64_t)section.size)))
+            return "ends inside a section";
+    }
+    return NULL;
+}
+
 static void add_kernel_frames(struct ingest *ingest, const uint8_t *addresses, size_t count,
                               struct ingest_stack *stack)
 {
@@ -145,6 +163,17 @@ static void advise(struct ingest_stream *stream, const struct wire_stack *sample
                      WIRE_SAMPLE_STACK_MAX);
 }
 
+static void count(struct ingest *ingest, const struct wire_stack *sample, enum unwind_end end)
+{
+    uint32_t most = sample->state == WIRE_STATE_IDLE ? WIRE_STACK_MAX : WIRE_SAMPLE_STACK_MAX;
+
+    ingest_count(ingest, STORE_QUALITY_SAMPLES, 1);
+    ingest_count(ingest, STORE_QUALITY_STACKS_CUT, end != UNWIND_WHOLE);
+    ingest_count(ingest, STORE_QUALITY_STACKS_BROKEN, end == UNWIND_BROKEN);
+    ingest_count(ingest, STORE_QUALITY_STACKS_TOO_DEEP,
+                 end == UNWIND_CUT && sample->stack_bytes >= most);
+}
+
 static void store_sample(struct ingest *ingest, const struct ingest_thread *thread,
                          const struct wire_stack *sample)
 {
@@ -175,7 +204,9 @@ const char *ingest_stacks_receive(struct ingest_stream *stream, const struct ing
         return "has too many kernel frames";
     if (!asleep && sample->state > WIRE_STATE_KERNEL)
         return "has a state that no stack can have";
-    const char *fault = apply_patches(stream, sample, &reader);
+    const char *fault = read_sections(sample, in->fixed);
+    if (!fault)
+        fault = apply_patches(stream, sample, &reader);
     struct ingest_thread *thread = ingest_threads_find(stream, sample->tid);
     if (fault || !thread)
         return fault;
@@ -186,8 +217,7 @@ const char *ingest_stacks_receive(struct ingest_stream *stream, const struct ing
     clear(stack);
     add_kernel_frames(ingest, kernel, sample->kernel_frames, stack);
     add_user_frames(ingest, thread->process, &input, sample->time_ns, stack);
-    ingest_count(ingest, STORE_QUALITY_SAMPLES, 1);
-    ingest_count(ingest, STORE_QUALITY_STACKS_CUT, ingest->unwound.end != UNWIND_WHOLE);
+    count(ingest, sample, ingest->unwound.end);
     advise(stream, sample, ingest->unwound.end == UNWIND_CUT);
     if (asleep)
         thread->sleep_state = (uint8_t)ingest_waits_classify(sample, &ingest->unwound);

@@ -26,6 +26,7 @@ struct ingest_process {
     uint64_t expires_ns; /* with no sampler: when to stop waiting for news, by the daemon's clock */
     uint16_t ending, code;
     int pidfd;
+    int outer_pid;   /* by which the pidfd was opened */
     uint64_t cpu_ns; /* in its last usage record */
     struct space *space;
     struct jit *jit;
@@ -87,7 +88,8 @@ struct ingest {
     uint64_t time_ns;
     uint64_t true_cpu_ns, sampler_cpu_ns, own_cpu_ns;
     uint64_t figures[STORE_QUALITY_COUNT], flushed[STORE_QUALITY_COUNT];
-    uint32_t engine;
+    enum wire_engine engine;
+    bool default_rate;
 };
 
 /* One record from a sampler: its fixed part and its tail. */
@@ -108,6 +110,7 @@ struct ingest_record {
         struct wire_jit jit;
         struct wire_note note;
     };
+    struct bytes_reader fixed; /* as it came, with all that this daemon does not know */
     const uint8_t *tail;
     size_t tail_size;
 };
@@ -155,7 +158,7 @@ void ingest_slices_end_nap(struct ingest *ingest, struct ingest_thread *thread, 
 enum wire_state ingest_waits_classify(const struct wire_stack *sleeper,
                                       const struct unwind_result *unwound);
 
-/* endings.c: fills in how the process ended, if the kernel still knows. */
-void ingest_endings_look_up(struct ingest_process *process);
+/* endings.c: fills in how the process ended, if the kernel still knows. False if it lives on. */
+bool ingest_endings_look_up(struct ingest_process *process);
 
 #endif

@@ -1,9 +1,11 @@
 /* Cuts one connection's bytes into records, checks their framing, and hands each on. */
 #include <errno.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "daemon/base/clock.h"
 #include "daemon/base/text.h"
+#include "daemon/binary/cpu.h"
 #include "daemon/ingest/rings.h"
 #include "daemon/ingest/state.h"
 
@@ -21,30 +23,48 @@ static bool is_recording_id(const char id[WIRE_ID_SIZE])
            !id[strspn(id, "0123456789abcdefghijklmnopqrstuvwxyz")];
 }
 
+static int check_hello(const struct wire_hello *hello, struct error *error)
+{
+    if (hello->role == WIRE_ROLE_CONTROL)
+        return 0;
+    if (!is_recording_id(hello->recording))
+        return error_set(error, -EPROTO, "its recording ID is not 1 to 15 of 0-9 and a-z");
+    if (hello->architecture != CPU_ELF_MACHINE)
+        return error_set(error, -EPROTONOSUPPORT,
+                         "it is built for ELF machine %u, and this daemon unwinds only the stacks "
+                         "of machine %u; run a daemon built for the program's architecture",
+                         hello->architecture, CPU_ELF_MACHINE);
+    if (hello->role == WIRE_ROLE_SAMPLER &&
+        (hello->time_ns > TIME_MAX || hello->interval_ns < 1000 || hello->interval_ns > TIME_MAX))
+        return error_set(error, -EPROTO, "its hello has a time or an interval out of range");
+    return 0;
+}
+
 int ingest_read_hello(const void *bytes, size_t size, struct wire_hello *hello, struct error *error)
 {
     *hello = (struct wire_hello){0};
     if (size < offsetof(struct wire_hello, recording))
         return 0;
-    memcpy(hello, bytes, size < sizeof *hello ? size : sizeof *hello);
+    memcpy(hello, bytes, offsetof(struct wire_hello, recording));
     if (hello->header.type != WIRE_HELLO || hello->magic != WIRE_MAGIC)
         return error_set(error, -EPROTO, "it does not speak profd's wire format");
     if (hello->version > WIRE_VERSION)
         return error_set(error, -EPROTONOSUPPORT,
                          "it speaks wire version %u, and this daemon only %u; upgrade the daemon",
                          hello->version, WIRE_VERSION);
-    if (hello->header.size < sizeof *hello || hello->header.size > HELLO_MAX ||
+    if (hello->header.size < WIRE_HELLO_LEAST || hello->header.size > HELLO_MAX ||
         hello->header.size % WIRE_ALIGN)
         return error_set(error, -EPROTO, "its hello has a size of %u bytes", hello->header.size);
     if (size < hello->header.size)
         return 0;
+    memcpy(hello, bytes, MIN(hello->header.size, sizeof *hello));
     hello->name[WIRE_NAME_SIZE - 1] = 0;
-    if (hello->role != WIRE_ROLE_CONTROL && !is_recording_id(hello->recording))
-        return error_set(error, -EPROTO, "its recording ID is not 1 to 15 of 0-9 and a-z");
-    if (hello->role == WIRE_ROLE_SAMPLER &&
-        (hello->time_ns > TIME_MAX || hello->interval_ns < 1000 || hello->interval_ns > TIME_MAX))
-        return error_set(error, -EPROTO, "its hello has a time or an interval out of range");
-    return (int)hello->header.size;
+    if (!hello->architecture) {
+        hello->architecture = EM_X86_64;
+        hello->flags |= hello->flags & WIRE_HELLO_KEEP ? WIRE_HELLO_OUTSIDE : 0;
+    }
+    int status = check_hello(hello, error);
+    return status < 0 ? status : (int)hello->header.size;
 }
 
 struct ingest_stream *ingest_stream_new(struct ingest *ingest, const struct wire_hello *hello,
@@ -92,8 +112,10 @@ static const char *receive_quality(struct ingest_stream *stream, const struct in
     ingest_count(ingest, STORE_QUALITY_RECORDS_LOST, growth(now->records_lost, old->records_lost));
     ingest_count(ingest, STORE_QUALITY_SWITCHES, growth(now->switches, old->switches));
     ingest->sampler_cpu_ns += growth(now->own_cpu_ns, old->own_cpu_ns);
-    if (now->engine != WIRE_ENGINE_NONE)
+    if (now->engine != WIRE_ENGINE_NONE) {
         ingest->engine = now->engine;
+        ingest->default_rate = stream->hello.flags & WIRE_HELLO_DEFAULT_RATE;
+    }
     stream->quality = *now;
     return NULL;
 }
@@ -101,11 +123,14 @@ static const char *receive_quality(struct ingest_stream *stream, const struct in
 static const char *receive_note(struct ingest_stream *stream, const struct ingest_record *in)
 {
     char *text = text_utf8_new((const char *)in->tail, in->tail_size);
-    store_append(stream->ingest->writer, &(struct store_record){.type = STORE_NOTE,
-                                                                .pid = stream->hello.pid,
-                                                                .time_ns = in->note.time_ns,
-                                                                .duration_ns = in->note.duration_ns,
-                                                                .texts[STORE_NOTE_TEXT] = text});
+    store_append(stream->ingest->writer,
+                 &(struct store_record){.type = STORE_NOTE,
+                                        .pid = stream->hello.pid,
+                                        .time_ns = in->note.time_ns,
+                                        .duration_ns = in->note.duration_ns,
+                                        .values[STORE_NOTE_WARNING] =
+                                            (in->note.flags & WIRE_NOTE_WARNING) != 0,
+                                        .texts[STORE_NOTE_TEXT] = text});
     free(text);
     return NULL;
 }
@@ -119,24 +144,24 @@ static const char *receive_bye(struct ingest_stream *stream, const struct ingest
 
 static const struct kind {
     ingest_handler *handle;
-    size_t size;
+    size_t least_size;
     int times; /* how many of the fields after the header are a time and a duration */
 } kinds[] = {
-    [WIRE_PROCESS] = {ingest_processes_announce, sizeof(struct wire_process), 1},
-    [WIRE_PROCESS_END] = {ingest_processes_end, sizeof(struct wire_process_end), 1},
-    [WIRE_THREAD] = {ingest_threads_announce, sizeof(struct wire_thread), 1},
-    [WIRE_THREAD_END] = {ingest_threads_end, sizeof(struct wire_thread_end), 1},
-    [WIRE_FILE] = {ingest_code_file, sizeof(struct wire_file), 0},
-    [WIRE_MAP] = {ingest_code_map, sizeof(struct wire_map), 0},
-    [WIRE_STACK] = {ingest_stacks_receive, sizeof(struct wire_stack), 2},
-    [WIRE_SLICE] = {ingest_slices_receive, sizeof(struct wire_slice), 2},
-    [WIRE_ASLEEP] = {ingest_slices_asleep, sizeof(struct wire_slice), 2},
-    [WIRE_RUN] = {ingest_slices_run, sizeof(struct wire_run), 2},
-    [WIRE_USAGE] = {ingest_processes_usage, sizeof(struct wire_usage), 1},
-    [WIRE_QUALITY] = {receive_quality, sizeof(struct wire_quality), 1},
-    [WIRE_JIT] = {ingest_code_jit, sizeof(struct wire_jit), 1},
-    [WIRE_NOTE] = {receive_note, sizeof(struct wire_note), 2},
-    [WIRE_BYE] = {receive_bye, sizeof(struct wire_bye), 1},
+    [WIRE_PROCESS] = {ingest_processes_announce, WIRE_PROCESS_LEAST, 1},
+    [WIRE_PROCESS_END] = {ingest_processes_end, WIRE_PROCESS_END_LEAST, 1},
+    [WIRE_THREAD] = {ingest_threads_announce, WIRE_THREAD_LEAST, 1},
+    [WIRE_THREAD_END] = {ingest_threads_end, WIRE_THREAD_END_LEAST, 1},
+    [WIRE_FILE] = {ingest_code_file, WIRE_FILE_LEAST, 0},
+    [WIRE_MAP] = {ingest_code_map, WIRE_MAP_LEAST, 0},
+    [WIRE_STACK] = {ingest_stacks_receive, WIRE_STACK_LEAST, 2},
+    [WIRE_SLICE] = {ingest_slices_receive, WIRE_SLICE_LEAST, 2},
+    [WIRE_ASLEEP] = {ingest_slices_asleep, WIRE_SLICE_LEAST, 2},
+    [WIRE_RUN] = {ingest_slices_run, WIRE_RUN_LEAST, 2},
+    [WIRE_USAGE] = {ingest_processes_usage, WIRE_USAGE_LEAST, 1},
+    [WIRE_QUALITY] = {receive_quality, WIRE_QUALITY_LEAST, 1},
+    [WIRE_JIT] = {ingest_code_jit, WIRE_JIT_LEAST, 1},
+    [WIRE_NOTE] = {receive_note, WIRE_NOTE_LEAST, 2},
+    [WIRE_BYE] = {receive_bye, WIRE_BYE_LEAST, 1},
 };
 
 static const char *handle_sampler_record(struct ingest_stream *stream, struct wire_header header,
@@ -146,13 +171,14 @@ static const char *handle_sampler_record(struct ingest_stream *stream, struct wi
         return NULL;
     const struct kind *kind = &kinds[header.type];
     size_t fixed = header.tail_offset ? header.tail_offset : header.size;
-    if (fixed < kind->size || fixed > header.size)
+    if (fixed < kind->least_size || fixed > header.size)
         return "is shorter than its type needs";
 
-    struct ingest_record record;
-    memcpy(&record, bytes, kind->size);
-    record.tail = bytes + fixed;
-    record.tail_size = header.size - fixed;
+    struct ingest_record record = {.fixed = {.at = bytes, .end = bytes + fixed},
+                                   .tail = bytes + fixed,
+                                   .tail_size = header.size - fixed};
+    memset(&record, 0, offsetof(struct ingest_record, fixed));
+    memcpy(&record, bytes, MIN(fixed, offsetof(struct ingest_record, fixed)));
     if ((kind->times > 0 && record.note.time_ns > TIME_MAX) ||
         (kind->times > 1 && record.note.duration_ns > TIME_MAX))
         return "has a time out of range";

@@ -54,6 +54,11 @@ static void add_note(struct loader *loader, enum model_note_kind kind,
     struct model *model = loader->model;
     struct clipped span = loader_clip(loader, event);
 
+    if (event->type == STORE_NOTE && event->values[STORE_NOTE_WARNING] && text &&
+        !map_get(&loader->warned, text)) {
+        map_put(&loader->warned, text, 1);
+        quality_add_warning(&model->quality, model_text(model, text));
+    }
     if (kind == MODEL_NOTE ? map_get(&loader->noted, text) != 0 : span.outside)
         return;
     if (kind == MODEL_NOTE)
@@ -76,14 +81,11 @@ static void on_gap(void *context, struct store_span span, enum store_gap_cause c
 static void add_figures(struct model *model, const struct store_event *event)
 {
     struct quality *quality = &model->quality;
-    const char *engine = model_text(model, event->texts[STORE_QUALITY_ENGINE]);
-    size_t used = strlen(quality->engine);
 
     for (size_t i = 0; i < STORE_QUALITY_COUNT; i++)
         quality->figures[i] += event->values[i];
-    if (!strstr(quality->engine, engine) && used + strlen(engine) + 1 < sizeof quality->engine)
-        snprintf(quality->engine + used, sizeof quality->engine - used, "%s%s", used ? "+" : "",
-                 engine);
+    quality->default_rate |= event->values[STORE_QUALITY_DEFAULT_RATE] != 0;
+    quality_add_engine(quality, model_text(model, event->texts[STORE_QUALITY_ENGINE]));
 }
 
 static void add_content(struct loader *loader, const struct store_event *event)
@@ -252,6 +254,7 @@ static void loader_free(struct loader *loader)
     map_free(&loader->series_of);
     map_free(&loader->group_of);
     map_free(&loader->noted);
+    map_free(&loader->warned);
 }
 
 /* Frees the loader's own memory. On failure the model goes too. */

@@ -73,7 +73,7 @@ struct loader {
     VEC(struct family *) families;
     VEC(struct series) series;
     VEC(struct marker_group) groups;
-    struct map strand_of, family_of, series_of, group_of, noted;
+    struct map strand_of, family_of, series_of, group_of, noted, warned;
     size_t slice_count;
     VEC(uint8_t) text_uses; /* by string */
     size_t texts_at_sweep;

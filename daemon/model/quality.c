@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "daemon/base/clock.h"
+#include "daemon/base/text.h"
 #include "daemon/base/units.h"
 #include "daemon/model/model.h"
 
@@ -20,6 +21,46 @@
 
 /* Below this, shares of CPU time are mostly noise. */
 #define ENOUGH_NS (200 * CLOCK_MS)
+
+#define ALLOW_PERF "allow perf events (sudo sysctl kernel.perf_event_paranoid=2)"
+
+static bool used(const struct quality *quality, enum wire_engine engine)
+{
+    for (const enum wire_engine *each = quality->engines; *each; each++)
+        if (*each == engine)
+            return true;
+    return false;
+}
+
+void quality_add_engine(struct quality *quality, const char *name)
+{
+    enum wire_engine *end = quality->engines;
+
+    while (*end)
+        end++;
+    for (enum wire_engine engine = WIRE_ENGINE_NONE + 1; engine < WIRE_ENGINE_COUNT; engine++)
+        if (strcmp(name, store_engine_name(engine)) == 0 && !used(quality, engine))
+            *end = engine;
+}
+
+void quality_add_warning(struct quality *quality, const char *text)
+{
+    if (quality->warning_count < QUALITY_WARNINGS_MAX)
+        memcpy(quality->warnings[quality->warning_count], text,
+               text_length_within(text, QUALITY_WARNING_SIZE - 1));
+    quality->warning_count++;
+}
+
+static json_t *engines_new(const struct quality *quality)
+{
+    char text[64] = "none";
+    int length = 0;
+
+    for (const enum wire_engine *each = quality->engines; *each; each++)
+        length += snprintf(text + length, sizeof text - (size_t)length, "%s%s", length ? "+" : "",
+                           store_engine_name(*each));
+    return json_string(text);
+}
 
 static double ratio(uint64_t part, uint64_t whole)
 {
@@ -53,13 +94,13 @@ json_t *quality_json_new(const struct quality *quality)
         [STORE_QUALITY_ZONES_LOST] = "zones_lost",
         [STORE_QUALITY_UNMATCHED_ENDS] = "unmatched_ends",
     };
-    json_t *json = json_pack(
-        "{ss sI sI sf sf sf sf sf}", "engine", *quality->engine ? quality->engine : "none",
-        "rate_asked_hz", (json_int_t)asked_hz(quality), "rate_reached_hz",
-        (json_int_t)round(quality_rate_hz(quality)), "sampled_cpu_ms",
-        model_ms(quality->sampled_ns), "accounted_cpu_ms", model_ms(quality->running_ns),
-        "true_cpu_ms", model_ms(1000 * quality->figures[STORE_QUALITY_TRUE_CPU_US]), "own_cpu_ms",
-        model_ms(own_cpu_ns(quality)), "gap_ms", model_ms(quality->gap_ns));
+    json_t *json =
+        json_pack("{so sI sI sf sf sf sf sf}", "engine", engines_new(quality), "rate_asked_hz",
+                  (json_int_t)asked_hz(quality), "rate_reached_hz",
+                  (json_int_t)round(quality_rate_hz(quality)), "sampled_cpu_ms",
+                  model_ms(quality->sampled_ns), "accounted_cpu_ms", model_ms(quality->running_ns),
+                  "true_cpu_ms", model_ms(1000 * quality->figures[STORE_QUALITY_TRUE_CPU_US]),
+                  "own_cpu_ms", model_ms(own_cpu_ns(quality)), "gap_ms", model_ms(quality->gap_ns));
 
     for (size_t i = 0; i < STORE_QUALITY_COUNT; i++)
         if (keys[i])
@@ -73,18 +114,17 @@ static void warn_of_losses(const struct quality *quality, json_t *warnings)
 {
     const uint64_t *figures = quality->figures;
     uint64_t samples = figures[STORE_QUALITY_SAMPLES], lost = figures[STORE_QUALITY_SAMPLES_LOST];
-    double cut = ratio(figures[STORE_QUALITY_STACKS_CUT], samples);
+    const char *in_gaps = quality->gap_ns ? "if that was not in a gap, " : "";
 
     if (ratio(lost, samples + lost) > LOST_SHARE)
-        warn(warnings, "%.0f%% of the samples were lost; lower --rate or --stack-size",
-             100 * ratio(lost, samples + lost));
+        warn(warnings, "%.0f%% of the samples were lost; %slower --rate or --stack-size",
+             100 * ratio(lost, samples + lost), in_gaps);
     if (figures[STORE_QUALITY_RECORDS_LOST])
         warn(warnings,
-             "%" PRIu64 " records other than samples were lost, so some thread states may be off",
-             figures[STORE_QUALITY_RECORDS_LOST]);
-    if (cut > CUT_SHARE && figures[STORE_QUALITY_STACKS_CUT] >= 10)
-        warn(warnings, "%.0f%% of the stacks were cut and start at %s; raise --stack-size",
-             100 * cut, STORE_LABEL_TRUNCATED);
+             "%" PRIu64 " records other than samples were lost, so some thread states may be off; "
+             "%slower --rate%s",
+             figures[STORE_QUALITY_RECORDS_LOST], in_gaps,
+             used(quality, WIRE_ENGINE_PERF) ? " or try --no-switches" : "");
     if (figures[STORE_QUALITY_ZONES_LOST])
         warn(warnings, "%" PRIu64 " zones were lost to a full ring; record fewer of them",
              figures[STORE_QUALITY_ZONES_LOST]);
@@ -92,8 +132,37 @@ static void warn_of_losses(const struct quality *quality, json_t *warnings)
         warn(warnings, "%" PRIu64 " zones ended with no begin; check the program's hooks",
              figures[STORE_QUALITY_UNMATCHED_ENDS]);
     if (quality->gap_ns)
-        warn(warnings, "nothing was recorded for %s; the Gap markers say why",
+        warn(warnings,
+             "nothing was recorded for %s; the Gap markers say why, and --from and --to choose a "
+             "part without them",
              units_duration_text(quality->gap_ns).text);
+}
+
+/* Names the cure for the commonest cause. */
+static void warn_of_cut_stacks(const struct quality *quality, json_t *warnings)
+{
+    uint64_t cut = quality->figures[STORE_QUALITY_STACKS_CUT];
+    uint64_t broken = quality->figures[STORE_QUALITY_STACKS_BROKEN];
+    uint64_t too_deep = quality->figures[STORE_QUALITY_STACKS_TOO_DEEP];
+    uint64_t most = MAX(cut - broken - too_deep, MAX(broken, too_deep));
+    double share = ratio(cut, quality->figures[STORE_QUALITY_SAMPLES]);
+
+    if (share > CUT_SHARE && cut >= 10)
+        warn(warnings, "%.0f%% of the stacks were cut and start at %s; %s", 100 * share,
+             STORE_LABEL_TRUNCATED,
+             most == broken ? "build the code just below it with unwind tables or frame pointers"
+             : most == too_deep ? "no sample holds more, so read them from the leaf, with the call "
+                                  "tree inverted"
+                                : "raise --stack-size");
+}
+
+static const char *cure_for_no_stack(const struct quality *quality)
+{
+    if (used(quality, WIRE_ENGINE_POLL))
+        return "polling takes none of a running thread, so use --engine pause";
+    if (used(quality, WIRE_ENGINE_TIMER))
+        return "use --engine pause, or for short-lived threads " ALLOW_PERF;
+    return "raise --rate, to catch threads that run for less than an interval";
 }
 
 static void warn_of_coverage(const struct quality *quality, json_t *warnings)
@@ -103,15 +172,20 @@ static void warn_of_coverage(const struct quality *quality, json_t *warnings)
     double rate_hz = quality_rate_hz(quality);
 
     if (quality->running_ns > ENOUGH_NS && unsampled > UNSAMPLED_SHARE)
-        warn(warnings, "%.0f%% of the CPU time has no stack; see 'profd doctor'", 100 * unsampled);
+        warn(warnings, "%.0f%% of the CPU time has no stack; %s", 100 * unsampled,
+             cure_for_no_stack(quality));
     if (true_ns > ENOUGH_NS && fabs(ratio(quality->running_ns, true_ns) - 1) > CPU_MISMATCH_SHARE)
-        warn(warnings, "the profile holds %s of CPU time, but the threads' own clocks say %s",
+        warn(warnings,
+             "the profile holds %s of CPU time, but the threads' own clocks say %s; take totals "
+             "from the Thread Running markers",
              units_duration_text(quality->running_ns).text, units_duration_text(true_ns).text);
-    if (quality->sampled_ns > ENOUGH_NS && rate_hz < RATE_SHARE * asked_hz(quality))
+    if (!quality->default_rate && quality->sampled_ns > ENOUGH_NS &&
+        rate_hz < RATE_SHARE * asked_hz(quality))
         warn(warnings, "sampling reached %.0f Hz of the %.0f Hz asked for; %s", rate_hz,
              asked_hz(quality),
-             strstr(quality->engine, "timer") ? "the timer engine is bound to the kernel's tick"
-                                              : "see 'profd doctor'");
+             used(quality, WIRE_ENGINE_TIMER)
+                 ? "the timer engine is bound to the kernel's tick, so lower --rate or " ALLOW_PERF
+                 : "lower --rate");
 }
 
 static void warn_of_cost(const struct quality *quality, json_t *warnings)
@@ -122,7 +196,7 @@ static void warn_of_cost(const struct quality *quality, json_t *warnings)
 
     if (quality->duration_ns < ENOUGH_NS)
         return;
-    if (switches_hz > SWITCHES_PER_SECOND && strstr(quality->engine, "perf"))
+    if (switches_hz > SWITCHES_PER_SECOND && used(quality, WIRE_ENGINE_PERF))
         warn(warnings,
              "the target switches context %.0f times a second, and recording that slows it; "
              "try --no-switches",
@@ -137,7 +211,13 @@ json_t *quality_warnings_new(const struct quality *quality)
 {
     json_t *warnings = json_array();
 
+    for (size_t i = 0; i < MIN(quality->warning_count, QUALITY_WARNINGS_MAX); i++)
+        warn(warnings, "%s", quality->warnings[i]);
+    if (quality->warning_count > QUALITY_WARNINGS_MAX)
+        warn(warnings, "%zu more warnings are left out here; read them in the profile's notes",
+             quality->warning_count - QUALITY_WARNINGS_MAX);
     warn_of_losses(quality, warnings);
+    warn_of_cut_stacks(quality, warnings);
     warn_of_coverage(quality, warnings);
     warn_of_cost(quality, warnings);
     return warnings;

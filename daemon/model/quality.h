@@ -3,11 +3,19 @@
 #define PROFD_MODEL_QUALITY_H
 
 #include <jansson.h>
+#include <stdbool.h>
 
 #include "daemon/store/record.h"
 
+enum {
+    QUALITY_WARNINGS_MAX = 16,
+    QUALITY_WARNING_SIZE = 512,
+};
+
+/* Owns nothing, so it may be copied. */
 struct quality {
-    char engine[32]; /* "perf", "timer" or "poll"; several are joined by '+' */
+    enum wire_engine engines[WIRE_ENGINE_COUNT]; /* as they were met; NONE ends them */
+    bool default_rate;                           /* nobody asked for the interval */
     uint64_t interval_ns;
     uint64_t duration_ns;
     uint64_t figures[STORE_QUALITY_COUNT]; /* by enum store_figure */
@@ -16,7 +24,15 @@ struct quality {
     uint64_t running_ns;                   /* all User and Kernel time */
     uint64_t unsampled_ns;                 /* the part of it under [not sampled] or [lost] */
     uint64_t gap_ns;                       /* in which nothing was recorded */
+    /* Those that came as text. Past the limit they are only counted. */
+    char warnings[QUALITY_WARNINGS_MAX][QUALITY_WARNING_SIZE];
+    size_t warning_count;
 };
+
+/* Takes a store_engine_name. */
+void quality_add_engine(struct quality *quality, const char *name);
+/* Give each text once. It is valid UTF-8. */
+void quality_add_warning(struct quality *quality, const char *text);
 
 /* Samples for each second of the CPU time that they stand for; 0 if there are none. */
 double quality_rate_hz(const struct quality *quality);
@@ -24,7 +40,7 @@ double quality_rate_hz(const struct quality *quality);
 /* An object of figures, with times in milliseconds. */
 json_t *quality_json_new(const struct quality *quality);
 
-/* An array with one sentence for each figure that is poor. Empty if all is well. */
+/* An array of sentences, each on something poor and what to do about it. Empty if all is well. */
 json_t *quality_warnings_new(const struct quality *quality);
 
 #endif

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "schema/wire.h"
+
 enum {
     STORE_VALUES_MAX = 16,
     STORE_TEXTS_MAX = 6,
@@ -130,13 +132,30 @@ enum store_figure {
     STORE_QUALITY_SWITCHES,
     STORE_QUALITY_ZONES_LOST,
     STORE_QUALITY_UNMATCHED_ENDS,
+    STORE_QUALITY_STACKS_BROKEN,   /* of those cut: the unwinder found no way on */
+    STORE_QUALITY_STACKS_TOO_DEEP, /* of those cut: the copy was as large as it can be */
     STORE_QUALITY_COUNT
 };
 enum {
-    STORE_QUALITY_ENGINE, /* text: "perf", "timer", "poll" or "" */
+    STORE_QUALITY_DEFAULT_RATE = STORE_VALUES_MAX - 1, /* no figure: 1 if nobody chose the rate */
+};
+enum {
+    STORE_QUALITY_ENGINE, /* text: a store_engine_name */
 };
 
+static inline const char *store_engine_name(enum wire_engine engine)
+{
+    static const char *const names[WIRE_ENGINE_COUNT] = {
+        [WIRE_ENGINE_NONE] = "",     [WIRE_ENGINE_PERF] = "perf",   [WIRE_ENGINE_TIMER] = "timer",
+        [WIRE_ENGINE_POLL] = "poll", [WIRE_ENGINE_PAUSE] = "pause",
+    };
+    return engine < WIRE_ENGINE_COUNT ? names[engine] : "";
+}
+
 /* NOTE: a sentence on what limits the recording. With a duration: a gap in it, and its cause. */
+enum {
+    STORE_NOTE_WARNING, /* 1 if it is one of the profile's warnings */
+};
 enum {
     STORE_NOTE_TEXT,
 };

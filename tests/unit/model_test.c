@@ -242,9 +242,9 @@ static void assert_warning(struct quality quality, const char *words)
 static void only_poor_figures_raise_warnings(void **state)
 {
     const struct quality good = {
-        "perf",
-        MS,
-        CLOCK_SECOND,
+        .engines = {WIRE_ENGINE_PERF},
+        .interval_ns = MS,
+        .duration_ns = CLOCK_SECOND,
         .figures = {[STORE_QUALITY_SAMPLES] = 1000, [STORE_QUALITY_TRUE_CPU_US] = 1000000},
         .running_samples = 1000,
         .sampled_ns = CLOCK_SECOND,
@@ -272,6 +272,29 @@ static void only_poor_figures_raise_warnings(void **state)
     }
 }
 
+static void warning_names_the_cure_for_its_cause(void **state)
+{
+    struct quality slow = {.engines = {WIRE_ENGINE_TIMER},
+                           .interval_ns = MS,
+                           .running_samples = 250,
+                           .sampled_ns = CLOCK_SECOND};
+    struct quality blind = {
+        .engines = {WIRE_ENGINE_POLL}, .running_ns = CLOCK_SECOND, .unsampled_ns = CLOCK_SECOND};
+    struct quality cut = {.figures = {[STORE_QUALITY_SAMPLES] = 100,
+                                      [STORE_QUALITY_STACKS_CUT] = 50,
+                                      [STORE_QUALITY_STACKS_BROKEN] = 30}};
+
+    (void)state;
+    assert_warning(slow, "250 Hz of the 1000 Hz");
+    slow.default_rate = true;
+    assert_warning(slow, NULL);
+    assert_warning(blind, "--engine pause");
+    assert_warning(cut, "frame pointers");
+    cut.figures[STORE_QUALITY_STACKS_BROKEN] = 0;
+    cut.figures[STORE_QUALITY_STACKS_TOO_DEEP] = 30;
+    assert_warning(cut, "inverted");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -287,6 +310,7 @@ int main(void)
         MAKER_TEST(long_counter_is_thinned_and_keeps_its_last_level),
         MAKER_TEST(window_past_the_end_is_refused),
         cmocka_unit_test(only_poor_figures_raise_warnings),
+        cmocka_unit_test(warning_names_the_cure_for_its_cause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
