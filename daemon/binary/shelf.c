@@ -15,6 +15,7 @@
 #include "daemon/binary/file.h"
 
 #define ORIGIN_SUFFIX ".origin"
+#define DRAFT_SUFFIX ".profd-draft-"
 #define HEX_DIGITS "0123456789abcdef"
 
 enum {
@@ -51,6 +52,12 @@ static char *link_target_new(const char *path)
     char target[PATH_MAX];
     ssize_t size = readlink(path, target, sizeof target);
     return size > 0 ? memory_copy(target, (size_t)size) : NULL;
+}
+
+static bool is_symlink(const char *path)
+{
+    struct stat status;
+    return !lstat(path, &status) && S_ISLNK(status.st_mode);
 }
 
 struct shelf *shelf_new(const char *folder)
@@ -227,14 +234,15 @@ bool shelf_has_wanted(struct shelf *shelf)
 static int keep(const struct shelf *shelf, struct binary *binary, const char *origin)
 {
     char *path = memory_printf("%s/%s", shelf->folder, binary_id(binary));
-    char *partial = memory_printf("%s.XXXXXX", path),
+    char *partial = memory_printf("%s" DRAFT_SUFFIX "XXXXXX", path),
          *link = memory_printf("%s" ORIGIN_SUFFIX, path);
 
     mkdir(shelf->folder, 0700);
     int copy = mkostemp(partial, O_CLOEXEC);
     int status = copy < 0 ? -errno : binary_copy(binary, copy);
     if (!status && origin) {
-        unlink(link);
+        if (is_symlink(link))
+            unlink(link);
         status = symlink(origin, link) && errno != EEXIST ? -errno : 0;
     }
     if (!status && rename(partial, path))
@@ -305,16 +313,49 @@ char *shelf_origin_new(struct shelf *shelf, const char *id)
     return origin;
 }
 
-static bool delete_unless_open(struct shelf *shelf, DIR *folder, const char *name, const char *id)
+/*
+ * The folder may hold other people's files, under any name. A copy of ours is for its owner alone,
+ * and either has its origin beside it or is named by the ID that its own bytes give.
+ */
+static bool is_own_copy(const char *path, const char *origin, const char *id)
+{
+    if (is_symlink(origin))
+        return true;
+    struct binary *binary = binary_new(open(path, O_RDONLY | O_CLOEXEC), NULL);
+    bool own = binary && strcmp(binary_id(binary), id) == 0;
+    binary_release(binary);
+    return own;
+}
+
+static bool delete_unless_open(struct shelf *shelf, const char *path, const char *id)
 {
     pthread_mutex_lock(&shelf->lock);
     struct entry *entry = map_get_pointer(&shelf->entries, key_of(id));
     bool idle = !entry || is_idle(entry);
     if (entry && idle)
         forget(shelf, entry);
-    bool deleted = idle && !unlinkat(dirfd(folder), name, 0);
+    bool deleted = idle && !unlink(path);
     pthread_mutex_unlock(&shelf->lock);
     return deleted;
+}
+
+/* Returns the bytes that the file still takes, if it is ours. */
+static uint64_t sweep_file(struct shelf *shelf, const char *name, const char *id, bool in_use)
+{
+    char *path = memory_printf("%s/%s", shelf->folder, name);
+    char *origin = memory_printf("%s/%s" ORIGIN_SUFFIX, shelf->folder, id);
+    const char *suffix = name + strlen(id);
+    struct stat status = {0};
+
+    bool own = !lstat(path, &status) && S_ISREG(status.st_mode) && !(status.st_mode & 0177) &&
+               (*suffix ? !strncmp(suffix, DRAFT_SUFFIX, strlen(DRAFT_SUFFIX))
+                        : is_own_copy(path, origin, id));
+    bool deleted = own && !in_use && delete_unless_open(shelf, path, id);
+    if (deleted && !*suffix && is_symlink(origin))
+        unlink(origin);
+    free(path);
+    free(origin);
+    return own && !deleted ? (uint64_t)status.st_size : 0;
 }
 
 uint64_t shelf_sweep(struct shelf *shelf, bool (*in_use)(const char *id, void *context),
@@ -325,13 +366,8 @@ uint64_t shelf_sweep(struct shelf *shelf, bool (*in_use)(const char *id, void *c
     DIR *folder = opendir(shelf->folder);
     for (struct dirent *file; folder && (file = readdir(folder));) {
         char id[BINARY_ID_SIZE];
-        struct stat status;
-        if (sscanf(file->d_name, "%64[" HEX_DIGITS "]", id) != 1 ||
-            (!in_use(id, context) && delete_unless_open(shelf, folder, file->d_name, id)))
-            continue;
-        if (!fstatat(dirfd(folder), file->d_name, &status, AT_SYMLINK_NOFOLLOW) &&
-            S_ISREG(status.st_mode))
-            bytes += (uint64_t)status.st_size;
+        if (sscanf(file->d_name, "%64[" HEX_DIGITS "]", id) == 1)
+            bytes += sweep_file(shelf, file->d_name, id, in_use(id, context));
     }
     if (folder)
         closedir(folder);

@@ -26,7 +26,7 @@ struct binary *shelf_find(struct shelf *shelf, const char *id);
 /* Where the binary was when it was adopted, or NULL. A hint: that file may be another by now. */
 char *shelf_origin_new(struct shelf *shelf, const char *id);
 
-/* Deletes kept binaries that are not open and that in_use disowns. Returns the bytes left. */
+/* Deletes its own copies that are not open and that in_use disowns. Returns the bytes left. */
 uint64_t shelf_sweep(struct shelf *shelf, bool (*in_use)(const char *id, void *context),
                      void *context);
 

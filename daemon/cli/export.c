@@ -6,6 +6,7 @@
 
 #include "daemon/cli/commands.h"
 #include "daemon/cli/message.h"
+#include "daemon/cli/output_file.h"
 #include "daemon/cli/reading.h"
 
 struct settings {
@@ -43,7 +44,7 @@ static int check(const struct settings *settings, enum export_format *format)
         return cli_usage_error("only one format can hold source text; add --format processed");
     if (*format == EXPORT_PPROF && strcmp(settings->output, "-") == 0 && isatty(STDOUT_FILENO))
         return cli_usage_error("pprof is not text; name a file, or redirect standard output");
-    return export_check_path(settings->output, &error) < 0 ? cli_fail_with(&error) : CLI_OK;
+    return output_file_check(settings->output, NULL);
 }
 
 static int save(const struct export_options *asked, const char *id, const char *path)

@@ -104,6 +104,12 @@ static int read_value(const struct field *field, const char *text, struct error 
     }
 }
 
+/* As opposed to a value that was joined to its option, as in --output=-x. */
+static bool is_option(const char *value, const char *word)
+{
+    return value == word && *word == '-' && word[1];
+}
+
 static int take_option(const struct parser *parser, int code, const char *word)
 {
     const char *name = parser->command->name;
@@ -118,6 +124,10 @@ static int take_option(const struct parser *parser, int code, const char *word)
             return cli_usage_error("%s needs a value; see 'profd %s --help'", word, name);
         if (code == '?' && field->code == optopt)
             return cli_usage_error("--%s takes no value; leave it out", field->option->name);
+        if (field->code == code && field->option->kind == CLI_PATH && is_option(optarg, word))
+            return cli_usage_error("--%s needs a file, and %s looks like an option; for a file of "
+                                   "that name, write ./%s",
+                                   field->option->name, word, word);
         if (field->code == code && read_value(field, optarg, &error) < 0)
             return cli_usage_error("--%s: %s", field->option->name, error.text);
         if (field->code == code)

@@ -9,6 +9,7 @@
 #include "daemon/cli/commands.h"
 #include "daemon/cli/message.h"
 #include "daemon/cli/options.h"
+#include "daemon/cli/output_file.h"
 #include "daemon/cli/program.h"
 #include "daemon/cli/reading.h"
 #include "daemon/export/export.h"
@@ -40,7 +41,7 @@ struct job {
 };
 
 /* Everything that can be refused before the target is touched. */
-static int prepare(struct job *job, const struct settings *settings)
+static int prepare(struct job *job, const struct settings *settings, char *const *command)
 {
     struct error error;
     int status = capture_prepare(&job->capture, &settings->capture);
@@ -53,9 +54,7 @@ static int prepare(struct job *job, const struct settings *settings)
         return cli_usage_error("--format is that of a file; add -o FILE");
     if (settings->format && export_format_parse(settings->format, &job->format, &error) < 0)
         return cli_usage_error("--format: %s", error.text);
-    if (settings->output && export_check_path(settings->output, &error) < 0)
-        return cli_fail_with(&error);
-    return CLI_OK;
+    return settings->output ? output_file_check(settings->output, command) : CLI_OK;
 }
 
 static int save(struct job *job, struct error *error)
@@ -165,7 +164,7 @@ static int run_record(const void *settings, char **operands)
     struct job job = {0};
     struct program program;
     struct error error;
-    int status = prepare(&job, settings);
+    int status = prepare(&job, settings, operands);
 
     if (status != CLI_OK)
         return status;
@@ -188,7 +187,7 @@ static int run_attach(const void *settings, char **operands)
         return cli_usage_error("'%s' is more than one pid; choose one", operands[0]);
     if (pid <= 0 || pid > INT_MAX || *rest)
         return cli_usage_error("'%s' is not a pid; look one up with `pgrep NAME`", operands[0]);
-    int status = prepare(&job, settings);
+    int status = prepare(&job, settings, NULL);
     if (status != CLI_OK)
         return status;
     if (job.settings->capture.itt)

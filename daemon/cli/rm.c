@@ -22,16 +22,21 @@ static int run(const void *settings, char **operands)
     (void)settings;
     struct error error;
     int status = CLI_OK;
+    bool deleted = false;
     char *data, id[WIRE_ID_SIZE];
 
     if (store_data_folder_new(&data, &error) < 0)
         return cli_fail_with(&error);
-    for (char **prefix = operands; *prefix; prefix++)
-        if (ledger_delete(data, *prefix, id, &error) < 0)
+    for (char **prefix = operands; *prefix; prefix++) {
+        if (ledger_delete(data, *prefix, id, &error) < 0) {
             status = cli_fail_with(&error);
-        else
-            cli_say("deleted recording %s", id);
-    sweep_binaries(data);
+            continue;
+        }
+        cli_say("deleted recording %s", id);
+        deleted = true;
+    }
+    if (deleted)
+        sweep_binaries(data);
     free(data);
     return status;
 }

@@ -51,11 +51,14 @@ static void recall(const struct server *server, const char *name, char word[WORD
     free(path);
 }
 
-/* A daemon on a full disk must still start, so that what is stored can be looked at. */
-static void remember(const struct server *server, const char *name, const char *word)
+/*
+ * A daemon on a full disk must still start, so that what is stored can be looked at. A file that
+ * holds something else than such a word is not ours to replace.
+ */
+static void remember(const struct server *server, const char *name, const char *word, bool is_ours)
 {
     char *path = memory_printf("%s/%s", server->options.data_folder, name);
-    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (is_ours ? O_TRUNC : O_EXCL), 0600);
 
     if (fd < 0 || dprintf(fd, "%s\n", word) < 0)
         server_say(server, "cannot write %s: %m; links will change when the daemon restarts", path);
@@ -92,12 +95,13 @@ static int own_token(const struct server *server, char word[WORD_SIZE], struct e
     recall(server, "token", word);
     if (is_token(word))
         return 0;
+    bool is_ours = !*word;
     if (getentropy(random, sizeof random) < 0)
         return error_set(error, -errno, "cannot make a random token: %m; give --token-file");
     for (size_t i = 0; i < sizeof random; i++)
         word[i] = TOKEN_CHARACTERS[random[i] % 32];
     word[sizeof random] = 0;
-    remember(server, "token", word);
+    remember(server, "token", word, is_ours);
     return 0;
 }
 
@@ -144,14 +148,15 @@ static int listen_as_before(const struct server *server, union endpoint *endpoin
     char word[WORD_SIZE];
 
     recall(server, "port", word);
-    unsigned before = (uint16_t)strtoul(word, NULL, 10);
+    bool is_ours = !word[strspn(word, "0123456789")];
+    unsigned before = is_ours ? (uint16_t)strtoul(word, NULL, 10) : 0;
     int fd = listen_on(endpoint, before);
     if (fd < 0 && before && (fd = listen_on(endpoint, 0)) >= 0)
         server_say(server, "port %u is taken, so earlier links need the new port, %u", before,
                    ntohs(endpoint->v4.sin_port));
     if (fd >= 0 && ntohs(endpoint->v4.sin_port) != before) {
         snprintf(word, sizeof word, "%u", ntohs(endpoint->v4.sin_port));
-        remember(server, "port", word);
+        remember(server, "port", word, is_ours);
     }
     return fd;
 }

@@ -11,6 +11,7 @@
 #include "daemon/store/writer.h"
 
 #define META_NAME "meta.json"
+#define DRAFT_PREFIX META_NAME ".profd-draft-"
 #define ID_CHARACTERS "0123456789abcdefghijklmnopqrstuvwxyz"
 
 static bool is_id(const char *text)
@@ -21,7 +22,7 @@ static bool is_id(const char *text)
 
 static int write_and_rename(const char *folder, const json_t *json)
 {
-    char *draft = memory_printf("%s/" META_NAME ".XXXXXX", folder);
+    char *draft = memory_printf("%s/" DRAFT_PREFIX "XXXXXX", folder);
     char *path = memory_printf("%s/" META_NAME, folder);
     int fd = mkostemp(draft, O_CLOEXEC);
     FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
@@ -121,6 +122,15 @@ static void extend_to_log(const char *folder, struct store_meta *meta)
         meta->end_ns = meta->start_ns;
 }
 
+static bool has_segments(const char *folder)
+{
+    struct store_segments segments;
+    store_segments_list(folder, &segments);
+    bool any = segments.count;
+    vec_free(&segments);
+    return any;
+}
+
 static int load(const char *folder, struct store_meta *meta)
 {
     struct stat status;
@@ -131,6 +141,8 @@ static int load(const char *folder, struct store_meta *meta)
     /* Asked first: a recording that is not live then has its final meta. */
     bool live = store_writer_exists(folder);
     int result = read_meta(folder, meta);
+    if (result == -EBADMSG && !live && !has_segments(folder))
+        return -ENOENT; /* someone else's folder */
     if (result == -EBADMSG)
         recover_meta(folder, &status, meta);
     else if (result)
@@ -161,7 +173,15 @@ int store_recording_load(const char *data, const char *id, struct store_meta *me
     return result;
 }
 
-/* The meta goes last, so that a deletion cut short leaves nothing nameless to be kept. */
+static bool is_segment_or_draft(const char *name)
+{
+    return store_segment_number(name) || !strncmp(name, DRAFT_PREFIX, strlen(DRAFT_PREFIX));
+}
+
+/*
+ * The meta goes last, so that a deletion cut short leaves nothing nameless to be kept. Whatever
+ * else was put in the folder stays there.
+ */
 static int remove_folder(const char *folder)
 {
     DIR *listing = opendir(folder);
@@ -169,13 +189,13 @@ static int remove_folder(const char *folder)
         return -errno;
     int result = 0;
     for (struct dirent *entry; !result && (entry = readdir(listing));)
-        if (strcmp(entry->d_name, META_NAME) != 0 && unlinkat(dirfd(listing), entry->d_name, 0) &&
+        if (is_segment_or_draft(entry->d_name) && unlinkat(dirfd(listing), entry->d_name, 0) &&
             errno != EISDIR && errno != ENOENT)
             result = -errno;
     if (!result)
         unlinkat(dirfd(listing), META_NAME, 0);
     closedir(listing);
-    return result || !rmdir(folder) ? result : -errno;
+    return result || !rmdir(folder) || errno == ENOTEMPTY || errno == ENOTDIR ? result : -errno;
 }
 
 int store_recording_delete(const char *data, const char *id, struct error *error)

@@ -14,8 +14,7 @@
 
 #define NAME_FORMAT "%08u.log"
 
-/* 0 if it is not a segment's name. */
-static uint32_t number_of(const char *name)
+uint32_t store_segment_number(const char *name)
 {
     char expected[32];
     uint32_t number = (uint32_t)strtoul(name, NULL, 10);
@@ -53,7 +52,7 @@ int store_segments_list(const char *folder, struct store_segments *segments)
     if (!listing)
         return -errno;
     for (struct dirent *entry; (entry = readdir(listing));) {
-        uint32_t number = number_of(entry->d_name);
+        uint32_t number = store_segment_number(entry->d_name);
         if (number)
             vec_push(segments, (struct store_segment){.number = number});
     }

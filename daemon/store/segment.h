@@ -41,6 +41,9 @@ int store_segment_load(const char *folder, uint32_t number, struct store_segment
 /* The same from a descriptor, for a segment whose number is filled in. */
 int store_segment_read(int fd, struct store_segment *segment, struct intern *binaries);
 
+/* 0 if it is not a segment's name. */
+uint32_t store_segment_number(const char *file_name);
+
 /* A descriptor, or a negative errno. The flags are those of open. */
 int store_segment_open(const char *folder, uint32_t number, int flags);
 
