@@ -12,9 +12,10 @@
 #include <unistd.h>
 
 #include "daemon/binary/digest.h"
+#include "daemon/binary/fde_index.h"
 #include "daemon/binary/file.h"
-#include "daemon/binary/frames.h"
-#include "daemon/binary/symtab.h"
+#include "daemon/binary/fingerprint.h"
+#include "daemon/binary/symtab_load.h"
 
 enum {
     GO_NOTE_BUILD_ID = 4,
@@ -45,7 +46,7 @@ struct binary {
     bool kept;
 
     pthread_mutex_t tables_lock; /* taken first */
-    struct frames *frames;
+    struct fde_index *fdes;
     struct symtab symbols;
     bool has_read_symbols;
 };
@@ -69,6 +70,11 @@ static void digest_content(const struct binary *binary, struct digest *digest)
         digest_add(digest, &binary->stamp, sizeof binary->stamp);
 }
 
+static uint64_t key_of(const struct binary *binary)
+{
+    return digest_of(binary->id, strlen(binary->id)) ^ (uint64_t)binary->content << 56;
+}
+
 static void describe(struct binary *binary, struct image *image, const char *kept_id)
 {
     struct image_span go_id = image_note(image, "Go", GO_NOTE_BUILD_ID);
@@ -87,7 +93,7 @@ static void describe(struct binary *binary, struct image *image, const char *kep
             digest_content(binary, &digest);
         image_format_id(&digest, sizeof digest, binary->id);
     }
-    binary->key = digest_of(binary->id, strlen(binary->id)) ^ (uint64_t)binary->content << 56;
+    binary->key = key_of(binary);
     binary->layout = image->layout;
     image->layout = (struct image_layout){0};
 }
@@ -130,7 +136,7 @@ void binary_release(struct binary *binary)
         return;
     close(binary->fd);
     vec_free(&binary->layout.segments);
-    frames_free(binary->frames);
+    fde_index_free(binary->fdes);
     symtab_free(&binary->symbols);
     free(binary);
 }
@@ -207,6 +213,34 @@ bool binary_is_intact(struct binary *binary)
     return is_unchanged(binary, &status) && (status.st_nlink || !kept);
 }
 
+static struct fingerprint read_fingerprint(struct binary *binary)
+{
+    struct image image;
+    struct fingerprint print = {0};
+
+    if (binary_open_image(binary, &image))
+        print = fingerprint_of(&image);
+    image_close(&image);
+    return print;
+}
+
+void binary_tell_apart(struct binary *binary, struct binary *namesake)
+{
+    /* A kept copy has its original's size and time. A time in whole seconds may be set by hand. */
+    if (binary->size == namesake->size && binary->modified.tv_nsec &&
+        !memcmp(&binary->modified, &namesake->modified, sizeof binary->modified))
+        return;
+    struct fingerprint print = read_fingerprint(binary);
+    if (!fingerprint_conflicts(print, read_fingerprint(namesake)))
+        return;
+    uint64_t suffix = digest_of(&print, sizeof print);
+    char digits[BINARY_ID_SIZE];
+    image_format_id(&suffix, sizeof suffix, digits);
+    size_t length = strlen(digits) + 1;
+    memcpy(binary->id + MIN(strlen(binary->id), BINARY_ID_SIZE - length), digits, length);
+    binary->key = key_of(binary);
+}
+
 bool binary_is_better(const struct binary *binary, const struct binary *other)
 {
     if (binary->content != other->content || !(binary->content & HAS_DWARF))
@@ -258,17 +292,17 @@ bool binary_open_image(struct binary *binary, struct image *image)
         image, is_unchanged(binary, &status) ? fcntl(binary->fd, F_DUPFD_CLOEXEC, 0) : -1, kept);
 }
 
-const struct frames *binary_frames(struct binary *binary)
+const struct fde_index *binary_fde_index(struct binary *binary)
 {
     struct image image;
     pthread_mutex_lock(&binary->tables_lock);
-    if (!binary->frames && binary_open_image(binary, &image)) {
-        binary->frames = frames_new(&image);
+    if (!binary->fdes && binary_open_image(binary, &image)) {
+        binary->fdes = fde_index_new(&image);
         image_close(&image);
     }
-    const struct frames *frames = binary->frames;
+    const struct fde_index *fdes = binary->fdes;
     pthread_mutex_unlock(&binary->tables_lock);
-    return frames;
+    return fdes;
 }
 
 static const struct symtab_symbol *find_symbol(struct binary *binary, uint64_t address)

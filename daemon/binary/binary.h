@@ -6,22 +6,20 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum {
-    BINARY_ID_SIZE = 65
-};
+#include "daemon/binary/id.h"
 
 /*
  * An "address" in a binary is an ELF virtual address less that of the first loaded segment, as
  * the viewer counts them.
  */
 struct binary;
-struct frames;
+struct fde_index;
 struct image;
 
 struct binary *binary_retain(struct binary *binary);
 void binary_release(struct binary *binary); /* takes NULL */
 
-/* Lower-case hex: the build ID, or a hash of the content where there is none. */
+/* The build ID, or a hash of the content where there is none. See also binary_tell_apart. */
 const char *binary_id(const struct binary *binary);
 
 /* The address of the first byte of an executable mapping made at this offset in the file. */
@@ -47,7 +45,7 @@ bool binary_is_go(const struct binary *binary);
 size_t binary_read(struct binary *binary, uint64_t address, void *bytes, size_t size);
 
 /* Read on first use, and lasts as long as the binary. NULL if the file was overwritten. */
-const struct frames *binary_frames(struct binary *binary);
+const struct fde_index *binary_fde_index(struct binary *binary);
 
 /* Opens the file for the caller alone. False if it was overwritten. */
 bool binary_open_image(struct binary *binary, struct image *image);

@@ -18,6 +18,12 @@ bool binary_is_kept(struct binary *binary);
 /* False once a client's file has been rewritten, or a kept one deleted. */
 bool binary_is_intact(struct binary *binary);
 
+/*
+ * If a new binary, which nobody else holds yet, has other code or other symbols than the one that
+ * already has its ID, adds a hash of those to its ID.
+ */
+void binary_tell_apart(struct binary *binary, struct binary *namesake);
+
 /* Of two files with one ID: whether this one can name more, or is a later build of the source. */
 bool binary_is_better(const struct binary *binary, const struct binary *other);
 

@@ -5,9 +5,6 @@
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
-#ifdef PROFD_HAVE_LIBDEFLATE
-#include <libdeflate.h>
-#endif
 
 #include "daemon/binary/cpu.h"
 
@@ -62,9 +59,6 @@ void image_close(struct image *image)
         elf_end(image->elf);
         close(image->fd);
     }
-    vec_each (bytes, &image->inflated)
-        free(*bytes);
-    vec_free(&image->inflated);
     vec_free(&image->layout.segments);
     *image = (struct image){.fd = -1};
 }
@@ -131,34 +125,17 @@ Elf_Scn *image_find_section(struct image *image, const char *name)
     return NULL;
 }
 
-/* Inflating libc's debug file is most of a small export, and libelf's zlib is the slower way. */
-static bool inflate_section(struct image *image, Elf_Scn *section, GElf_Shdr *header)
+static bool inflate_section(Elf_Scn *section)
 {
     GElf_Chdr packed;
-    if (!gelf_getchdr(section, &packed) || packed.ch_size > IMAGE_SPAN_MAX)
-        return false;
-#ifdef PROFD_HAVE_LIBDEFLATE
-    Elf_Data *data = elf_getdata(section, NULL);
-    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
-    void *plain = *vec_push(&image->inflated, memory_resize(NULL, packed.ch_size, 1));
-    bool whole =
-        inflater && libdeflate_zlib_decompress(inflater, (char *)data->d_buf + sizeof packed,
-                                               data->d_size - sizeof packed, plain, packed.ch_size,
-                                               NULL) == LIBDEFLATE_SUCCESS;
+    return gelf_getchdr(section, &packed) && packed.ch_size <= IMAGE_SPAN_MAX &&
+           elf_compress(section, 0, 0) >= 0;
+}
 
-    libdeflate_free_decompressor(inflater);
-    if (!whole)
-        return false;
-    data->d_buf = plain;
-    data->d_type = ELF_T_BYTE;
-    data->d_size = header->sh_size = packed.ch_size;
-    header->sh_flags &= ~(uint64_t)SHF_COMPRESSED;
-    return gelf_update_shdr(section, header);
-#else
-    (void)image;
-    (void)header;
-    return elf_compress(section, 0, 0) >= 0;
-#endif
+uint32_t image_compression(Elf_Scn *section)
+{
+    GElf_Chdr packed;
+    return gelf_getchdr(section, &packed) ? packed.ch_type : 0;
 }
 
 struct image_span image_section(struct image *image, Elf_Scn *section)
@@ -169,7 +146,7 @@ struct image_span image_section(struct image *image, Elf_Scn *section)
         return (struct image_span){0};
     const char *name = image_section_name(image, section, &header);
     if (header.sh_size > IMAGE_SPAN_MAX ||
-        (header.sh_flags & SHF_COMPRESSED && !inflate_section(image, section, &header)))
+        (header.sh_flags & SHF_COMPRESSED && !inflate_section(section)))
         return (struct image_span){0};
     if (!strncmp(name, ".zdebug", 7))
         elf_compress_gnu(section, 0, 0);

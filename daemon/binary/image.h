@@ -3,9 +3,10 @@
 #define PROFD_BINARY_IMAGE_H
 
 #include <gelf.h>
+#include <stdbool.h>
 
 #include "daemon/base/vec.h"
-#include "daemon/binary/binary.h"
+#include "daemon/binary/id.h"
 
 enum {
     IMAGE_SPAN_MAX = 512 << 20, /* a larger table is left unread */
@@ -29,7 +30,6 @@ struct image {
     int fd;
     Elf *elf;
     struct image_layout layout;
-    VEC(void *) inflated;
 };
 
 /*
@@ -52,8 +52,11 @@ struct image_span image_segment(struct image *image, uint32_t type);
 Elf_Scn *image_find_section(struct image *image, const char *name);
 const char *image_section_name(struct image *image, Elf_Scn *section, GElf_Shdr *header);
 
-/* Decompressed. Takes NULL. */
+/* Decompressed; empty if this libelf does not know the method. Takes NULL. */
 struct image_span image_section(struct image *image, Elf_Scn *section);
+
+/* The ELFCOMPRESS_ method of a section that is still compressed, else 0. Takes NULL. */
+uint32_t image_compression(Elf_Scn *section);
 
 /* The content of the first note with this owner and type. */
 struct image_span image_note(struct image *image, const char *owner, uint32_t type);

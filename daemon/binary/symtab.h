@@ -3,7 +3,6 @@
 #define PROFD_BINARY_SYMTAB_H
 
 #include "daemon/base/bytes.h"
-#include "daemon/binary/image.h"
 
 struct symtab_symbol {
     uint64_t start;
@@ -19,8 +18,12 @@ struct symtab {
     struct bytes names;
 };
 
-/* Reads every table of the image, and of its debug file, which may be NULL. */
-void symtab_load(struct symtab *table, struct image *image, struct image *debug);
+/* The name is the first length bytes, and a suffix. */
+void symtab_add(struct symtab *table, struct symtab_symbol symbol, const char *name, size_t length,
+                const char *suffix);
+
+/* Sorts what was added, and leaves one symbol for each place: no aliases, and no inner labels. */
+void symtab_settle(struct symtab *table);
 void symtab_free(struct symtab *table);
 
 /* The symbol that covers an address, or NULL. */
@@ -31,11 +34,5 @@ static inline const char *symtab_name(const struct symtab *table,
 {
     return (const char *)table->names.items + symbol->name;
 }
-
-/* For the files that read each kind of table. The name is the first length bytes, and a suffix. */
-void symtab_add(struct symtab *table, struct symtab_symbol symbol, const char *name, size_t length,
-                const char *suffix);
-void symtab_add_stubs(struct symtab *stubs, struct image *image, const struct symtab *functions);
-void symtab_add_go(struct symtab *table, struct image *image);
 
 #endif

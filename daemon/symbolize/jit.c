@@ -5,7 +5,7 @@
 
 #include "daemon/base/text.h"
 #include "daemon/binary/encoding.h"
-#include "daemon/symbolize/spans.h"
+#include "daemon/symbolize/jit_ranges.h"
 
 #define DUMP_MAGIC 0x4a695444u
 
@@ -27,7 +27,7 @@ struct dump {
 };
 
 struct jit {
-    struct spans spans;
+    struct jit_ranges ranges;
     struct bytes line;
     struct dump dump;
 };
@@ -41,7 +41,7 @@ void jit_free(struct jit *jit)
 {
     if (!jit)
         return;
-    spans_free(&jit->spans);
+    jit_ranges_free(&jit->ranges);
     vec_free(&jit->line);
     vec_free(&jit->dump.head);
     free(jit);
@@ -50,12 +50,12 @@ void jit_free(struct jit *jit)
 void jit_add(struct jit *jit, uint64_t time_ns, uint64_t start, uint64_t size, const char *name)
 {
     if (*name)
-        spans_add(&jit->spans, time_ns, start, size, text_utf8_new(name, NAME_BYTES_MAX));
+        jit_ranges_add(&jit->ranges, time_ns, start, size, text_utf8_new(name, NAME_BYTES_MAX));
 }
 
 const char *jit_name_at(struct jit *jit, uint64_t address, uint64_t time_ns)
 {
-    return spans_name_at(&jit->spans, address, time_ns);
+    return jit_ranges_name_at(&jit->ranges, address, time_ns);
 }
 
 static void append_head(struct bytes *head, const void *bytes, size_t size)

@@ -22,7 +22,7 @@ struct source {
 };
 
 /* The viewer knows a path by its form as UTF-8. */
-static char *path_if_named_new(const struct symbols *symbols, const struct debug_place *place,
+static char *path_if_named_new(const struct symbols *symbols, const struct source_place *place,
                                const char *file, const char *asked, bool *remapped)
 {
     if (!file)
@@ -39,10 +39,10 @@ static char *path_if_named_new(const struct symbols *symbols, const struct debug
 static bool find_source(struct symbols *symbols, uint64_t address, const char *asked,
                         struct source *source)
 {
-    struct debug_place place;
+    struct source_place place;
     struct stat status;
 
-    if (!debug_find(symbols->debug, address + symbols->image.layout.base, &place) ||
+    if (!dwarf_index_find(symbols->dwarf, address + symbols->image.layout.base, &place) ||
         fstat(symbols->debug_image.elf ? symbols->debug_image.fd : symbols->image.fd, &status))
         return false;
     source->built = status.st_mtim;

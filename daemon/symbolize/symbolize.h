@@ -6,6 +6,7 @@
 
 #include "daemon/base/error.h"
 #include "daemon/binary/shelf.h"
+#include "daemon/symbolize/library_name.h"
 
 enum {
     SYMBOLIZE_DEPTH_MAX = 32
@@ -55,11 +56,5 @@ void symbols_lookup(struct symbols *symbols, uint64_t address, struct symbolize_
  */
 char *symbols_source_new(struct symbols *symbols, uint64_t address, const char *file,
                          struct error *error);
-
-/* The last part of a binary's path, or "[unknown]" if it has none. Points into the path. */
-const char *symbolize_library_name(const char *path);
-
-/* What to call a function that has no symbol: "library+0xSTART". */
-char *symbolize_unnamed_new(const char *path, uint64_t function_start);
 
 #endif

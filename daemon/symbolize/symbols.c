@@ -5,11 +5,13 @@
 
 #include "daemon/base/text.h"
 #include "daemon/binary/digest.h"
+#include "daemon/binary/symtab_load.h"
+#include "daemon/symbolize/debug_files.h"
 #include "daemon/symbolize/demangle.h"
-#include "daemon/symbolize/locate.h"
 
 /* If its dwz file is missing, the DWARF is left unread: most of its names are in that file. */
-static struct debug *open_debug(struct symbols *symbols, struct image *image, const char *origin)
+static struct dwarf_index *open_debug(struct symbols *symbols, struct image *image,
+                                      const char *origin)
 {
     struct image_span link = image_section(image, image_find_section(image, ".gnu_debugaltlink"));
     const char *name = image_string(link, 0);
@@ -17,10 +19,10 @@ static struct debug *open_debug(struct symbols *symbols, struct image *image, co
     char id[BINARY_ID_SIZE];
 
     if (!link.size)
-        return debug_new(image, NULL);
+        return dwarf_index_new(image, NULL);
     if (*name && image_format_id(link.bytes + skipped, link.size - skipped, id) &&
-        locate_shared_file(symbols->settings, image, origin, name, id, &symbols->shared_image))
-        return debug_new(image, &symbols->shared_image);
+        debug_files_find_shared(symbols->settings, image, origin, name, id, &symbols->shared_image))
+        return dwarf_index_new(image, &symbols->shared_image);
     return NULL;
 }
 
@@ -31,15 +33,15 @@ bool symbols_load(struct symbols *symbols, struct binary *binary, const char *co
 
     if (!symbols->loaded && !binary_open_image(binary, image))
         return false;
-    if (symbols->debug || debug_image->elf)
+    if (symbols->dwarf || debug_image->elf)
         return true;
     bool separate = !image_find_section(image, ".debug_info") &&
-                    locate_debug_file(symbols->settings, image, paths, debug_image);
+                    debug_files_find(symbols->settings, image, paths, debug_image);
     if (symbols->loaded && !separate)
         return true;
     symtab_free(&symbols->table);
     symtab_load(&symbols->table, image, separate ? debug_image : NULL);
-    symbols->debug = open_debug(symbols, separate ? debug_image : image, *paths ?: "");
+    symbols->dwarf = open_debug(symbols, separate ? debug_image : image, *paths ?: "");
     symbols->loaded = true;
     return true;
 }
@@ -55,8 +57,8 @@ void symbols_unload(struct symbols *symbols)
 {
     free_strings(&symbols->names);
     free_strings(&symbols->paths);
-    debug_free(symbols->debug);
-    frames_free(symbols->frames);
+    dwarf_index_free(symbols->dwarf);
+    fde_index_free(symbols->fdes);
     symtab_free(&symbols->table);
     image_close(&symbols->shared_image);
     image_close(&symbols->debug_image);
@@ -74,7 +76,7 @@ static const char *readable_name(struct symbols *symbols, const char *raw)
     return name;
 }
 
-char *symbols_path_new(const struct symbols *symbols, const struct debug_place *place,
+char *symbols_path_new(const struct symbols *symbols, const struct source_place *place,
                        const char *file, bool *remapped)
 {
     const char *folder = place->folder ?: "";
@@ -91,7 +93,7 @@ char *symbols_path_new(const struct symbols *symbols, const struct debug_place *
     return mapped ?: joined;
 }
 
-static const char *readable_path(struct symbols *symbols, const struct debug_place *place,
+static const char *readable_path(struct symbols *symbols, const struct source_place *place,
                                  const char *file)
 {
     if (!file)
@@ -110,9 +112,9 @@ static void add_debug_info(struct symbols *symbols, uint64_t address,
                            struct symbolize_result *result)
 {
     uint64_t base = symbols->image.layout.base;
-    struct debug_place place;
+    struct source_place place;
 
-    if (!debug_find(symbols->debug, address + base, &place))
+    if (!dwarf_index_find(symbols->dwarf, address + base, &place))
         return;
     if (place.function_size) {
         result->function_start = place.function_start - base;
@@ -120,7 +122,7 @@ static void add_debug_info(struct symbols *symbols, uint64_t address,
     }
     result->depth = place.depth;
     for (size_t i = 0; i < place.depth; i++) {
-        const struct debug_call *call = &place.calls[i];
+        const struct source_call *call = &place.calls[i];
         result->calls[i] = (struct symbolize_call){readable_name(symbols, call->name),
                                                    readable_path(symbols, &place, call->file),
                                                    call->line, call->first_line};
@@ -131,11 +133,11 @@ static void add_debug_info(struct symbols *symbols, uint64_t address,
 static void add_symbol(struct symbols *symbols, uint64_t address, struct symbolize_result *result)
 {
     const struct symtab_symbol *symbol = symtab_find(&symbols->table, address);
-    struct frames_entry entry;
+    struct fde entry;
 
     if ((!symbol || symbol->unsized) && !result->function_size) {
-        symbols->frames = symbols->frames ?: frames_new(&symbols->image);
-        if (frames_find(symbols->frames, address, &entry)) {
+        symbols->fdes = symbols->fdes ?: fde_index_new(&symbols->image);
+        if (fde_index_find(symbols->fdes, address, &entry)) {
             result->function_start = entry.start;
             result->function_size = entry.size;
         }

@@ -5,9 +5,9 @@
 #include <pthread.h>
 
 #include "daemon/base/map.h"
-#include "daemon/binary/frames.h"
+#include "daemon/binary/fde_index.h"
 #include "daemon/binary/symtab.h"
-#include "daemon/symbolize/debug.h"
+#include "daemon/symbolize/dwarf_index.h"
 #include "daemon/symbolize/settings.h"
 
 /* It holds no reference to the binary, which the shelf may therefore delete. */
@@ -21,8 +21,8 @@ struct symbols {
     bool loaded;
     struct image image, debug_image, shared_image;
     struct symtab table;
-    struct frames *frames;
-    struct debug *debug;
+    struct fde_index *fdes;
+    struct dwarf_index *dwarf;
     struct map names,
         paths; /* a hash of a name, or the address of a path -> its owned, readable form */
 };
@@ -32,7 +32,7 @@ bool symbols_load(struct symbols *symbols, struct binary *binary, const char *co
 void symbols_unload(struct symbols *symbols);
 
 /* With the lock held: the path of a file that the place names, remapped if a map applies. */
-char *symbols_path_new(const struct symbols *symbols, const struct debug_place *place,
+char *symbols_path_new(const struct symbols *symbols, const struct source_place *place,
                        const char *file, bool *remapped);
 
 #endif

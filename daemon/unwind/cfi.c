@@ -9,7 +9,7 @@ enum {
 };
 
 struct machine {
-    const struct frames_entry *entry;
+    const struct fde *entry;
     struct bytes_reader code;
     uint64_t location;
     struct cfi_row row, initial, remembered[REMEMBERED_MAX];
@@ -132,7 +132,7 @@ static bool run(struct machine *machine, struct bytes_reader program, uint64_t a
     return !machine->code.failed;
 }
 
-bool cfi_row_at(const struct frames_entry *entry, uint64_t address, struct cfi_row *row)
+bool cfi_row_at(const struct fde *entry, uint64_t address, struct cfi_row *row)
 {
     struct machine machine = {.entry = entry};
 

@@ -1,9 +1,9 @@
-/* Runs a function's call frame program up to one address. */
+/* Runs a function's call frame program up to one address. fde_index.h says why libdw does not. */
 #ifndef PROFD_UNWIND_CFI_H
 #define PROFD_UNWIND_CFI_H
 
 #include "daemon/binary/cpu.h"
-#include "daemon/binary/frames.h"
+#include "daemon/binary/fde_index.h"
 
 /* How to get a register's value in the caller. The CFA is the caller's stack pointer. */
 enum cfi_how {
@@ -28,6 +28,6 @@ struct cfi_row {
 };
 
 /* False if the program is damaged. */
-bool cfi_row_at(const struct frames_entry *entry, uint64_t address, struct cfi_row *row);
+bool cfi_row_at(const struct fde *entry, uint64_t address, struct cfi_row *row);
 
 #endif

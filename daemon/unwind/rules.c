@@ -57,8 +57,7 @@ static bool is_go_root(struct rule_place place)
     return false;
 }
 
-static enum rule_kind rule_from_table(const struct frames_entry *entry, uint64_t address,
-                                      struct rule *rule)
+static enum rule_kind rule_from_table(const struct fde *entry, uint64_t address, struct rule *rule)
 {
     struct cfi_row row;
     if (!cfi_row_at(entry, address, &row))
@@ -73,15 +72,16 @@ static enum rule_kind rule_from_code(struct rule_place place, const uint8_t *cod
 {
     uint64_t entry = binary_entry(place.binary), start;
     struct cfi_row row;
-    struct walk_depth depth;
+    struct frame_depth depth;
 
-    if (walk_to_return(place.binary, place.address, place.returned, &row))
+    if (frame_layout_from_return(place.binary, place.address, place.returned, &row))
         return compact(&row, rule) ? RULE_INFERRED : RULE_NONE;
     if ((entry && place.address - entry < ENTRY_CODE_BYTES) ||
         (place.returned && cpu_marks_outermost(code)))
         return RULE_ROOT;
     if (binary_symbol_start(place.binary, place.address - place.returned, &start) &&
-        walk_from_start(place.binary, start, place.address, &row, &depth) && compact(&row, rule))
+        frame_layout_from_start(place.binary, start, place.address, &row, &depth) &&
+        compact(&row, rule))
         return RULE_INFERRED;
     return RULE_NONE;
 }
@@ -89,8 +89,8 @@ static enum rule_kind rule_from_code(struct rule_place place, const uint8_t *cod
 /* `code` points at the place's own byte. */
 static enum rule_kind make_rule(struct rule_place place, const uint8_t *code, struct rule *rule)
 {
-    const struct frames *frames = binary_frames(place.binary);
-    struct frames_entry entry;
+    const struct fde_index *fdes = binary_fde_index(place.binary);
+    struct fde entry;
 
     if (cpu_is_signal_return(code)) {
         rule->call = RULE_PLANTED;
@@ -105,14 +105,14 @@ static enum rule_kind make_rule(struct rule_place place, const uint8_t *code, st
         if (binary_is_go(place.binary)) {
             if (is_go_root(place))
                 return RULE_ROOT;
-        } else if (!rule->call && frames_find(frames, place.address, &entry) &&
+        } else if (!rule->call && fde_index_find(fdes, place.address, &entry) &&
                    entry.start == place.address) {
             rule->call =
                 RULE_PLANTED; /* makecontext's function "returns" to the start of another */
             return RULE_ROOT;
         }
     }
-    if (frames_find(frames, place.address - place.returned, &entry))
+    if (fde_index_find(fdes, place.address - place.returned, &entry))
         return rule_from_table(&entry, place.address - place.returned, rule);
     return rule_from_code(place, code, rule);
 }
@@ -120,10 +120,10 @@ static enum rule_kind make_rule(struct rule_place place, const uint8_t *code, st
 static enum rule_kind find_rule(struct rule_place place, struct rule *rule)
 {
     uint8_t context[2 * CPU_CONTEXT_BYTES] = {0}, *code = context + CPU_CONTEXT_BYTES;
-    struct frames_entry entry;
+    struct fde entry;
 
     /* Most new places are leaves in ordinary functions, whose code need not be read. */
-    if (!place.returned && frames_find(binary_frames(place.binary), place.address, &entry) &&
+    if (!place.returned && fde_index_find(binary_fde_index(place.binary), place.address, &entry) &&
         !entry.signal_frame)
         return rule_from_table(&entry, place.address, rule);
     /* The bytes before the start of a segment stay zero. */
@@ -153,26 +153,26 @@ const struct rule *rules_find(struct rules *rules, struct rule_place place)
 uint64_t rules_function_start(struct rule_place place)
 {
     uint64_t address = place.address - place.returned, start;
-    struct frames_entry entry;
+    struct fde entry;
 
-    if (frames_find(binary_frames(place.binary), address, &entry))
+    if (fde_index_find(binary_fde_index(place.binary), address, &entry))
         return entry.start;
     return binary_symbol_start(place.binary, address, &start) ? start : 0;
 }
 
-struct walk_depth rules_find_depth(struct rules *rules, struct rule_place place)
+struct frame_depth rules_find_depth(struct rules *rules, struct rule_place place)
 {
     uint64_t packed = map_get(&rules->depths, key_of(place));
     if (!packed) {
         uint64_t start = rules_function_start(place);
-        struct walk_depth depth = {0};
+        struct frame_depth depth = {0};
         struct cfi_row row;
         if (start)
-            walk_from_start(place.binary, start, place.address, &row, &depth);
+            frame_layout_from_start(place.binary, start, place.address, &row, &depth);
         packed = (uint64_t)depth.fp_above_sp << 2 | (uint64_t)depth.exact << 1 | 1;
         map_put(&rules->depths, key_of(place), packed);
     }
-    return (struct walk_depth){(uint32_t)(packed >> 2), packed >> 1 & 1};
+    return (struct frame_depth){(uint32_t)(packed >> 2), packed >> 1 & 1};
 }
 
 void rules_free(struct rules *rules)

@@ -3,8 +3,8 @@
 #define PROFD_UNWIND_RULES_H
 
 #include "daemon/base/map.h"
+#include "daemon/unwind/frame_layout.h"
 #include "daemon/unwind/space.h"
-#include "daemon/unwind/walk.h"
 
 enum rule_kind {
     RULE_NONE,     /* nothing is known */
@@ -37,7 +37,7 @@ struct rule {
 struct rules {
     VEC(struct rule) rules;
     struct map indices; /* a place -> 1 + the index of its rule */
-    struct map depths;  /* a place -> a packed struct walk_depth */
+    struct map depths;  /* a place -> a packed struct frame_depth */
 };
 
 /* A pc as a binary sees it. */
@@ -54,7 +54,7 @@ const struct rule *rules_find(struct rules *rules, struct rule_place place);
 uint64_t rules_function_start(struct rule_place place);
 
 /* How far the frame pointer lies above the stack pointer there. */
-struct walk_depth rules_find_depth(struct rules *rules, struct rule_place place);
+struct frame_depth rules_find_depth(struct rules *rules, struct rule_place place);
 
 void rules_free(struct rules *rules);
 

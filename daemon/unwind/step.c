@@ -28,10 +28,10 @@ static bool column_value(const struct cfi_column *column, struct cursor *cursor,
 bool step_by_program(struct cursor *cursor, struct rule_place place)
 {
     uint64_t address = place.address - place.returned, cfa, pc, value;
-    struct frames_entry entry;
+    struct fde entry;
     struct cfi_row row;
 
-    if (!frames_find(binary_frames(place.binary), address, &entry) ||
+    if (!fde_index_find(binary_fde_index(place.binary), address, &entry) ||
         !cfi_row_at(&entry, address, &row) || !column_value(&row.cfa, cursor, NULL, &cfa) ||
         !column_value(&row.registers[CPU_PC], cursor, &cfa, &pc))
         return false;

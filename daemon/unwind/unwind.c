@@ -1,10 +1,15 @@
 /* Turns registers and a copy of the stack into a list of frames, choosing a method for each. */
 #include "daemon/unwind/unwind.h"
 
-#include "daemon/unwind/search.h"
+#include "daemon/unwind/stack_search.h"
 #include "daemon/unwind/step.h"
 
 _Static_assert((int)CPU_REGISTERS == (int)WIRE_REGISTERS, "a sample holds every register");
+
+enum {
+    PAGE_BYTES = 4096,
+    COPY_UNIT_BYTES = 1024, /* a sampler asks for a multiple of this */
+};
 
 struct unwinder {
     struct rules rules;
@@ -91,7 +96,10 @@ static enum unwind_end unwind_frames(struct search *search, struct cursor *curso
             rule = rules_find(search->rules, place);
         }
         bool after_call = cursor->returned && rule->call != RULE_PLANTED, moved;
-        result->frames[result->count++] = (struct unwind_frame){pc - after_call, mapping};
+        result->frames[result->count++] = (struct unwind_frame){
+            .address = pc - after_call, .mapping = mapping, .sp = cursor->registers[CPU_SP]};
+        if (!search->guesses)
+            search->confirmed = result->count;
         if (rule->kind == RULE_TABLE && cursor_knows(cursor, rule->cfa_register))
             moved = step_by_offsets(cursor, rule);
         else if (rule->kind == RULE_ROOT || ends_chain(cursor, rule))
@@ -107,6 +115,25 @@ static enum unwind_end unwind_frames(struct search *search, struct cursor *curso
     return UNWIND_BROKEN;
 }
 
+static enum truncation truncation_of(const struct unwind_input *input, const struct cursor *cursor,
+                                     const struct unwind_result *result)
+{
+    bool running = (input->known_registers & CPU_PRESERVED) == CPU_PRESERVED;
+    size_t size = input->stack_bytes;
+
+    if (result->end == UNWIND_WHOLE || !result->count)
+        return TRUNCATION_UNKNOWN;
+    if (result->count == UNWIND_FRAMES_MAX)
+        return TRUNCATION_FRAME_LIMIT;
+    if (result->end == UNWIND_BROKEN)
+        return cursor->stack_start ? TRUNCATION_NO_CALLER : TRUNCATION_OTHER_STACK;
+    if (size >= (running ? WIRE_SAMPLE_STACK_MAX : WIRE_STACK_MAX))
+        return TRUNCATION_TOO_DEEP;
+    bool ended_early =
+        !size || (size % COPY_UNIT_BYTES && (cursor->stack_start + size) % PAGE_BYTES == 0);
+    return ended_early ? TRUNCATION_UNREADABLE : TRUNCATION_SHORT_COPY;
+}
+
 void unwind_stack(struct unwinder *unwinder, struct space *space, const struct unwind_input *input,
                   struct unwind_result *result)
 {
@@ -120,5 +147,9 @@ void unwind_stack(struct unwinder *unwinder, struct space *space, const struct u
     result->end = cursor_knows(&cursor, CPU_PC) && cursor_knows(&cursor, CPU_SP)
                       ? unwind_frames(&search, &cursor, result)
                       : UNWIND_BROKEN;
-    result->guessed = search.guesses;
+    result->truncation = truncation_of(input, &cursor, result);
+    result->guessed = search.guesses && result->end == UNWIND_WHOLE;
+    /* A guess that did not even lead to the root is most likely wrong. */
+    if (search.guesses && result->end != UNWIND_WHOLE)
+        result->count = search.confirmed;
 }

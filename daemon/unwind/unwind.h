@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #include "daemon/unwind/space.h"
+#include "daemon/unwind/truncation.h"
 
 enum {
     UNWIND_FRAMES_MAX = 2048
@@ -12,7 +13,7 @@ enum {
 
 struct unwind_input {
     const uint64_t *registers; /* WIRE_REGISTERS of them, by DWARF number */
-    uint32_t known_registers;  /* a bit for each; a sleeper has only its sp and pc */
+    uint32_t known_registers;  /* a bit for each; a sleeper lacks the preserved ones */
     const uint8_t *stack;      /* from the stack pointer up; may be unaligned */
     size_t stack_bytes;
 };
@@ -20,6 +21,7 @@ struct unwind_input {
 struct unwind_frame {
     uint64_t address; /* in the process, inside the instruction: a return address less one */
     const struct space_mapping *mapping; /* NULL outside every mapping */
+    uint64_t sp;                         /* its own data lies from here up to the next frame's sp */
 };
 
 enum unwind_end {
@@ -30,7 +32,8 @@ enum unwind_end {
 
 struct unwind_result {
     enum unwind_end end;
-    bool guessed; /* a frame pointer was inferred, and nothing could confirm it */
+    enum truncation truncation; /* unless it is whole */
+    bool guessed;               /* a whole stack has a caller that nothing could confirm */
     size_t count;
     struct unwind_frame frames[UNWIND_FRAMES_MAX]; /* leaf first */
 };

@@ -9,7 +9,7 @@
 
 #include "daemon/base/bytes.h"
 #include "daemon/symbolize/jit.h"
-#include "daemon/symbolize/spans.h"
+#include "daemon/symbolize/jit_ranges.h"
 
 #define assert_name(jit, address, time, name)                                                      \
     assert_string_equal(jit_name_at(jit, address, time) ?: "", name)
@@ -114,9 +114,9 @@ static void endless_recompiling_keeps_what_is_current(void **state)
     struct jit *jit = jit_new();
     jit_add(jit, 0, 0, 16, "lasting");
     jit_add(jit, 0, 4096, 16, "replaced");
-    for (uint64_t time = 1; time < SPANS_MAX + 10; time++)
+    for (uint64_t time = 1; time < JIT_RANGES_MAX + 10; time++)
         jit_add(jit, time, 4096 + time % 65536 * 256, 16, "churn");
-    assert_name(jit, 0, SPANS_MAX, "lasting");
+    assert_name(jit, 0, JIT_RANGES_MAX, "lasting");
     assert_name(jit, 4096, 0, "churn");
     jit_free(jit);
 }

@@ -1,8 +1,6 @@
 /* Keeps the names of recently used binaries, so that a reload does not read them again. */
 #include "daemon/symbolize/symbolize.h"
 
-#include <inttypes.h>
-
 #include "daemon/symbolize/symbols.h"
 
 enum {
@@ -101,7 +99,7 @@ static uint64_t weight_of(const struct symbols *symbols)
 {
     return symbols->table.names.count +
            symbols->table.symbols.count * sizeof(struct symtab_symbol) +
-           debug_weight(symbols->debug);
+           dwarf_index_weight(symbols->dwarf);
 }
 
 void symbols_close(struct symbols *symbols)
@@ -126,15 +124,4 @@ void symbols_close(struct symbols *symbols)
         }
     }
     pthread_mutex_unlock(&symbolizer->lock);
-}
-
-const char *symbolize_library_name(const char *path)
-{
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-    return *name ? name : "[unknown]";
-}
-
-char *symbolize_unnamed_new(const char *path, uint64_t function_start)
-{
-    return memory_printf("%s+0x%" PRIx64, symbolize_library_name(path), function_start);
 }

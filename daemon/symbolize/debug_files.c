@@ -1,5 +1,5 @@
 /* Finds the separate files that hold a binary's debug information. */
-#include "daemon/symbolize/locate.h"
+#include "daemon/symbolize/debug_files.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -123,8 +123,8 @@ static bool try_near(const struct wanted *wanted, const struct settings *setting
     return found;
 }
 
-bool locate_debug_file(const struct settings *settings, struct image *binary,
-                       const char *const *paths, struct image *debug)
+bool debug_files_find(const struct settings *settings, struct image *binary,
+                      const char *const *paths, struct image *debug)
 {
     struct image_span link = image_section(binary, image_find_section(binary, ".gnu_debuglink"));
     struct bytes_reader checksum = encoding_reader(link.bytes, link.size, link.size - 4);
@@ -139,8 +139,9 @@ bool locate_debug_file(const struct settings *settings, struct image *binary,
     return found || try_debuginfod(&wanted, settings) || debug->elf;
 }
 
-bool locate_shared_file(const struct settings *settings, const struct image *debug,
-                        const char *origin, const char *name, const char *id, struct image *shared)
+bool debug_files_find_shared(const struct settings *settings, const struct image *debug,
+                             const char *origin, const char *name, const char *id,
+                             struct image *shared)
 {
     struct wanted wanted = {.link = "", .found = shared};
     char *link = memory_printf("/proc/self/fd/%d", debug->fd), *path = realpath(link, NULL);

@@ -1,7 +1,8 @@
 /* Names PLT stubs, which have no symbols, for the functions that they jump to. */
+#include "daemon/binary/plt_symbols.h"
+
 #include "daemon/base/map.h"
 #include "daemon/binary/cpu.h"
-#include "daemon/binary/symtab.h"
 
 struct stubs {
     struct image *image;
@@ -61,7 +62,7 @@ static const char *target_of(struct image *image, const Elf64_Rela *relocation,
     return image_string(names, symbol.st_name);
 }
 
-void symtab_add_stubs(struct symtab *table, struct image *image, const struct symtab *functions)
+void plt_symbols_add(struct symtab *table, struct image *image, const struct symtab *functions)
 {
     static const char *const code_sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
     static const char *const relocation_sections[] = {".rela.plt", ".rela.dyn"};

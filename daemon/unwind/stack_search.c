@@ -1,5 +1,5 @@
 /* Finds a caller where no rule leads to one. */
-#include "daemon/unwind/search.h"
+#include "daemon/unwind/stack_search.h"
 
 #include "daemon/unwind/step.h"
 
@@ -105,7 +105,7 @@ static bool search_larger_frame(struct search *search, struct cursor *cursor,
 bool search_frame_pointer(struct search *search, struct cursor *cursor, struct rule_place place,
                           const struct rule *rule)
 {
-    struct walk_depth depth = rules_find_depth(search->rules, place);
+    struct frame_depth depth = rules_find_depth(search->rules, place);
     uint64_t fp = cursor->registers[CPU_SP] + depth.fp_above_sp, word;
 
     if (!cursor_read(cursor, return_slot(rule, fp), &word))

@@ -1,5 +1,5 @@
 /* An index of a binary's call frame information, by function. */
-#include "daemon/binary/frames.h"
+#include "daemon/binary/fde_index.h"
 
 #include <dwarf.h>
 
@@ -21,7 +21,7 @@ struct place {
     enum table_kind table;
 };
 
-struct frames {
+struct fde_index {
     struct image_span tables[TABLE_COUNT]; /* owned copies */
     uint64_t base;
     VEC(struct place) places;
@@ -64,13 +64,13 @@ static uint64_t read_address(struct bytes_reader *reader, uint8_t encoding, stru
 }
 
 /* Splits off the next entry, and reads its link: the offset of its common entry, if it has one. */
-static struct bytes_reader read_entry(const struct frames *frames, enum table_kind kind,
+static struct bytes_reader read_entry(const struct fde_index *index, enum table_kind kind,
                                       struct bytes_reader *table, int64_t *link)
 {
     uint64_t size = encoding_unsigned(table, 4);
     bool wide = size == UINT32_MAX;
     struct bytes_reader body = encoding_block(table, wide ? encoding_unsigned(table, 8) : size);
-    int64_t here = body.failed ? 0 : body.at - frames->tables[kind].bytes;
+    int64_t here = body.failed ? 0 : body.at - index->tables[kind].bytes;
 
     *link = encoding_signed(&body, wide && kind == TABLE_DEBUG ? 8 : 4);
     if (kind == TABLE_EH)
@@ -78,8 +78,8 @@ static struct bytes_reader read_entry(const struct frames *frames, enum table_ki
     return body;
 }
 
-static void read_augmentation(const char *letters, struct bytes_reader data,
-                              struct frames_entry *entry, struct layout *layout)
+static void read_augmentation(const char *letters, struct bytes_reader data, struct fde *entry,
+                              struct layout *layout)
 {
     for (; *letters; letters++) {
         if (*letters == 'R')
@@ -93,13 +93,13 @@ static void read_augmentation(const char *letters, struct bytes_reader data,
     }
 }
 
-static bool read_common(const struct frames *frames, enum table_kind kind, int64_t offset,
-                        struct frames_entry *entry, struct layout *layout)
+static bool read_common(const struct fde_index *index, enum table_kind kind, int64_t offset,
+                        struct fde *entry, struct layout *layout)
 {
-    struct image_span span = frames->tables[kind];
+    struct image_span span = index->tables[kind];
     struct bytes_reader table = encoding_reader(span.bytes, span.size, (uint64_t)offset);
     int64_t link;
-    struct bytes_reader body = read_entry(frames, kind, &table, &link);
+    struct bytes_reader body = read_entry(index, kind, &table, &link);
     uint64_t version = encoding_unsigned(&body, 1);
     char letters[AUGMENTATION_MAX] = "";
 
@@ -119,36 +119,36 @@ static bool read_common(const struct frames *frames, enum table_kind kind, int64
 }
 
 /* Moves past the next entry. False if it does not describe a function. */
-static bool read_function(const struct frames *frames, enum table_kind kind,
-                          struct bytes_reader *table, struct frames_entry *entry)
+static bool read_function(const struct fde_index *index, enum table_kind kind,
+                          struct bytes_reader *table, struct fde *entry)
 {
     struct layout layout = {0};
     int64_t link;
-    struct bytes_reader body = read_entry(frames, kind, table, &link);
+    struct bytes_reader body = read_entry(index, kind, table, &link);
 
-    *entry = (struct frames_entry){0};
+    *entry = (struct fde){0};
     table->failed |= body.failed; /* the terminator has no room for a link */
-    if (body.failed || link < 0 || !read_common(frames, kind, link, entry, &layout))
+    if (body.failed || link < 0 || !read_common(index, kind, link, entry, &layout))
         return false;
-    entry->start = read_address(&body, layout.pointer_encoding, frames->tables[kind], frames->base);
+    entry->start = read_address(&body, layout.pointer_encoding, index->tables[kind], index->base);
     entry->size = read_value(&body, layout.pointer_encoding);
     if (layout.has_augmentation)
         bytes_read(&body, bytes_read_varint(&body));
     entry->program = body;
     /* A linker leaves the entries of functions that it dropped at address 0. */
-    return !body.failed && entry->size && entry->start && entry->start + frames->base;
+    return !body.failed && entry->size && entry->start && entry->start + index->base;
 }
 
-static void add_table(struct frames *frames, enum table_kind kind, struct image_span span)
+static void add_table(struct fde_index *index, enum table_kind kind, struct image_span span)
 {
     span.bytes = memory_copy(span.bytes, span.size);
-    frames->tables[kind] = span;
+    index->tables[kind] = span;
     for (struct bytes_reader table = encoding_reader(span.bytes, span.size, 0);
          encoding_has_more(&table);) {
-        struct frames_entry entry;
+        struct fde entry;
         uint32_t offset = (uint32_t)(table.at - span.bytes);
-        if (read_function(frames, kind, &table, &entry))
-            vec_push(&frames->places, (struct place){entry.start, offset, kind});
+        if (read_function(index, kind, &table, &entry))
+            vec_push(&index->places, (struct place){entry.start, offset, kind});
     }
 }
 
@@ -167,33 +167,33 @@ static struct image_span find_eh_frame(struct image *image)
     return image_at(image, address, header.failed ? 0 : IMAGE_SPAN_MAX);
 }
 
-struct frames *frames_new(struct image *image)
+struct fde_index *fde_index_new(struct image *image)
 {
-    struct frames *frames = memory_new(sizeof *frames);
-    frames->base = image->layout.base;
-    add_table(frames, TABLE_DEBUG, image_section(image, image_find_section(image, ".debug_frame")));
-    add_table(frames, TABLE_EH, find_eh_frame(image));
-    vec_sort(&frames->places, sorted_compare);
-    return frames;
+    struct fde_index *index = memory_new(sizeof *index);
+    index->base = image->layout.base;
+    add_table(index, TABLE_DEBUG, image_section(image, image_find_section(image, ".debug_frame")));
+    add_table(index, TABLE_EH, find_eh_frame(image));
+    vec_sort(&index->places, sorted_compare);
+    return index;
 }
 
-void frames_free(struct frames *frames)
+void fde_index_free(struct fde_index *index)
 {
-    if (!frames)
+    if (!index)
         return;
     for (int kind = 0; kind < TABLE_COUNT; kind++)
-        free((void *)frames->tables[kind].bytes);
-    vec_free(&frames->places);
-    free(frames);
+        free((void *)index->tables[kind].bytes);
+    vec_free(&index->places);
+    free(index);
 }
 
-bool frames_find(const struct frames *frames, uint64_t address, struct frames_entry *entry)
+bool fde_index_find(const struct fde_index *index, uint64_t address, struct fde *entry)
 {
-    const struct place *place = frames ? sorted_floor(&frames->places, address) : NULL;
+    const struct place *place = index ? sorted_floor(&index->places, address) : NULL;
     if (!place)
         return false;
-    struct image_span span = frames->tables[place->table];
+    struct image_span span = index->tables[place->table];
     struct bytes_reader table = encoding_reader(span.bytes, span.size, place->offset);
-    return read_function(frames, place->table, &table, entry) &&
+    return read_function(index, place->table, &table, entry) &&
            address - entry->start < entry->size;
 }

@@ -1,5 +1,5 @@
 /* Works out a frame's layout by following its machine code. */
-#include "daemon/unwind/walk.h"
+#include "daemon/unwind/frame_layout.h"
 
 #include <sys/param.h>
 
@@ -175,7 +175,8 @@ static bool is_real_return(const struct path *path)
     return !path->sp_is_lost && path->sp >= path->untouched && path->sp > path->shallowest_call;
 }
 
-bool walk_to_return(struct binary *binary, uint64_t address, bool returned, struct cfi_row *row)
+bool frame_layout_from_return(struct binary *binary, uint64_t address, bool returned,
+                              struct cfi_row *row)
 {
     struct walk walk = {.binary = binary,
                         .path = {.address = address, .shallowest_call = returned ? 0 : NO_CALL}};
@@ -200,20 +201,20 @@ static uint32_t depth_of(const struct path *path)
     return path->has_set_fp && depth > 0 && depth < INT32_MAX ? (uint32_t)depth : 0;
 }
 
-bool walk_from_start(struct binary *binary, uint64_t start, uint64_t address, struct cfi_row *row,
-                     struct walk_depth *depth)
+bool frame_layout_from_start(struct binary *binary, uint64_t start, uint64_t address,
+                             struct cfi_row *row, struct frame_depth *depth)
 {
     struct walk walk = {.binary = binary, .path = {.address = start, .shallowest_call = NO_CALL}};
     const struct path *path = &walk.path;
     bool found;
 
     /* The address may lie behind a jump table. Then the first call shows the prologue's depth. */
-    *depth = (struct walk_depth){0};
+    *depth = (struct frame_depth){0};
     while (!(found = path->address == address) && advance(&walk, fetch(&walk, path->address)))
         if (!depth->fp_above_sp && path->shallowest_call != NO_CALL)
             depth->fp_above_sp = depth_of(path);
     if (found)
-        *depth = (struct walk_depth){depth_of(path), path->has_set_fp && !path->sp_is_lost};
+        *depth = (struct frame_depth){depth_of(path), path->has_set_fp && !path->sp_is_lost};
     found = found && !path->from_fp && (path->has_set_fp || !path->sp_is_lost);
     if (found)
         fill_row(row, path->has_set_fp ? CPU_FP : CPU_SP, path->has_set_fp ? path->fp : path->sp, 0,

@@ -1,5 +1,5 @@
 /* Lines and inlined calls from DWARF. libdw's own searches are linear, so it keeps indices. */
-#include "daemon/symbolize/debug.h"
+#include "daemon/symbolize/dwarf_index.h"
 
 #include <dwarf.h>
 #include <string.h>
@@ -22,7 +22,7 @@ struct ranges {
     size_t count, capacity;
 };
 
-struct debug {
+struct dwarf_index {
     Dwarf *dwarf, *shared;
     uint64_t weight;
     struct ranges units;
@@ -85,48 +85,48 @@ static void add_ranges(struct ranges *ranges, Dwarf_Die *die, size_t depth)
             vec_push(ranges, (struct range){start, end, *die, depth});
 }
 
-struct debug *debug_new(struct image *image, struct image *shared)
+struct dwarf_index *dwarf_index_new(struct image *image, struct image *shared)
 {
     Dwarf *dwarf = open_dwarf(image);
     if (!dwarf)
         return NULL;
-    struct debug *debug = memory_new(sizeof *debug);
-    debug->dwarf = dwarf;
-    if (shared && !(debug->shared = open_dwarf(shared))) {
-        debug_free(debug);
+    struct dwarf_index *index = memory_new(sizeof *index);
+    index->dwarf = dwarf;
+    if (shared && !(index->shared = open_dwarf(shared))) {
+        dwarf_index_free(index);
         return NULL;
     }
     if (shared)
-        dwarf_setalt(dwarf, debug->shared);
+        dwarf_setalt(dwarf, index->shared);
 
-    debug->weight = dwarf_bytes(image) + (shared ? dwarf_bytes(shared) : 0);
+    index->weight = dwarf_bytes(image) + (shared ? dwarf_bytes(shared) : 0);
 
     Dwarf_Die die;
     for (Dwarf_CU *unit = NULL; !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL);)
         if (die.addr && dwarf_tag(&die) != DW_TAG_type_unit)
-            add_ranges(&debug->units, &die, 0);
-    vec_sort(&debug->units, sorted_compare);
-    return debug;
+            add_ranges(&index->units, &die, 0);
+    vec_sort(&index->units, sorted_compare);
+    return index;
 }
 
-void debug_free(struct debug *debug)
+void dwarf_index_free(struct dwarf_index *index)
 {
-    if (!debug)
+    if (!index)
         return;
-    map_each (entry, &debug->children) {
+    map_each (entry, &index->children) {
         vec_free((struct ranges *)entry->pointer);
         free(entry->pointer);
     }
-    map_free(&debug->children);
-    vec_free(&debug->units);
-    dwarf_end(debug->dwarf);
-    dwarf_end(debug->shared);
-    free(debug);
+    map_free(&index->children);
+    vec_free(&index->units);
+    dwarf_end(index->dwarf);
+    dwarf_end(index->shared);
+    free(index);
 }
 
-uint64_t debug_weight(const struct debug *debug)
+uint64_t dwarf_index_weight(const struct dwarf_index *index)
 {
-    return debug ? debug->weight : 0;
+    return index ? index->weight : 0;
 }
 
 /* A function may be defined in a namespace, a class or another function; an inlined call, not. */
@@ -163,15 +163,15 @@ static void collect(struct ranges *ranges, Dwarf_Die *root, int wanted)
     }
 }
 
-static struct ranges *children_of(struct debug *debug, Dwarf_Die *die, int wanted)
+static struct ranges *children_of(struct dwarf_index *index, Dwarf_Die *die, int wanted)
 {
-    struct ranges *ranges = map_get_pointer(&debug->children, (uintptr_t)die->addr);
+    struct ranges *ranges = map_get_pointer(&index->children, (uintptr_t)die->addr);
     if (!ranges) {
         ranges = memory_new(sizeof *ranges);
         collect(ranges, die, wanted);
         if (wanted == DW_TAG_subprogram)
             vec_sort(ranges, sorted_compare);
-        map_put_pointer(&debug->children, (uintptr_t)die->addr, ranges);
+        map_put_pointer(&index->children, (uintptr_t)die->addr, ranges);
     }
     return ranges;
 }
@@ -212,10 +212,10 @@ static const char *file_of(Dwarf_Die *die, unsigned name)
     return dwarf_filesrc(files, number, NULL, NULL);
 }
 
-static struct debug_call describe(Dwarf_Die *die)
+static struct source_call describe(Dwarf_Die *die)
 {
     const char *plain_name = text_of(die, DW_AT_name);
-    return (struct debug_call){
+    return (struct source_call){
         .name = text_of(die, DW_AT_linkage_name) ?: text_of(die, DW_AT_MIPS_linkage_name) ?: plain_name,
         .plain_name = plain_name,
         .first_file = file_of(die, DW_AT_decl_file),
@@ -231,10 +231,10 @@ static bool is_hook(Dwarf_Die *die)
 }
 
 /* True if that settles the innermost call's line too. */
-static bool find_calls(struct debug *debug, struct range *function, uint64_t address,
-                       struct debug_place *place)
+static bool find_calls(struct dwarf_index *index, struct range *function, uint64_t address,
+                       struct source_place *place)
 {
-    struct ranges *inlined = children_of(debug, &function->die, DW_TAG_inlined_subroutine);
+    struct ranges *inlined = children_of(index, &function->die, DW_TAG_inlined_subroutine);
 
     place->function_start = function->start;
     place->function_size = function->end - function->start;
@@ -243,7 +243,7 @@ static bool find_calls(struct debug *debug, struct range *function, uint64_t add
         if (address < call->start || address >= call->end || call->depth != place->depth)
             continue;
         if (place->depth < SYMBOLIZE_DEPTH_MAX) {
-            struct debug_call *caller = &place->calls[place->depth - 1];
+            struct source_call *caller = &place->calls[place->depth - 1];
             caller->file = file_of(&call->die, DW_AT_call_file);
             caller->line = number_of(&call->die, DW_AT_call_line);
         }
@@ -259,20 +259,20 @@ static bool find_calls(struct debug *debug, struct range *function, uint64_t add
     return false;
 }
 
-bool debug_find(struct debug *debug, uint64_t address, struct debug_place *place)
+bool dwarf_index_find(struct dwarf_index *index, uint64_t address, struct source_place *place)
 {
-    struct range *unit = debug ? find_range(&debug->units, address) : NULL;
+    struct range *unit = index ? find_range(&index->units, address) : NULL;
     if (!unit)
         return false;
-    *place = (struct debug_place){.folder = text_of(&unit->die, DW_AT_comp_dir), .depth = 1};
+    *place = (struct source_place){.folder = text_of(&unit->die, DW_AT_comp_dir), .depth = 1};
     if (dwarf_getsrcfiles(&unit->die, &place->files, &place->file_count))
         place->file_count = 0;
 
-    struct range *function = find_range(children_of(debug, &unit->die, DW_TAG_subprogram), address);
-    if (function && find_calls(debug, function, address, place))
+    struct range *function = find_range(children_of(index, &unit->die, DW_TAG_subprogram), address);
+    if (function && find_calls(index, function, address, place))
         return true;
 
-    struct debug_call *innermost = &place->calls[place->depth - 1];
+    struct source_call *innermost = &place->calls[place->depth - 1];
     Dwarf_Line *line = dwarf_getsrc_die(&unit->die, address);
     int number;
     if (line && !dwarf_lineno(line, &number)) {

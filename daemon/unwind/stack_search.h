@@ -1,6 +1,6 @@
 /* Finds a caller where no rule leads to one: by the frame pointer, or by looking up the stack. */
-#ifndef PROFD_UNWIND_SEARCH_H
-#define PROFD_UNWIND_SEARCH_H
+#ifndef PROFD_UNWIND_STACK_SEARCH_H
+#define PROFD_UNWIND_STACK_SEARCH_H
 
 #include "daemon/unwind/cursor.h"
 #include "daemon/unwind/rules.h"
@@ -9,6 +9,7 @@ struct search {
     struct rules *rules;
     struct space *space;
     unsigned guesses; /* results that nothing could confirm */
+    size_t confirmed; /* how many frames came before the first of those */
 };
 
 /* Whether the address follows a call, as far as that can be known. */
