@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "daemon/base/embedded.h"
-#include "daemon/export/symbol_api.h"
+#include "daemon/symbol_api/symbol_api.h"
 
 enum {
     ZONE_CATEGORIES_MAX = 64,

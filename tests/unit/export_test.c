@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "daemon/base/bytes.h"
-#include "daemon/export/diff.h"
 #include "daemon/export/job.h"
-#include "daemon/export/report.h"
+#include "daemon/report/diff.h"
+#include "daemon/report/report.h"
 #include "tests/unit/recording_maker.h"
 
 #define HOSTILE "\"\\</script>\x1b[2J\n;\xe6\x97\xa5 (in x) (y:1)"

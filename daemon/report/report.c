@@ -1,6 +1,6 @@
 /* Sums a model up as JSON. */
 #include "daemon/export/job.h"
-#include "daemon/export/report_parts.h"
+#include "daemon/report/section.h"
 
 const char *const report_state_keys[WIRE_STATE_COUNT] = {"user", "kernel", "preempted", "lock",
                                                          "idle"};

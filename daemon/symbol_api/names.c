@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "daemon/base/vec.h"
-#include "daemon/export/symbol_api_call.h"
+#include "daemon/symbol_api/call.h"
 
 enum {
     MODULES_MAX = 256, /* of a job, since they are all open at once */

@@ -1,5 +1,5 @@
 /* What the viewer's three symbol calls share: reading a request, and wrapping a reply. */
-#include "daemon/export/symbol_api_call.h"
+#include "daemon/symbol_api/call.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* Ranks a report's locks, with who held each and what they were doing meanwhile. */
 #include <inttypes.h>
 
-#include "daemon/export/report_parts.h"
+#include "daemon/report/section.h"
 
 enum {
     DETAILS_MAX = 3,

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "daemon/base/bytes.h"
-#include "daemon/export/report_parts.h"
+#include "daemon/report/section.h"
 
 enum {
     WHERE_CALLS_MAX = 8

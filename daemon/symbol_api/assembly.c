@@ -1,5 +1,5 @@
 /* Answers /asm/v1 with the instructions of a function, where the build has capstone. */
-#include "daemon/export/symbol_api_call.h"
+#include "daemon/symbol_api/call.h"
 
 #ifdef PROFD_HAVE_CAPSTONE
 

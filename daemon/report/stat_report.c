@@ -1,5 +1,5 @@
 /* Lays out the figures of several runs. The table is printed from the JSON, so the two agree. */
-#include "daemon/export/stat_report.h"
+#include "daemon/report/stat_report.h"
 
 #include <math.h>
 

@@ -1,11 +1,11 @@
 /* What changed between two reports, matched by name so that it holds across rebuilds. */
-#include "daemon/export/diff.h"
+#include "daemon/report/diff.h"
 
 #include <math.h>
 #include <string.h>
 
-#include "daemon/export/report_parts.h"
-#include "daemon/export/sheet.h"
+#include "daemon/report/section.h"
+#include "daemon/report/table.h"
 
 enum {
     BEFORE,
@@ -141,26 +141,26 @@ json_t *diff_json_new(json_t *before, json_t *after, bool by_share, size_t top)
 static size_t print_changes(json_t *changes, const char *title, const char *heading, FILE *out)
 {
     char *headings = memory_printf("change||before|after|share|now|%s", heading);
-    struct sheet sheet = sheet_begin(title, "rrrrrrl", headings);
+    struct table table = table_begin(title, "rrrrrrl", headings);
     json_t *change;
     size_t i;
 
     json_array_foreach (changes, i, change) {
         double before_ms = report_number(change, "before_ms");
         double after_ms = report_number(change, "after_ms");
-        sheet_cell(&sheet, "%c%s", after_ms < before_ms ? '-' : '+',
-                   sheet_time_text(after_ms - before_ms).text);
+        table_cell(&table, "%c%s", after_ms < before_ms ? '-' : '+',
+                   table_time_text(after_ms - before_ms).text);
         if (before_ms > 0 && after_ms > 0)
-            sheet_cell(&sheet, "%+.0f%%", 100 * (after_ms / before_ms - 1));
+            table_cell(&table, "%+.0f%%", 100 * (after_ms / before_ms - 1));
         else
-            sheet_cell(&sheet, "%s", after_ms > 0 ? "new" : "gone");
-        sheet_time(&sheet, before_ms);
-        sheet_time(&sheet, after_ms);
-        sheet_share(&sheet, report_number(change, "before_share"), 1);
-        sheet_share(&sheet, report_number(change, "after_share"), 1);
-        sheet_cell(&sheet, "%s", report_text(change, "name"));
+            table_cell(&table, "%s", after_ms > 0 ? "new" : "gone");
+        table_time(&table, before_ms);
+        table_time(&table, after_ms);
+        table_share(&table, report_number(change, "before_share"), 1);
+        table_share(&table, report_number(change, "after_share"), 1);
+        table_cell(&table, "%s", report_text(change, "name"));
     }
-    sheet_end(&sheet, out);
+    table_end(&table, out);
     free(headings);
     return json_array_size(changes);
 }
@@ -172,12 +172,12 @@ void diff_print(json_t *diff, FILE *out)
 
     for (size_t side = 0; side < SIDES; side++) {
         json_t *recording = json_object_get(diff, sides[side]);
-        sheet_paragraph(out, 0, "%-6s  %s (%s): %s, with %s of CPU", sides[side],
+        table_paragraph(out, 0, "%-6s  %s (%s): %s, with %s of CPU", sides[side],
                         report_text(recording, "name"), report_text(recording, "id"),
-                        sheet_time_text(report_number(recording, "duration_ms")).text,
-                        sheet_time_text(report_number(recording, "cpu_ms")).text);
+                        table_time_text(report_number(recording, "duration_ms")).text,
+                        table_time_text(report_number(recording, "cpu_ms")).text);
         json_array_foreach (json_object_get(recording, "warnings"), i, warning)
-            sheet_paragraph(out, 8, "warning: %s", json_string_value(warning));
+            table_paragraph(out, 8, "warning: %s", json_string_value(warning));
     }
     size_t printed = print_changes(json_object_get(diff, "states"), "All threads", "state", out);
     for (i = 0; i < COUNT_OF(sections); i++)

@@ -1,7 +1,7 @@
 /* Each thread's states over time, small enough for a page to draw. */
 #include <math.h>
 
-#include "daemon/export/report_parts.h"
+#include "daemon/report/section.h"
 
 enum {
     NINTHS = 9

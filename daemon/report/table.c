@@ -1,5 +1,5 @@
 /* Tables and paragraphs that fit a terminal, whatever the names in them. */
-#include "daemon/export/sheet.h"
+#include "daemon/report/table.h"
 
 #include <limits.h>
 #include <locale.h>
@@ -57,56 +57,56 @@ __attribute__((format(printf, 1, 0))) static char *printable_new(const char *for
     return printable;
 }
 
-struct sheet sheet_begin(const char *title, const char *alignments, const char *headings)
+struct table table_begin(const char *title, const char *alignments, const char *headings)
 {
-    struct sheet sheet = {.title = title, .alignments = alignments};
+    struct table table = {.title = title, .alignments = alignments};
 
     for (size_t i = 0; alignments[i]; i++) {
         size_t length = strcspn(headings, "|");
-        vec_push(&sheet.cells, memory_copy(headings, length));
+        vec_push(&table.cells, memory_copy(headings, length));
         headings += length + (headings[length] != 0);
     }
-    return sheet;
+    return table;
 }
 
-void sheet_cell(struct sheet *sheet, const char *format, ...)
+void table_cell(struct table *table, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    vec_push(&sheet->cells, printable_new(format, arguments));
+    vec_push(&table->cells, printable_new(format, arguments));
     va_end(arguments);
 }
 
-struct units_text sheet_time_text(double ms)
+struct units_text table_time_text(double ms)
 {
     return ms != 0 ? units_duration_text((uint64_t)round(fabs(ms) * 1e6))
                    : (struct units_text){"0"};
 }
 
-void sheet_time(struct sheet *sheet, double ms)
+void table_time(struct table *table, double ms)
 {
-    sheet_cell(sheet, "%s", sheet_time_text(ms).text);
+    table_cell(table, "%s", table_time_text(ms).text);
 }
 
-void sheet_share(struct sheet *sheet, double part, double whole)
+void table_share(struct table *table, double part, double whole)
 {
-    sheet_cell(sheet, "%.1f%%", whole > 0 ? 100 * part / whole : 0);
+    table_cell(table, "%.1f%%", whole > 0 ? 100 * part / whole : 0);
 }
 
-static void choose_widths(const struct sheet *sheet, size_t columns, size_t *widths)
+static void choose_widths(const struct table *table, size_t columns, size_t *widths)
 {
     size_t total = columns * strlen(GAP), used;
 
-    for (size_t i = 0; i < sheet->cells.count; i++) {
-        fitting(sheet->cells.items[i], SHEET_WIDTH, &used);
+    for (size_t i = 0; i < table->cells.count; i++) {
+        fitting(table->cells.items[i], TABLE_WIDTH, &used);
         widths[i % columns] = MAX(widths[i % columns], used);
     }
     for (size_t i = 0; i < columns; i++)
         total += widths[i];
-    for (; total > SHEET_WIDTH; total--) {
+    for (; total > TABLE_WIDTH; total--) {
         size_t widest = 0, most = 0;
         for (size_t i = 0; i < columns; i++) {
-            if (sheet->alignments[i] == 'l' && widths[i] > most) {
+            if (table->alignments[i] == 'l' && widths[i] > most) {
                 most = widths[i];
                 widest = i;
             }
@@ -140,25 +140,25 @@ static void print_row(FILE *out, char *const *cells, const char *alignments, con
     fputc('\n', out);
 }
 
-void sheet_end(struct sheet *sheet, FILE *out)
+void table_end(struct table *table, FILE *out)
 {
-    size_t columns = strlen(sheet->alignments), widths[SHEET_COLUMNS_MAX] = {0};
+    size_t columns = strlen(table->alignments), widths[TABLE_COLUMNS_MAX] = {0};
 
-    if (columns && sheet->cells.count > columns) {
+    if (columns && table->cells.count > columns) {
         locale_t before = enter_utf8();
-        choose_widths(sheet, columns, widths);
+        choose_widths(table, columns, widths);
         fputc('\n', out);
-        sheet_paragraph(out, 0, "%s", sheet->title);
-        for (size_t i = 0; i + columns <= sheet->cells.count; i += columns)
-            print_row(out, &sheet->cells.items[i], sheet->alignments, widths);
+        table_paragraph(out, 0, "%s", table->title);
+        for (size_t i = 0; i + columns <= table->cells.count; i += columns)
+            print_row(out, &table->cells.items[i], table->alignments, widths);
         leave_utf8(before);
     }
-    vec_each (cell, &sheet->cells)
+    vec_each (cell, &table->cells)
         free(*cell);
-    vec_free(&sheet->cells);
+    vec_free(&table->cells);
 }
 
-void sheet_paragraph(FILE *out, int indent, const char *format, ...)
+void table_paragraph(FILE *out, int indent, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -168,7 +168,7 @@ void sheet_paragraph(FILE *out, int indent, const char *format, ...)
     locale_t before = enter_utf8();
     for (const char *at = text; *at; at += strspn(at, " ")) {
         int margin = at == text ? indent : indent + 2;
-        size_t used, length = fitting(at, (size_t)(SHEET_WIDTH - margin), &used);
+        size_t used, length = fitting(at, (size_t)(TABLE_WIDTH - margin), &used);
         const char *space = at[length] ? memrchr(at, ' ', length + 1) : NULL;
         if (space && space > at)
             length = (size_t)(space - at);

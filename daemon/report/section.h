@@ -1,9 +1,9 @@
 /* What the files that make a report share. */
-#ifndef PROFD_EXPORT_REPORT_PARTS_H
-#define PROFD_EXPORT_REPORT_PARTS_H
+#ifndef PROFD_REPORT_SECTION_H
+#define PROFD_REPORT_SECTION_H
 
-#include "daemon/export/report.h"
 #include "daemon/model/names.h"
+#include "daemon/report/report.h"
 
 struct report_thread {
     const struct model_process *process;

@@ -1,11 +1,11 @@
 /* What the viewer's three symbol calls share: reading a request, and wrapping a reply. */
-#ifndef PROFD_EXPORT_SYMBOL_API_CALL_H
-#define PROFD_EXPORT_SYMBOL_API_CALL_H
+#ifndef PROFD_SYMBOL_API_CALL_H
+#define PROFD_SYMBOL_API_CALL_H
 
 #include <jansson.h>
 
 #include "daemon/base/bytes.h"
-#include "daemon/export/symbol_api.h"
+#include "daemon/symbol_api/symbol_api.h"
 
 struct symbol_call {
     struct symbolizer *symbolizer;

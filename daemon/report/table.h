@@ -1,0 +1,37 @@
+/* Tables and paragraphs that fit a terminal, whatever the names in them. */
+#ifndef PROFD_REPORT_TABLE_H
+#define PROFD_REPORT_TABLE_H
+
+#include <stdio.h>
+
+#include "daemon/base/units.h"
+#include "daemon/base/vec.h"
+
+enum {
+    TABLE_WIDTH = 100,
+    TABLE_COLUMNS_MAX = 12,
+};
+
+struct table {
+    const char *title;
+    const char *alignments; /* 'l' or 'r' for each column; those to the left may be cut */
+    VEC(char *) cells;
+};
+
+/* headings are separated by '|'. */
+struct table table_begin(const char *title, const char *alignments, const char *headings);
+
+__attribute__((format(printf, 2, 3))) void table_cell(struct table *table, const char *format, ...);
+void table_time(struct table *table, double ms);
+void table_share(struct table *table, double part, double whole);
+
+/* Prints it after an empty line, unless it has no rows, and frees it. */
+void table_end(struct table *table, FILE *out);
+
+/* Wraps the text; its later lines are indented further. */
+__attribute__((format(printf, 3, 4))) void table_paragraph(FILE *out, int indent,
+                                                           const char *format, ...);
+
+struct units_text table_time_text(double ms);
+
+#endif
