@@ -6,15 +6,15 @@
 #include <poll.h>
 #include <stdarg.h>
 #include <string.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "client/api/door.h"
 #include "daemon/base/clock.h"
 #include "daemon/cli/message.h"
+#include "daemon/cli/terminal.h"
 
-/* A command that is interrupted gets this long to end on record. */
+/* A command whose terminal has gone gets this long to end on record. */
 #define GRACE_NS CLOCK_SECOND
 #define CHORES_EVERY_NS (250 * CLOCK_MS)
 #define DAEMON_PATIENCE_NS (20 * CLOCK_SECOND)
@@ -33,8 +33,7 @@ void capture_begin(struct capture *capture, struct link *link, const char *defau
 {
     struct sampler_settings *settings = &capture->settings;
     struct child_heritage *heritage = &capture->heritage;
-    struct sigaction on_hangup;
-    sigset_t stops;
+    sigset_t caught;
 
     capture->link = link;
     snprintf(settings->socket_path, sizeof settings->socket_path, "%s", link_socket_path(link));
@@ -44,16 +43,9 @@ void capture_begin(struct capture *capture, struct link *link, const char *defau
     raise_limit(RLIMIT_MEMLOCK, &heritage->locked_memory);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &heritage->on_child);
 
-    sigemptyset(&stops);
-    sigaddset(&stops, SIGINT);
-    sigaddset(&stops, SIGTERM);
-    sigaddset(&stops, SIGQUIT);
-    /* Under nohup it must stay ignored. */
-    if (sigaction(SIGHUP, NULL, &on_hangup) == 0 && on_hangup.sa_handler != SIG_IGN)
-        sigaddset(&stops, SIGHUP);
-    capture->signals = signalfd(-1, &stops, SFD_CLOEXEC | SFD_NONBLOCK);
-    sigaddset(&stops, SIGPIPE);
-    pthread_sigmask(SIG_BLOCK, &stops, &heritage->mask);
+    relay_signals(&caught);
+    capture->signals = signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK);
+    pthread_sigmask(SIG_BLOCK, &caught, &heritage->mask);
 }
 
 int capture_open_sampler(struct capture *capture, enum wire_engine engine, bool before_exec,
@@ -82,23 +74,41 @@ void capture_tell(struct capture *capture, const char *format, ...)
     sampler_note(capture->sampler, 0, text);
 }
 
-/* Waits for the target's end or a signal. True if a signal came. */
-static bool await_news(struct capture *capture, uint64_t timeout_ns)
+/* Under nohup a hangup does not. */
+static bool asks_to_stop(int number)
 {
-    struct pollfd news[] = {{capture->pidfd, POLLIN, 0}, {capture->signals, POLLIN, 0}};
+    struct sigaction action;
+    if (number == SIGHUP)
+        return sigaction(SIGHUP, NULL, &action) == 0 && action.sa_handler != SIG_IGN;
+    return number == SIGINT || number == SIGTERM || number == SIGQUIT;
+}
+
+static void take_signals(struct capture *capture)
+{
+    struct signalfd_siginfo caught;
+
+    while (read(capture->signals, &caught, sizeof caught) == sizeof caught) {
+        if (capture->is_child && !capture->has_ended)
+            relay_pass(&capture->relay, &caught);
+        if (asks_to_stop((int)caught.ssi_signo))
+            capture->stop_signal = (int)caught.ssi_signo;
+    }
+}
+
+/* Waits for the target's end, a signal, or the end of the terminal. */
+static void await_news(struct capture *capture, uint64_t timeout_ns)
+{
+    struct pollfd news[] = {{capture->pidfd, POLLIN, 0},
+                            {capture->signals, POLLIN, 0},
+                            {capture->hung_up ? -1 : terminal_descriptor(), 0, 0}};
     struct timespec timeout = {(time_t)(timeout_ns / CLOCK_SECOND),
                                (long)(timeout_ns % CLOCK_SECOND)};
-    struct signalfd_siginfo caught;
 
     ppoll(news, COUNT_OF(news), &timeout, NULL);
     capture->has_ended = news[0].revents;
-    if (!news[1].revents || read(capture->signals, &caught, sizeof caught) != sizeof caught)
-        return false;
-    /* What the terminal sends has reached the command by itself. */
-    if (capture->is_child && caught.ssi_code != SI_KERNEL)
-        kill(capture->pid, (int)caught.ssi_signo);
-    capture->exit_status = 128 + (int)caught.ssi_signo;
-    return true;
+    capture->hung_up |= news[2].revents != 0;
+    if (news[1].revents || capture->has_ended)
+        take_signals(capture);
 }
 
 static enum wire_ending reap(struct capture *capture, int *code)
@@ -112,6 +122,7 @@ static enum wire_ending reap(struct capture *capture, int *code)
     waitpid(capture->pid, &status, 0);
     *code = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
     capture->exit_status = WIFSIGNALED(status) ? 128 + *code : *code;
+    capture->interrupted = WIFSIGNALED(status) && *code == SIGINT && capture->stop_signal == SIGINT;
     return WIFSIGNALED(status) ? WIRE_ENDING_SIGNALED : WIRE_ENDING_EXITED;
 }
 
@@ -125,9 +136,10 @@ static void show_progress(struct capture *capture, uint64_t now_ns)
     /* A sampler of our own must never wait for the daemon's answer. */
     if (capture->engine == WIRE_ENGINE_NONE)
         link_figures(capture->link, capture->settings.recording, &stored, &ignored);
-    cli_progress("recording: %.0f s, %" PRIu64 " samples, %" PRIu64 " lost; Ctrl-C stops and saves",
+    cli_progress("recording: %.0f s, %" PRIu64 " samples, %" PRIu64 " lost%s",
                  (double)(now_ns - capture->start_ns) / 1e9, stored.figures[STORE_QUALITY_SAMPLES],
-                 stored.figures[STORE_QUALITY_SAMPLES_LOST]);
+                 stored.figures[STORE_QUALITY_SAMPLES_LOST],
+                 capture->is_child ? "" : "; Ctrl-C stops and saves");
 }
 
 /* A new daemon has none of the target's zone rings. */
@@ -153,12 +165,12 @@ static void sample_until_stopped(struct capture *capture)
             chores_ns = now_ns + CHORES_EVERY_NS;
         }
         uint64_t wait_ns = sampler_step(capture->sampler);
-        if (await_news(capture, wait_ns < stop_ns - now_ns ? wait_ns : stop_ns - now_ns)) {
-            bool has_grace =
-                capture->is_child && !capture->interrupted && now_ns + GRACE_NS < stop_ns;
-            stop_ns = has_grace ? now_ns + GRACE_NS : now_ns;
-            capture->interrupted = true;
-        }
+        await_news(capture, wait_ns < stop_ns - now_ns ? wait_ns : stop_ns - now_ns);
+        /* What a signal means to a command is for the command to decide. */
+        if (!capture->is_child && (capture->stop_signal || capture->hung_up))
+            break;
+        if (capture->hung_up && now_ns + GRACE_NS < stop_ns)
+            stop_ns = now_ns + GRACE_NS;
     }
     cli_progress_end();
 }
@@ -179,6 +191,10 @@ int capture_follow(struct capture *capture, struct error *error)
 {
     int code = 0;
 
+    if (capture->is_child && !capture->relay.command)
+        relay_start(&capture->relay, capture->pid);
+    if (capture->is_child || terminal_is_shared_with(capture->pid))
+        cli_progress_use_title();
     sample_until_stopped(capture);
     capture->end_ns = clock_ns(CLOCK_MONOTONIC);
     if (capture->engine == WIRE_ENGINE_NONE)
@@ -209,20 +225,15 @@ int capture_await(struct capture *capture)
     await_news(capture, 0);
     if (!capture->has_ended)
         cli_say("the recording is over, and process %d still runs; waiting for it", capture->pid);
-    /* The first signal is the command's to act on. A second leaves it behind. */
-    while (!capture->has_ended) {
-        bool signaled = await_news(capture, 3600 * CLOCK_SECOND);
-        if (signaled && capture->interrupted)
-            return capture->exit_status;
-        capture->interrupted |= signaled;
-    }
+    while (!capture->has_ended)
+        await_news(capture, 3600 * CLOCK_SECOND);
     reap(capture, &code);
     return capture->exit_status;
 }
 
 void capture_close(struct capture *capture)
 {
-    struct signalfd_siginfo caught;
+    int earlier_signal = capture->stop_signal;
 
     sampler_free(capture->sampler);
     release_clients(capture);
@@ -233,9 +244,11 @@ void capture_close(struct capture *capture)
         close(capture->pidfd);
     if (!capture->link)
         return;
-    /* A Ctrl-C that came as the command ended has done its work. */
-    while (read(capture->signals, &caught, sizeof caught) > 0)
-        capture->interrupted = true;
+    /* A Ctrl-C since the command ended had nobody else to act on it. */
+    take_signals(capture);
+    capture->interrupted |=
+        capture->is_child && capture->stop_signal == SIGINT && earlier_signal != SIGINT;
+    relay_stop(&capture->relay);
     close(capture->signals);
     setrlimit(RLIMIT_NOFILE, &capture->heritage.files);
     setrlimit(RLIMIT_MEMLOCK, &capture->heritage.locked_memory);

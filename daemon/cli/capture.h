@@ -6,6 +6,7 @@
 #include "daemon/cli/child.h"
 #include "daemon/cli/command.h"
 #include "daemon/cli/link.h"
+#include "daemon/cli/relay.h"
 
 struct capture_options {
     const char *rate, *engine, *name;
@@ -32,8 +33,12 @@ struct capture {
     int pidfd, signals, door;
     char *lease_path;
     bool quiet; /* say nothing of the engine, and show no progress */
-    bool is_child, has_ended, interrupted;
-    int exit_status; /* of a child that has ended, as a shell gives it */
+    struct relay relay;
+    bool is_child, has_ended;
+    bool hung_up;     /* the terminal has gone */
+    int stop_signal;  /* the last SIGINT, SIGTERM, SIGQUIT or SIGHUP that came; or 0 */
+    bool interrupted; /* Ctrl-C ended the command, or came after it: the caller dies of it too */
+    int exit_status;  /* of a child that has ended, as a shell gives it */
     uint64_t start_ns, end_ns;
     struct link_figures figures;
 };
@@ -49,12 +54,14 @@ int capture_prepare(struct capture *capture, const struct capture_options *optio
 /* Whether the process is there, and ours to attach to. */
 int capture_check_pid(pid_t pid, struct error *error);
 
-/* Both borrow the link, and catch the signals that stop a recording. */
+/* Both borrow the link, and catch signals until capture_close. */
 int capture_command(struct capture *capture, struct link *link, char *const *arguments,
                     struct error *error);
 int capture_process(struct capture *capture, struct link *link, pid_t pid, struct error *error);
 
-/* Samples until the target ends, the time is up or the user interrupts, then waits for the store.
+/*
+ * Samples until the target ends, the time is up or the terminal has gone, then waits for the store.
+ * A signal goes on to a command, and stops the recording of any other process.
  */
 int capture_follow(struct capture *capture, struct error *error);
 

@@ -2,15 +2,17 @@
 #include "daemon/cli/link.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "daemon/base/clock.h"
 #include "daemon/cli/ask.h"
 #include "daemon/cli/daemon.h"
 #include "daemon/cli/message.h"
+#include "daemon/cli/terminal.h"
 #include "daemon/serve/urls.h"
 
 enum {
@@ -163,11 +165,6 @@ const char *link_data_folder(const struct link *link)
     return link->server ? link->places.data : status_text(link, "data");
 }
 
-bool link_is_hosting(const struct link *link)
-{
-    return link->server;
-}
-
 const char *link_page_url(const struct link *link)
 {
     return status_text(link, "page");
@@ -242,9 +239,18 @@ static bool others_are_recording(const struct link *link)
     return any;
 }
 
-void link_serve_until_interrupted(struct link *link)
+static bool await_signal(int signals, int terminal, int timeout_ms)
 {
-    const struct timespec pause = {.tv_nsec = LOOK_AGAIN_MS * CLOCK_MS};
+    struct pollfd news[] = {{signals, POLLIN, 0}, {terminal, 0, 0}};
+    struct signalfd_siginfo caught;
+
+    while (poll(news, COUNT_OF(news), timeout_ms) < 0 && errno == EINTR)
+        continue;
+    return read(signals, &caught, sizeof caught) > 0;
+}
+
+void link_serve_until_interrupted(struct link *link, const char *hint)
+{
     sigset_t endings;
 
     if (!link->server || !link_page_url(link))
@@ -254,15 +260,22 @@ void link_serve_until_interrupted(struct link *link)
     sigaddset(&endings, SIGTERM);
     sigaddset(&endings, SIGHUP);
     pthread_sigmask(SIG_BLOCK, &endings, NULL);
-    fflush(stdout);
-    cli_say("serving until Ctrl-C; the list of recordings is at %s", link_page_url(link));
-    while (sigwaitinfo(&endings, NULL) < 0)
-        continue;
-    if (!others_are_recording(link))
+    int signals = signalfd(-1, &endings, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (signals < 0)
         return;
-    cli_say("another command is recording through this one; waiting for it (Ctrl-C again to stop)");
-    while (sigtimedwait(&endings, NULL, &pause) < 0 && others_are_recording(link))
-        continue;
-    /* It still has its last question to ask. */
-    sigtimedwait(&endings, NULL, &pause);
+    if (hint) {
+        fflush(stdout);
+        cli_say("serving until Ctrl-C%s; the list of recordings is at %s", hint,
+                link_page_url(link));
+        await_signal(signals, terminal_descriptor(), -1);
+    }
+    if (others_are_recording(link)) {
+        cli_say(
+            "another command is recording through this one; waiting for it (Ctrl-C again to stop)");
+        while (!await_signal(signals, -1, LOOK_AGAIN_MS) && others_are_recording(link))
+            continue;
+        /* It still has its last question to ask. */
+        await_signal(signals, -1, LOOK_AGAIN_MS);
+    }
+    close(signals);
 }

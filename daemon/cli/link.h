@@ -44,9 +44,6 @@ const char *link_socket_path(const struct link *link);
 /* The daemon's data folder, which an export after link_wait must read. */
 const char *link_data_folder(const struct link *link);
 
-/* True if the daemon is inside this process. */
-bool link_is_hosting(const struct link *link);
-
 struct link_figures {
     bool live;
     uint64_t figures[STORE_QUALITY_COUNT]; /* by enum store_figure */
@@ -78,10 +75,11 @@ const char *link_viewer(const struct link *link);
 json_t *link_troubles_new(const struct link *link);
 
 /*
- * If the daemon is inside this process and has HTTP: says so, and returns after SIGINT, SIGTERM or
- * SIGHUP, once other commands that record through it have ended. Otherwise returns at once.
- * It blocks those signals in the calling thread; other threads must block them already.
+ * If the daemon is inside this process and has HTTP: says so, with the hint, and returns after
+ * SIGINT, SIGTERM, SIGHUP or the end of the terminal, once other commands that record through it
+ * have ended. Otherwise returns at once. With a NULL hint it only waits for those commands.
+ * It blocks those signals in the calling thread.
  */
-void link_serve_until_interrupted(struct link *link);
+void link_serve_until_interrupted(struct link *link, const char *hint);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "daemon/cli/commands.h"
 #include "daemon/cli/message.h"
+#include "daemon/cli/terminal.h"
 #include "daemon/store/segment.h"
 #include "schema/wire.h"
 
@@ -32,6 +33,7 @@ static int dispatch(int count, char **arguments)
 
 int main(int count, char **arguments)
 {
+    terminal_prepare();
     int status = dispatch(count, arguments);
     if (fflush(stdout) != 0 || ferror(stdout))
         return cli_fail("cannot write to standard output: %s", strerror(errno));

@@ -22,4 +22,7 @@ CLI_PRINTF void cli_print(const char *format, ...);
 CLI_PRINTF void cli_progress(const char *format, ...);
 void cli_progress_end(void);
 
+/* Another program uses the screen, so from now on progress is shown in the terminal's title. */
+void cli_progress_use_title(void);
+
 #endif

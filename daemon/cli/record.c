@@ -12,13 +12,14 @@
 #include "daemon/cli/output_file.h"
 #include "daemon/cli/program.h"
 #include "daemon/cli/reading.h"
+#include "daemon/cli/terminal.h"
 #include "daemon/export/export.h"
 
 struct settings {
     struct capture_options capture;
     struct cli_symbols symbols;
     const char *output, *format;
-    bool no_open;
+    bool no_open, no_serve;
 };
 
 static const struct cli_option options[] = {
@@ -28,6 +29,8 @@ static const struct cli_option options[] = {
      .help = "Of that file: gecko (the default), processed, pprof or folded"},
     {"no-open", 0, CLI_FLAG, offsetof(struct settings, no_open),
      .help = "Print the link, and open no browser"},
+    {"no-serve", 0, CLI_FLAG, offsetof(struct settings, no_serve),
+     .help = "Exit when the recording ends, even with no daemon running and no -o"},
     {0},
 };
 
@@ -117,7 +120,7 @@ static int present(struct job *job)
     if (model_load_quality(link_data_folder(job->link), id, &job->quality, &error) < 0)
         return cli_fail_with(&error);
     char *url = link_viewer_url_new(job->link, id);
-    say_closing_line(job, url ? url : "stored");
+    say_closing_line(job, url ? url : "stored; 'profd open' shows it");
     if (url && !job->settings->no_open)
         browser_open(url);
     free(url);
@@ -140,7 +143,8 @@ static int record(struct job *job, char *const *arguments, pid_t pid)
 {
     struct capture *capture = &job->capture;
     struct error error;
-    int status = link_open(job->settings->output ? LINK_STORING : LINK_SERVING, &job->link, &error);
+    bool exits = job->settings->output || job->settings->no_serve;
+    int status = link_open(exits ? LINK_STORING : LINK_SERVING, &job->link, &error);
 
     if (status == 0)
         status = arguments ? capture_command(capture, job->link, arguments, &error)
@@ -153,9 +157,13 @@ static int record(struct job *job, char *const *arguments, pid_t pid)
     int command_status = capture->is_child ? capture_await(capture) : CLI_OK;
 
     capture_close(capture);
+    bool is_unwanted =
+        capture->hung_up || capture->stop_signal == SIGHUP || capture->stop_signal == SIGTERM;
     if (outcome == CLI_OK)
-        link_serve_until_interrupted(job->link);
+        link_serve_until_interrupted(job->link, is_unwanted ? NULL : " (--no-serve exits instead)");
     link_close(job->link);
+    if (capture->interrupted)
+        terminal_die_of_interrupt();
     return command_status ? command_status : outcome;
 }
 
@@ -210,7 +218,8 @@ const struct cli_command cli_record_command = {
     .description =
         "Runs the command and records it, and all that it forks or execs, until it ends. "
         "Standard input and output stay the command's, and its exit status becomes "
-        "profd's. Ctrl-C stops and still saves. After --duration the command runs on, "
+        "profd's. Each signal reaches the command once, and the recording is saved however the "
+        "command ends. After --duration the command runs on, "
         "and profd waits for it.\n"
         "With no daemon running and no -o, it then serves the link until Ctrl-C.",
     .examples = "profd record -- make -j8\n"

@@ -6,6 +6,7 @@
 #include "daemon/cli/capture.h"
 #include "daemon/cli/commands.h"
 #include "daemon/cli/message.h"
+#include "daemon/cli/terminal.h"
 #include "daemon/export/stat_report.h"
 #include "daemon/serve/ledger.h"
 #include "daemon/store/catalog.h"
@@ -36,7 +37,7 @@ static int take_recording(const struct settings *settings, const struct capture 
     struct error error;
     int status = CLI_OK;
 
-    if (capture->interrupted)
+    if (capture->stop_signal)
         cli_say("interrupted; the figures are of the %zu runs that had ended", stat->runs.count);
     else if (capture->exit_status)
         status = cli_fail("run %zu of %" PRIu64 " ended with status %d; stat needs a command that "
@@ -54,7 +55,7 @@ static int take_recording(const struct settings *settings, const struct capture 
 
 /* Samples are of no use here, so there are as few as will still tell of threads and processes. */
 static int run_once(const struct settings *settings, struct link *link, char **command,
-                    struct stat_runs *stat, bool *interrupted)
+                    struct stat_runs *stat, int *stop_signal)
 {
     const struct capture_options how = {.rate = "10", .no_switches = true, .itt = settings->itt};
     enum stat_mode mode = stat->runs.count % 2 ? STAT_COUNTED : STAT_PLAIN;
@@ -74,7 +75,7 @@ static int run_once(const struct settings *settings, struct link *link, char **c
         status = take_recording(settings, &capture, mode, stat);
     }
     capture_close(&capture);
-    *interrupted = capture.interrupted;
+    *stop_signal = capture.stop_signal;
     return status;
 }
 
@@ -102,25 +103,28 @@ static int run(const void *given, char **command)
     struct stat_runs stat = {0};
     struct link *link;
     struct error error;
-    bool interrupted = false;
-    int status = CLI_OK;
+    int status = CLI_OK, stop_signal = 0;
 
     if (link_open(LINK_STORING, &link, &error) < 0)
         return cli_fail_with(&error);
     /* The command's own output goes to stderr, and leaves stdout to the figures. */
     int out = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
     dup2(STDERR_FILENO, STDOUT_FILENO);
-    while (status == CLI_OK && !interrupted && stat.runs.count < 2 * settings->runs) {
+    cli_progress_use_title();
+    while (status == CLI_OK && !stop_signal && stat.runs.count < 2 * settings->runs) {
         cli_progress("run %zu of %" PRIu64, stat.runs.count + 1, 2 * settings->runs);
-        status = run_once(settings, link, command, &stat, &interrupted);
+        status = run_once(settings, link, command, &stat, &stop_signal);
     }
+    cli_progress_end();
     dup2(out, STDOUT_FILENO);
     close(out);
     link_close(link);
     if (status == CLI_OK && stat.runs.count)
         print_report(settings, &stat);
     stat_free(&stat);
-    return interrupted ? 128 + SIGINT : status;
+    if (stop_signal == SIGINT)
+        terminal_die_of_interrupt();
+    return stop_signal ? 128 + stop_signal : status;
 }
 
 const struct cli_command cli_stat_command = {

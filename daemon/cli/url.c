@@ -79,7 +79,7 @@ static int show(const struct settings *settings, const char *prefix, bool in_bro
         if (!browser_open(url))
             cli_say("no browser was opened, which takes a terminal, a display and xdg-open; open "
                     "the link yourself");
-        link_serve_until_interrupted(link);
+        link_serve_until_interrupted(link, "");
     }
     free(url);
     link_close(link);
