@@ -9,7 +9,8 @@
  *   to_ms: number}} Trigger
  * @typedef {{id: string, name: string, pid: number, live: boolean, started_ms: number,
  *   duration_ms: number, kept_from_ms: number, samples: number, lost: number, bytes: number,
- *   keep: boolean, pinned: boolean, triggers: Trigger[], trouble?: string}} Entry
+ *   keep: boolean, pinned: boolean, triggers: Trigger[], losses: string[],
+ *   trouble?: string}} Entry
  * @typedef {{pid: number, tid: number, name: string, process: string}} Thread
  * @typedef {{from_ms: number, to_ms: number, columns: number, thread_count: number,
  *   threads: (Thread & {strip: string})[]}} Strips

@@ -3,10 +3,11 @@ import { byId, fill, html } from './dom.js';
 import { clock, counted, duration } from './format.js';
 
 /** @param {import('./api.js').Entry} entry */
-export function badgesOf({ live, trouble, pinned, triggers }) {
+export function badgesOf({ live, trouble, losses, pinned, triggers }) {
   return [
     live && !trouble && html('span', { class: 'badge live' }, 'live'),
     trouble && html('span', { class: 'badge paused' }, 'paused'),
+    losses.length > 0 && html('span', { class: 'badge incomplete' }, 'incomplete'),
     pinned && html('span', { class: 'badge' }, 'pinned'),
     triggers.length > 0 && html('span', { class: 'badge' }, counted(triggers.length, 'trigger')),
   ];

@@ -10,10 +10,11 @@
 #include <unistd.h>
 
 #include "daemon/cli/ask.h"
-#include "daemon/cli/daemon.h"
 #include "daemon/cli/message.h"
+#include "daemon/cli/places.h"
 #include "daemon/cli/terminal.h"
 #include "daemon/serve/urls.h"
+#include "daemon/store/catalog.h"
 
 enum {
     ANSWER_MS = 5000,
@@ -208,13 +209,35 @@ int link_figures(struct link *link, const char *id, struct link_figures *figures
                        figures, error);
 }
 
+/* With nobody to ask, the recording's own files show when it has ended. */
+static bool watch_for_end(const struct link *link, const char *id, struct link_figures *figures)
+{
+    struct store_meta meta;
+    struct error error;
+    bool found = false;
+
+    for (int i = 0; i < RETRIES && (!found || figures->live); i++) {
+        usleep(RETRY_MS * 1000);
+        found = store_recording_load(link_data_folder(link), id, &meta, &error) == 0;
+        figures->live = meta.live;
+        store_meta_free(&meta);
+    }
+    snprintf(figures->trouble, sizeof figures->trouble,
+             "the socket %s went away, so programs that started after that could send nothing of "
+             "their own, such as zones",
+             link->places.socket);
+    return found;
+}
+
 int link_wait(struct link *link, const char *id, unsigned patience_ms, struct link_figures *figures,
               struct error *error)
 {
     json_t *request =
         json_pack("{s:s,s:s,s:I}", "ask", "wait", "id", id, "patience_ms", (json_int_t)patience_ms);
-    return ask_figures(link, request, STORING_MS + (int)(patience_ms % (INT32_MAX / 2)), figures,
-                       error);
+    int status = ask_figures(link, request, STORING_MS + (int)(patience_ms % (INT32_MAX / 2)),
+                             figures, error);
+    bool is_out_of_reach = status == -ECONNREFUSED || status == -ENOENT || status == -EPERM;
+    return is_out_of_reach && watch_for_end(link, id, figures) ? 0 : status;
 }
 
 char *link_viewer_url_new(const struct link *link, const char *id)

@@ -9,12 +9,14 @@
 #include "daemon/cli/commands.h"
 #include "daemon/cli/link.h"
 #include "daemon/cli/message.h"
+#include "daemon/cli/reading.h"
 #include "daemon/serve/listing.h"
 
 #define ROW "%-*s  %-16s  %9s  %10s  %6s  %9s  %-6s  %s"
 
 enum {
-    TRIGGERS_SHOWN = 5
+    TRIGGERS_SHOWN = 5,
+    VERIFIED_BYTES = 16 << 20,
 };
 
 static const struct cli_option options[] = {
@@ -97,6 +99,9 @@ static void print_table(json_t *entries)
                   text_of(entry, "name"), count_text(entry, "pid").text);
         if (text_of(entry, "trouble"))
             cli_print("  %s", text_of(entry, "trouble"));
+        json_t *losses = json_object_get(entry, "losses");
+        for (size_t k = 0; k < json_array_size(losses); k++)
+            cli_print("  warning: %s", json_string_value(json_array_get(losses, k)));
         print_triggers(entry);
     }
 }
@@ -104,8 +109,10 @@ static void print_table(json_t *entries)
 static bool is_same_folder(const char *one, const char *other)
 {
     struct stat a, b;
-    return stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
+    /* Where neither is there, there is nothing to miss. */
+    if (stat(other, &b) < 0)
+        return errno == ENOENT && stat(one, &a) < 0;
+    return stat(one, &a) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
 /* The list itself needs no daemon, so whatever is wrong with one only costs the links. */
@@ -141,12 +148,11 @@ static int run(const void *as_json, char **operands)
 
     if (store_data_folder_new(&data, &error) < 0)
         return cli_fail_with(&error);
-    struct listing listing = {.data = data};
+    struct listing listing = {.data = data, .verify_bytes = VERIFIED_BYTES};
     struct link *link = add_daemon(&listing);
     int status = listing_load(&listing, &entries, &error) < 0 ? cli_fail_with(&error) : CLI_OK;
     if (entries && *(const bool *)as_json) {
-        json_dumpf(entries, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
-        putchar('\n');
+        cli_print_json(entries);
     } else if (json_array_size(entries)) {
         print_table(entries);
     } else if (entries) {

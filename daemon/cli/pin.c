@@ -1,7 +1,7 @@
 /* profd pin: puts a recording out of retention's reach. */
 #include "daemon/cli/commands.h"
 #include "daemon/cli/message.h"
-#include "daemon/serve/ledger.h"
+#include "daemon/store/update.h"
 
 static const struct cli_option options[] = {
     {"remove", 0, CLI_FLAG, 0, .help = "Take the pin away again"},
@@ -16,7 +16,7 @@ static int run(const void *remove, char **operands)
 
     if (store_data_folder_new(&data, &error) < 0)
         return cli_fail_with(&error);
-    int status = ledger_pin(data, operands[0], pinned, id, &error);
+    int status = store_pin(data, operands[0], pinned, id, &error);
     free(data);
     if (status < 0)
         return cli_fail_with(&error);

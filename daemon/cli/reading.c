@@ -7,7 +7,7 @@
 
 #include "daemon/base/clock.h"
 #include "daemon/cli/message.h"
-#include "daemon/export/report.h"
+#include "daemon/report/report.h"
 #include "daemon/store/catalog.h"
 
 #define PROGRESS_EVERY_NS (200 * CLOCK_MS)
@@ -29,11 +29,11 @@ static int on_progress(void *context, double done)
 void cli_reading_open(struct cli_reading *reading, const char *data,
                       const struct symbolize_options *options)
 {
-    char *folder = store_shelf_folder_new(data);
+    char *folder = store_binaries_folder_new(data);
 
     reading->data = memory_printf("%s", data);
-    reading->shelf = shelf_new(folder);
-    reading->symbolizer = symbolizer_new(reading->shelf, options);
+    reading->cache = binary_cache_new(folder);
+    reading->symbolizer = symbolizer_new(reading->cache, options);
     reading->progress = (struct model_progress){on_progress, reading};
     reading->next_progress_ns = clock_ns(CLOCK_MONOTONIC) + PROGRESS_EVERY_NS;
     free(folder);
@@ -105,9 +105,9 @@ void cli_reading_catch_interrupts(void)
 void cli_reading_end(struct cli_reading *reading)
 {
     cli_progress_end();
-    if (reading->shelf) {
+    if (reading->cache) {
         symbolizer_free(reading->symbolizer);
-        shelf_free(reading->shelf);
+        binary_cache_free(reading->cache);
     }
     free(reading->data);
     if (caught)

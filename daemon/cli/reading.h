@@ -7,7 +7,7 @@
 
 struct cli_reading {
     char *data;
-    struct shelf *shelf;
+    struct binary_cache *cache;
     struct symbolizer *symbolizer;
     struct model_window window;
     struct model_progress progress; /* on a terminal, once the job has taken a while */

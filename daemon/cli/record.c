@@ -1,9 +1,11 @@
 /* profd record and profd attach: make a recording, then save it or give its link. */
+#include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "daemon/base/json.h"
 #include "daemon/cli/browser.h"
 #include "daemon/cli/capture.h"
 #include "daemon/cli/commands.h"
@@ -14,6 +16,7 @@
 #include "daemon/cli/reading.h"
 #include "daemon/cli/terminal.h"
 #include "daemon/export/export.h"
+#include "daemon/store/catalog.h"
 
 struct settings {
     struct capture_options capture;
@@ -91,7 +94,7 @@ static void say_closing_line(const struct job *job, const char *place)
     json_t *warning;
 
     if (*stored->trouble)
-        json_array_append_new(warnings, json_string(stored->trouble));
+        json_array_append_new(warnings, json_text_new(stored->trouble));
     json_array_foreach (warnings, index, warning)
         cli_say("warning: %s", json_string_value(warning));
     size_t count = json_array_size(warnings);
@@ -100,17 +103,23 @@ static void say_closing_line(const struct job *job, const char *place)
     cli_say("recording %s, %.1f s, %" PRIu64 " samples, %" PRIu64 " lost%s: %s",
             job->capture.settings.recording,
             (double)(job->capture.end_ns - job->capture.start_ns) / 1e9,
-            stored->figures[STORE_QUALITY_SAMPLES], stored->figures[STORE_QUALITY_SAMPLES_LOST],
-            caution ? caution : "", place);
+            job->quality.figures[STORE_QUALITY_SAMPLES],
+            job->quality.figures[STORE_QUALITY_SAMPLES_LOST], caution ? caution : "", place);
     free(caution);
     json_decref(warnings);
 }
 
 static int present(struct job *job)
 {
-    const char *id = job->capture.settings.recording;
+    const char *id = job->capture.settings.recording, *trouble = job->capture.figures.trouble;
     struct error error;
 
+    int status = store_recording_sync(link_data_folder(job->link), id, &error);
+    if (status == -ENOENT)
+        return cli_fail("nothing of recording %s is stored: %s", id,
+                        *trouble ? trouble : "its folder was deleted");
+    if (status < 0)
+        return cli_fail_with(&error);
     if (job->settings->output) {
         if (save(job, &error) < 0)
             return cli_fail("%s; the recording is kept, so try `profd export %s`", error.text, id);
@@ -146,6 +155,8 @@ static int record(struct job *job, char *const *arguments, pid_t pid)
     bool exits = job->settings->output || job->settings->no_serve;
     int status = link_open(exits ? LINK_STORING : LINK_SERVING, &job->link, &error);
 
+    if (status == 0)
+        status = store_data_folder_check_room(link_data_folder(job->link), &error);
     if (status == 0)
         status = arguments ? capture_command(capture, job->link, arguments, &error)
                            : capture_process(capture, job->link, pid, &error);
@@ -233,7 +244,8 @@ const struct cli_command cli_attach_command = {
     .name = "attach",
     .summary = "Record a running process, with its children",
     .usage = "[OPTIONS] PID",
-    .description = "Records a process of yours until Ctrl-C, --duration or its end. The process is "
+    .description = "Records a process of yours until Ctrl-C, --duration or its end. Unless "
+                   "--engine pause is given, the process is "
                    "not stopped, traced or sent any signal. If it links the client library, its "
                    "zones are recorded too.\n"
                    "With no daemon running and no -o, it then serves the link until Ctrl-C.",

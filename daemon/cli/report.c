@@ -1,10 +1,10 @@
 /* profd report and profd diff: answers with no browser. */
-#include "daemon/export/report.h"
+#include "daemon/report/report.h"
 
 #include "daemon/cli/commands.h"
 #include "daemon/cli/message.h"
 #include "daemon/cli/reading.h"
-#include "daemon/export/diff.h"
+#include "daemon/report/diff.h"
 
 struct settings {
     bool json, by_share;

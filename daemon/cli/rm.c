@@ -4,16 +4,16 @@
 #include "daemon/base/clock.h"
 #include "daemon/cli/commands.h"
 #include "daemon/cli/message.h"
-#include "daemon/serve/ledger.h"
-#include "daemon/serve/retention.h"
+#include "daemon/store/retention.h"
+#include "daemon/store/update.h"
 
 static void sweep_binaries(const char *data)
 {
-    char *folder = store_shelf_folder_new(data);
-    struct shelf *shelf = shelf_new(folder);
+    char *folder = store_binaries_folder_new(data);
+    struct binary_cache *cache = binary_cache_new(folder);
     retention_run(
-        &(struct retention){.data = data, .shelf = shelf, .wall_ns = clock_ns(CLOCK_REALTIME)});
-    shelf_free(shelf);
+        &(struct retention){.data = data, .cache = cache, .wall_ns = clock_ns(CLOCK_REALTIME)});
+    binary_cache_free(cache);
     free(folder);
 }
 
@@ -28,7 +28,7 @@ static int run(const void *settings, char **operands)
     if (store_data_folder_new(&data, &error) < 0)
         return cli_fail_with(&error);
     for (char **prefix = operands; *prefix; prefix++) {
-        if (ledger_delete(data, *prefix, id, &error) < 0) {
+        if (store_delete(data, *prefix, id, &error) < 0) {
             status = cli_fail_with(&error);
             continue;
         }

@@ -12,9 +12,9 @@
 #include "daemon/base/clock.h"
 #include "daemon/base/units.h"
 #include "daemon/cli/commands.h"
-#include "daemon/cli/daemon.h"
 #include "daemon/cli/message.h"
 #include "daemon/cli/options.h"
+#include "daemon/cli/places.h"
 
 enum {
     ACTIVATED_SOCKET = 3, /* where systemd leaves it */
@@ -27,7 +27,7 @@ struct settings {
     uint64_t port;
     const char *listen_address, *token_file;
     struct cli_list allowed_hosts;
-    struct serve_limits limits;
+    struct retention_limits limits;
     uint64_t zone_trigger_ns, lock_trigger_ns, pin_margin_ns;
     struct cli_symbols symbols;
 };

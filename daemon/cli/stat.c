@@ -6,10 +6,11 @@
 #include "daemon/cli/capture.h"
 #include "daemon/cli/commands.h"
 #include "daemon/cli/message.h"
+#include "daemon/cli/reading.h"
 #include "daemon/cli/terminal.h"
-#include "daemon/export/stat_report.h"
-#include "daemon/serve/ledger.h"
+#include "daemon/report/stat_report.h"
 #include "daemon/store/catalog.h"
+#include "daemon/store/update.h"
 
 struct settings {
     uint64_t runs;
@@ -47,7 +48,7 @@ static int take_recording(const struct settings *settings, const struct capture 
         status = cli_fail("a run could not be stored: %s", capture->figures.trouble);
     else if (stat_add_run(stat, folder, mode, &error) < 0)
         status = cli_fail_with(&error);
-    if (ledger_delete(data, id, deleted, &error) < 0)
+    if (store_delete(data, id, deleted, &error) < 0)
         cli_say("%s", error.text);
     free(folder);
     return status;
@@ -83,12 +84,10 @@ static void print_report(const struct settings *settings, const struct stat_runs
 {
     json_t *report = stat_report_new(stat), *warnings = json_object_get(report, "warnings");
 
-    if (settings->json) {
-        json_dumpf(report, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
-        putchar('\n');
-    } else {
+    if (settings->json)
+        cli_print_json(report);
+    else
         stat_report_print(report, stdout);
-    }
     fflush(stdout);
     for (size_t i = 0; i < json_array_size(warnings); i++)
         cli_say("warning: %s", json_string_value(json_array_get(warnings, i)));

@@ -84,16 +84,32 @@ static int draft_begin(struct draft *draft, const char *path)
     return draft->fd < 0 ? -errno : 0;
 }
 
+/* A folder that can be written may not be readable, and then this cannot be done. */
+static void sync_folder_of(const char *path)
+{
+    char *folder = beside_new(path, ".");
+    int fd = open(folder, O_RDONLY | O_CLOEXEC);
+    if (fd >= 0) {
+        fsync(fd);
+        close(fd);
+    }
+    free(folder);
+}
+
 /* Gives it the final name if the result is 0, and else deletes it. */
 static int draft_end(struct draft *draft, int result)
 {
     if (draft->fd >= 0) {
+        if (!result && fsync(draft->fd) < 0 && errno != EINVAL)
+            result = -errno;
         if (close(draft->fd) < 0 && !result)
             result = -errno;
         if (!result && rename(draft->path, draft->final) < 0)
             result = -errno;
         if (result)
             unlink(draft->path);
+        else
+            sync_folder_of(draft->final);
     }
     free(draft->final);
     free(draft->path);

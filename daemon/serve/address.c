@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "daemon/base/vec.h"
-#include "daemon/serve/ledger.h"
+#include "daemon/store/update.h"
 
 #define TOKEN_CHARACTERS "abcdefghijklmnopqrstuvwxyz234567ABCDEFGHIJKLMNOPQRSTUVWXYZ0189-_.~"
 #define SPACES " \t\r\n"
@@ -202,7 +202,7 @@ int address_open(const struct server *server, struct address *address, struct er
 {
     const char *token_file = server->options.token_file;
     char word[WORD_SIZE];
-    int lock = ledger_lock(server->options.data_folder);
+    int lock = store_lock(server->options.data_folder);
 
     int status =
         token_file ? read_token_file(token_file, word, error) : own_token(server, word, error);
@@ -210,6 +210,6 @@ int address_open(const struct server *server, struct address *address, struct er
         snprintf(address->token, sizeof address->token, "%.*s", ADDRESS_TOKEN_MAX, word);
         status = open_socket(server, address, error);
     }
-    ledger_unlock(lock);
+    store_unlock(lock);
     return status;
 }

@@ -5,14 +5,14 @@
 #include <unistd.h>
 
 #include "daemon/base/json.h"
-#include "daemon/serve/recording.h"
+#include "daemon/serve/recordings.h"
 #include "schema/control.h"
 
 struct waiter {
     struct control *control;
     struct peer *peer;
-    uint64_t round;          /* that it waits for; or 0, and then */
-    struct pump_tally tally; /* is of the recording whose end it waits for */
+    uint64_t round;              /* that it waits for; or 0, and then */
+    struct recorder_state state; /* is of the recording whose end it waits for */
     uv_timer_t patience;
     struct job job;
     int keep_status;
@@ -95,31 +95,31 @@ static json_t *status_new(const struct server *server)
                      serve_page_url(server));
 }
 
-static json_t *figures_new(const struct pump_tally *tally)
+static json_t *figures_new(const struct recorder_state *state)
 {
-    if (!tally)
+    if (!state)
         return failure_new(ENOENT, "the daemon has had nothing of this recording; its log may "
                                    "say why");
     json_t *figures = json_array();
     for (size_t i = 0; i < STORE_QUALITY_COUNT; i++)
-        json_array_append_new(figures, json_integer((json_int_t)tally->figures[i]));
-    return json_pack("{s:b,s:o,s:o}", "live", tally->live, "figures", figures, "trouble",
-                     json_text_new(tally->trouble));
+        json_array_append_new(figures, json_integer((json_int_t)state->figures[i]));
+    return json_pack("{s:b,s:o,s:o}", "live", state->live, "figures", figures, "trouble",
+                     json_text_new(state->trouble));
 }
 
 static void keep_binaries(void *context)
 {
     struct waiter *waiter = context;
-    waiter->keep_status = shelf_keep_wanted(waiter->control->server->shelf);
+    waiter->keep_status = binary_cache_keep_wanted(waiter->control->server->cache);
 }
 
 static void answer_waiter(void *context)
 {
     struct waiter *waiter = context;
-    if (waiter->keep_status < 0 && !*waiter->tally.trouble)
-        snprintf(waiter->tally.trouble, sizeof waiter->tally.trouble,
+    if (waiter->keep_status < 0 && !*waiter->state.trouble)
+        snprintf(waiter->state.trouble, sizeof waiter->state.trouble,
                  "cannot keep a binary: %s; free some space", strerror(-waiter->keep_status));
-    reply_take(waiter->peer, waiter->round ? json_object() : figures_new(&waiter->tally));
+    reply_take(waiter->peer, waiter->round ? json_object() : figures_new(&waiter->state));
     uv_close((uv_handle_t *)&waiter->patience, server_free_handle_data);
 }
 
@@ -133,8 +133,8 @@ static void stop_waiting(uv_timer_t *patience)
             control->waiters.items[i] = control->waiters.items[--control->waiters.count];
     uv_timer_stop(patience);
     if (!waiter->round)
-        waiter->tally = *recordings_tally(control->server->recordings, waiter->tally.id);
-    lane_submit(&control->server->chores, &waiter->job);
+        waiter->state = *recordings_state(control->server->recordings, waiter->state.id);
+    job_queue_submit(&control->server->maintenance_jobs, &waiter->job);
 }
 
 void control_review(struct control *control)
@@ -144,14 +144,14 @@ void control_review(struct control *control)
     for (size_t i = control->waiters.count; i-- > 0;) {
         struct waiter *waiter = control->waiters.items[i];
         if (waiter->round ? recordings_have_settled(recordings, waiter->round)
-                          : !recordings_tally(recordings, waiter->tally.id)->live)
+                          : !recordings_state(recordings, waiter->state.id)->live)
             stop_waiting(&waiter->patience);
     }
 }
 
-/* For the end of the tally's recording; with no tally, for all to settle. */
+/* For the end of the state's recording; with no state, for all to settle. */
 static void start_waiting(struct control *control, struct peer *peer,
-                          const struct pump_tally *tally, json_int_t patience_ms)
+                          const struct recorder_state *state, json_int_t patience_ms)
 {
     struct waiter *waiter = memory_new(sizeof *waiter);
     struct server *server = control->server;
@@ -162,9 +162,9 @@ static void start_waiting(struct control *control, struct peer *peer,
     waiter->patience.data = waiter;
     uv_timer_start(&waiter->patience, stop_waiting, patience_ms > 0 ? (uint64_t)patience_ms : 0, 0);
     vec_push(&control->waiters, waiter);
-    if (tally) {
-        waiter->tally = *tally;
-        recordings_hurry(server->recordings, tally->id);
+    if (state) {
+        waiter->state = *state;
+        recordings_hurry(server->recordings, state->id);
     } else {
         waiter->round = recordings_settle(server->recordings);
     }
@@ -178,11 +178,11 @@ static void answer(struct control *control, struct peer *peer, json_t *request)
     json_int_t patience_ms = 0;
 
     json_unpack(request, "{s:s,s?s,s?I}", "ask", &ask, "id", &id, "patience_ms", &patience_ms);
-    const struct pump_tally *tally = recordings_tally(server->recordings, id);
-    if (strcmp(ask, "wait") == 0 && tally)
-        start_waiting(control, peer, tally, patience_ms);
+    const struct recorder_state *state = recordings_state(server->recordings, id);
+    if (strcmp(ask, "wait") == 0 && state)
+        start_waiting(control, peer, state, patience_ms);
     else if (strcmp(ask, "wait") == 0 || strcmp(ask, "figures") == 0)
-        reply_take(peer, figures_new(tally));
+        reply_take(peer, figures_new(state));
     else if (strcmp(ask, "settle") == 0)
         start_waiting(control, peer, NULL, patience_ms);
     else if (strcmp(ask, "status") == 0)

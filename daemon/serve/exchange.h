@@ -36,7 +36,7 @@ struct exchange {
     struct MHD_Connection *connection; /* NULL once it has let go */
     bool started, working, suspended;
     uint64_t sent_bytes;
-    struct lane *lane;
+    struct job_queue *queue;
     struct job job;
     uv_timer_t delay;
 };

@@ -4,11 +4,11 @@
 #include <errno.h>
 
 #include "daemon/base/clock.h"
-#include "daemon/export/symbol_api.h"
 #include "daemon/serve/address.h"
-#include "daemon/serve/recording.h"
+#include "daemon/serve/maintenance.h"
+#include "daemon/serve/recordings.h"
 #include "daemon/serve/routes.h"
-#include "daemon/serve/upkeep.h"
+#include "daemon/symbol_api/symbol_api.h"
 
 enum {
     CONNECTIONS_MAX = 256,
@@ -67,7 +67,7 @@ static void on_job_done(void *context)
     struct server *server = exchange->server;
 
     if (exchange->request.route == ROUTE_DELETE || exchange->request.route == ROUTE_UNPIN)
-        upkeep_request_sweep(server->upkeep);
+        maintenance_request_sweep(server->maintenance);
     exchange->working = false;
     release_if_unused(server->http, exchange);
     drive(server->http);
@@ -77,7 +77,7 @@ static void submit(uv_timer_t *delay)
 {
     struct exchange *exchange = delay->data;
     uv_timer_stop(delay);
-    lane_submit(exchange->lane, &exchange->job);
+    job_queue_submit(exchange->queue, &exchange->job);
 }
 
 static void start_job(struct http *http, struct exchange *exchange)
@@ -106,12 +106,12 @@ static const char *find_parameter(void *connection, const char *name)
     return MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, name);
 }
 
-static bool is_too_busy(const struct http *http, const struct lane *lane)
+static bool is_too_busy(const struct http *http, const struct job_queue *queue)
 {
     size_t slow = 0;
     vec_each (exchange, &http->exchanges)
-        slow += (*exchange)->lane == &http->server->exports;
-    return lane == &http->server->exports && slow > SLOW_EXCHANGES_MAX;
+        slow += (*exchange)->queue == &http->server->exports;
+    return queue == &http->server->exports && slow > SLOW_EXCHANGES_MAX;
 }
 
 static struct exchange *exchange_new(struct http *http, struct MHD_Connection *connection)
@@ -143,8 +143,8 @@ static enum MHD_Result take_head(struct http *http, struct exchange *exchange,
         exchange_fail(exchange, status, error.text);
         return exchange_respond(exchange);
     }
-    exchange->lane = routes_lane(http->server, exchange->request.route);
-    if (is_too_busy(http, exchange->lane)) {
+    exchange->queue = routes_queue(http->server, exchange->request.route);
+    if (is_too_busy(http, exchange->queue)) {
         exchange_fail(exchange, MHD_HTTP_TOO_MANY_REQUESTS,
                       "too many profiles are being fetched; try again when one is done");
         return exchange_respond(exchange);

@@ -4,6 +4,7 @@
 #include "daemon/base/clock.h"
 #include "daemon/base/json.h"
 #include "daemon/serve/urls.h"
+#include "daemon/store/losses.h"
 
 static double ms_between(uint64_t from_ns, uint64_t to_ns)
 {
@@ -30,24 +31,38 @@ static void set_count(json_t *entry, const char *key, uint64_t count)
 }
 
 /* meta.json lags the log by some seconds, and the log lacks what retention deleted. */
-static void add_log(json_t *entry, const char *data, const struct store_meta *meta)
+static void add_log(json_t *entry, struct listing *listing, const struct store_meta *meta)
 {
-    char *folder = store_recording_folder_new(data, meta->id);
+    char *folder = store_recording_folder_new(listing->data, meta->id);
     struct store_segments segments = {0};
+    struct store_losses losses;
     uint64_t bytes = 0, samples = 0, lost = 0;
+    json_t *texts = json_array();
 
     store_segments_load(folder, &segments, NULL);
+    store_losses_among(&segments, meta, &losses);
     vec_each (segment, &segments) {
         bytes += segment->bytes;
         samples += segment->samples;
         lost += segment->lost;
+        if (segment->bytes <= listing->verify_bytes) {
+            listing->verify_bytes -= segment->bytes;
+            store_losses_verify(folder, segment, &losses);
+        }
+    }
+    lost = MAX(lost, meta->lost);
+    vec_each (loss, &losses) {
+        lost += loss->samples;
+        json_array_append_new(texts, json_text_new(loss->text));
     }
     bool cut = segments.count && segments.items[0].number > 1;
-    set_count(entry, "samples", samples > meta->samples ? samples : meta->samples);
-    set_count(entry, "lost", lost > meta->lost ? lost : meta->lost);
+    set_count(entry, "samples", meta->trimmed ? MAX(samples, meta->samples) : samples);
+    set_count(entry, "lost", lost);
     set_count(entry, "bytes", bytes);
+    json_object_set_new(entry, "losses", texts);
     json_object_set_new(entry, "kept_from_ms",
                         json_real(cut ? ms_between(meta->start_ns, segments.items[0].from_ns) : 0));
+    vec_free(&losses);
     vec_free(&segments);
     free(folder);
 }
@@ -62,7 +77,7 @@ static void add_links(json_t *entry, const struct listing *listing, const char *
     free(profile);
 }
 
-json_t *listing_entry_new(const struct listing *listing, const struct store_meta *meta)
+json_t *listing_entry_new(struct listing *listing, const struct store_meta *meta)
 {
     uint64_t interval_ns = meta->interval_ns;
     json_t *entry = json_pack(
@@ -73,13 +88,13 @@ json_t *listing_entry_new(const struct listing *listing, const struct store_meta
 
     set_count(entry, "started_ms", meta->start_wall_ns / CLOCK_MS);
     set_count(entry, "rate", interval_ns ? (CLOCK_SECOND + interval_ns / 2) / interval_ns : 0);
-    add_log(entry, listing->data, meta);
+    add_log(entry, listing, meta);
     if (listing->page)
         add_links(entry, listing, meta->id);
     return entry;
 }
 
-int listing_load(const struct listing *listing, json_t **array, struct error *error)
+int listing_load(struct listing *listing, json_t **array, struct error *error)
 {
     struct store_catalog catalog = {0};
     int status = store_catalog_load(listing->data, &catalog, error);

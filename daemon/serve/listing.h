@@ -8,11 +8,12 @@ struct listing {
     const char *data;
     const char *page, *viewer; /* NULL while no daemon serves HTTP */
     json_t *troubles;          /* by ID; may be NULL */
+    uint64_t verify_bytes;     /* how much more of the logs to read whole, in search of damage */
 };
 
-json_t *listing_entry_new(const struct listing *listing, const struct store_meta *meta);
+json_t *listing_entry_new(struct listing *listing, const struct store_meta *meta);
 
 /* All of them, newest first. */
-int listing_load(const struct listing *listing, json_t **array, struct error *error);
+int listing_load(struct listing *listing, json_t **array, struct error *error);
 
 #endif

@@ -11,7 +11,7 @@ enum {
     DESCRIPTORS_AT_ONCE = 16
 };
 
-struct peer *peer_new(uv_loop_t *loop, int fd, int pid, unsigned *census)
+struct peer *peer_new(uv_loop_t *loop, int fd, int pid, unsigned *open_count)
 {
     struct peer *peer = memory_new(sizeof *peer);
     if (uv_poll_init(loop, &peer->poll, fd) < 0) {
@@ -22,8 +22,8 @@ struct peer *peer_new(uv_loop_t *loop, int fd, int pid, unsigned *census)
     peer->poll.data = peer;
     peer->fd = fd;
     peer->pid = pid;
-    peer->census = census;
-    ++*census;
+    peer->open_count = open_count;
+    ++*open_count;
     return peer;
 }
 
@@ -35,7 +35,7 @@ void peer_close(struct peer *peer)
         close(*fd);
     vec_free(&peer->descriptors);
     vec_free(&peer->early);
-    --*peer->census;
+    --*peer->open_count;
 }
 
 static void on_poll(uv_poll_t *poll, int status, int events)

@@ -20,7 +20,7 @@ struct peer {
     int watched;
     void (*on_ready)(struct peer *peer);
     void *owner;
-    unsigned *census;
+    unsigned *open_count;
     uint64_t deadline_ms;
 
     /* For its recording's job. */
@@ -29,8 +29,8 @@ struct peer {
     bool drained, ended;
 };
 
-/* Takes fd, even when it gives NULL. *census counts the peers that are open. */
-struct peer *peer_new(uv_loop_t *loop, int fd, int pid, unsigned *census);
+/* Takes fd, even when it gives NULL. *open_count counts the peers that are open. */
+struct peer *peer_new(uv_loop_t *loop, int fd, int pid, unsigned *open_count);
 void peer_close(struct peer *peer);
 
 /* Has on_ready called for these uv_poll_events; 0 for none. Free if nothing changes. */

@@ -9,8 +9,8 @@
 
 #include "daemon/base/clock.h"
 #include "daemon/base/units.h"
-#include "daemon/export/report.h"
-#include "daemon/export/symbol_api.h"
+#include "daemon/report/report.h"
+#include "daemon/symbol_api/symbol_api.h"
 
 #define refuse(error, status, ...) ((unsigned)error_set(error, status, __VA_ARGS__))
 

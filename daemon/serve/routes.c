@@ -5,11 +5,11 @@
 
 #include "daemon/base/clock.h"
 #include "daemon/base/json.h"
-#include "daemon/export/report.h"
-#include "daemon/export/symbol_api.h"
+#include "daemon/report/report.h"
 #include "daemon/serve/download.h"
-#include "daemon/serve/ledger.h"
 #include "daemon/serve/listing.h"
+#include "daemon/store/update.h"
+#include "daemon/symbol_api/symbol_api.h"
 
 typedef int route_handler(struct exchange *exchange, struct error *error);
 
@@ -80,8 +80,8 @@ static int answer_change(struct exchange *exchange, struct error *error)
 
     exchange->status = MHD_HTTP_NO_CONTENT;
     if (request->route == ROUTE_DELETE)
-        return ledger_delete(data, request->id, id, error);
-    return ledger_pin(data, request->id, request->route == ROUTE_PIN, id, error);
+        return store_delete(data, request->id, id, error);
+    return store_pin(data, request->id, request->route == ROUTE_PIN, id, error);
 }
 
 static int answer_summary(struct exchange *exchange, struct error *error)
@@ -139,9 +139,9 @@ static const struct {
     [ROUTE_SOURCE] = {answer_symbols, true},     [ROUTE_ASSEMBLY] = {answer_symbols, true},
 };
 
-struct lane *routes_lane(struct server *server, enum route route)
+struct job_queue *routes_queue(struct server *server, enum route route)
 {
-    return handlers[route].slow ? &server->exports : &server->errands;
+    return handlers[route].slow ? &server->exports : &server->request_jobs;
 }
 
 void routes_answer(void *context)

@@ -5,7 +5,7 @@
 #include "daemon/serve/exchange.h"
 
 /* Where a route's job runs. */
-struct lane *routes_lane(struct server *server, enum route route);
+struct job_queue *routes_queue(struct server *server, enum route route);
 
 /* The job: fills in the exchange's reply. */
 void routes_answer(void *exchange);

@@ -3,15 +3,11 @@
 #define PROFD_SERVE_SERVE_H
 
 #include "daemon/base/error.h"
+#include "daemon/store/retention.h"
 #include "daemon/symbolize/symbolize.h"
 
 #define SERVE_DEFAULT_MAX_DISK (2ull << 30)
 #define SERVE_DEFAULT_PIN_MARGIN_NS 5000000000ull
-
-struct serve_limits {
-    uint64_t retain_ns;      /* 0 for no limit in time */
-    uint64_t max_disk_bytes; /* 0 for no retention at all */
-};
 
 /* The strings and lists must outlive the server. */
 struct serve_options {
@@ -28,7 +24,7 @@ struct serve_options {
     const char *const *allowed_hosts; /* NULL-terminated, or NULL */
     struct symbolize_options symbols;
 
-    struct serve_limits limits;
+    struct retention_limits limits;
     uint64_t zone_trigger_ns, lock_trigger_ns; /* 0 for never */
     uint64_t pin_margin_ns;                    /* on each side of a trigger */
 

@@ -3,11 +3,11 @@
 
 #include <stdarg.h>
 
+#include "daemon/serve/acceptor.h"
 #include "daemon/serve/control.h"
-#include "daemon/serve/gate.h"
 #include "daemon/serve/http.h"
-#include "daemon/serve/recording.h"
-#include "daemon/serve/upkeep.h"
+#include "daemon/serve/maintenance.h"
+#include "daemon/serve/recordings.h"
 #include "daemon/serve/urls.h"
 #include "daemon/store/catalog.h"
 
@@ -36,18 +36,28 @@ static void on_stop(uv_async_t *stop)
     struct server *server = stop->data;
     if (server->stopping)
         return;
-    gate_shut(server->gate);
+    acceptor_shut(server->acceptor);
     server->stopping = true;
     http_stop(server->http);
     recordings_stop(server->recordings);
     uv_unref((uv_handle_t *)stop);
 }
 
+static void answer_waiters(struct server *server)
+{
+    control_review(server->control);
+}
+
+static void admit_peers(struct server *server)
+{
+    acceptor_admit(server->acceptor);
+}
+
 static int open_parts(struct server *server, struct error *error)
 {
     int status = urls_viewer_new(&server->viewer_url, error);
     if (status == 0)
-        status = gate_open(server, &server->gate, error);
+        status = acceptor_open(server, &server->acceptor, error);
     if (status == 0)
         status = store_data_folder_make(server->options.data_folder, error);
     if (status == 0 && server->options.http)
@@ -64,18 +74,22 @@ int serve_open(const struct serve_options *options, struct server **result, stru
         return error_set(error, status, "cannot start the daemon: %s; raise 'ulimit -n'",
                          uv_strerror(status));
     }
-    char *shelf_folder = store_shelf_folder_new(options->data_folder);
+    char *cache_folder = store_binaries_folder_new(options->data_folder);
     server->options = *options;
-    server->shelf = shelf_new(shelf_folder);
-    server->symbolizer = symbolizer_new(server->shelf, &options->symbols);
-    free(shelf_folder);
+    server->cache = binary_cache_new(cache_folder);
+    server->symbolizer = symbolizer_new(server->cache, &options->symbols);
+    free(cache_folder);
     uv_async_init(&server->loop, &server->stop, on_stop);
     server->stop.data = server;
-    server->exports = (struct lane){.loop = &server->loop, .width = EXPORTS_AT_ONCE};
-    server->chores = server->errands = (struct lane){.loop = &server->loop, .width = 1};
-    server->recordings = recordings_new(server);
+    server->ingest_jobs = (struct job_queue){.loop = &server->loop, .width = UINT_MAX};
+    server->exports = (struct job_queue){.loop = &server->loop, .width = EXPORTS_AT_ONCE};
+    server->maintenance_jobs = server->request_jobs =
+        (struct job_queue){.loop = &server->loop, .width = 1};
+    server->recordings =
+        recordings_new(server, (struct recordings_hooks){.on_progress = answer_waiters,
+                                                         .before_end = admit_peers});
     server->control = control_new(server);
-    server->upkeep = upkeep_new(server);
+    server->maintenance = maintenance_new(server);
 
     status = open_parts(server, error);
     if (status < 0)
@@ -87,7 +101,7 @@ int serve_open(const struct serve_options *options, struct server **result, stru
 
 void serve_run(struct server *server)
 {
-    upkeep_request_retention(server->upkeep);
+    maintenance_request_retention(server->maintenance);
     uv_run(&server->loop, UV_RUN_DEFAULT);
 }
 
@@ -99,15 +113,15 @@ void serve_stop(struct server *server)
 void serve_close(struct server *server)
 {
     http_close(server->http);
-    gate_close(server->gate);
-    upkeep_close(server->upkeep);
+    acceptor_close(server->acceptor);
+    maintenance_close(server->maintenance);
     control_free(server->control);
     recordings_free(server->recordings);
     uv_close((uv_handle_t *)&server->stop, NULL);
     uv_run(&server->loop, UV_RUN_DEFAULT);
     uv_loop_close(&server->loop);
     symbolizer_free(server->symbolizer);
-    shelf_free(server->shelf);
+    binary_cache_free(server->cache);
     free(server->viewer_url);
     free(server);
 }

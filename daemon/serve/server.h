@@ -5,13 +5,13 @@
 #include <stdatomic.h>
 #include <uv.h>
 
-#include "daemon/serve/lane.h"
+#include "daemon/serve/job_queue.h"
 #include "daemon/serve/serve.h"
 
 struct server {
     /* Fixed once it is open, and so safe on any thread. */
     struct serve_options options;
-    struct shelf *shelf;
+    struct binary_cache *cache;
     struct symbolizer *symbolizer;
     char *viewer_url;
     uv_async_t stop;
@@ -22,13 +22,14 @@ struct server {
     uv_loop_t loop;
     bool stopping;
     /* Together they leave ingest, which queues on the pool directly, at least one thread. */
-    struct lane exports, chores;
-    struct lane errands; /* a few small files each */
+    struct job_queue ingest_jobs;
+    struct job_queue exports, maintenance_jobs;
+    struct job_queue request_jobs; /* a few small files each */
 
-    struct gate *gate;
+    struct acceptor *acceptor;
     struct recordings *recordings;
     struct control *control;
-    struct upkeep *upkeep;
+    struct maintenance *maintenance;
     struct http *http; /* NULL without HTTP */
 };
 

@@ -1,4 +1,4 @@
-/* Puts sealed frames on the disk. */
+/* Puts sealed blocks on the disk. */
 #include "daemon/store/appender.h"
 
 #include <errno.h>
@@ -9,10 +9,20 @@
 #include "daemon/store/summary.h"
 #include "daemon/store/writer.h"
 
-/* Unlike flock, this kind of lock can be asked about without being taken. */
-static int lock_folder(int fd)
+/*
+ * Unlike flock, this kind of lock can be asked about without being taken. It is taken anew for each
+ * segment, since the folder may have been deleted and made again.
+ */
+static int lock_folder(struct store_appender *appender)
 {
-    return fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK}) ? -errno : 0;
+    int fd = open(appender->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return -errno;
+    int result = fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK}) ? -errno : 0;
+    if (appender->folder_fd >= 0)
+        close(appender->folder_fd);
+    appender->folder_fd = fd;
+    return result;
 }
 
 bool store_writer_exists(const char *folder)
@@ -28,11 +38,10 @@ bool store_writer_exists(const char *folder)
 
 int store_appender_open(struct store_appender *appender, const char *folder)
 {
-    *appender = (struct store_appender){
-        .folder = memory_copy(folder, strlen(folder)), .fd = -1, .zstd = ZSTD_createCCtx()};
-    appender->folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (appender->folder_fd < 0)
-        return -errno;
+    *appender = (struct store_appender){.folder = memory_copy(folder, strlen(folder)),
+                                        .folder_fd = -1,
+                                        .fd = -1,
+                                        .zstd = ZSTD_createCCtx()};
     if (!appender->zstd)
         return -ENOMEM;
     ZSTD_CCtx_setParameter(appender->zstd, ZSTD_c_compressionLevel, 1);
@@ -44,7 +53,7 @@ int store_appender_open(struct store_appender *appender, const char *folder)
     vec_free(&older);
     appender->segment =
         (struct store_segment){.number = number, .version = STORE_VERSION, .run = number};
-    return result ? result : lock_folder(appender->folder_fd);
+    return result ? result : lock_folder(appender);
 }
 
 static int write_at(int fd, const struct bytes *bytes, uint64_t offset)
@@ -59,8 +68,8 @@ static int write_at(int fd, const struct bytes *bytes, uint64_t offset)
     return 0;
 }
 
-/* Leaves the frame alone in `out`. */
-static int compress_frame(struct store_appender *appender, const struct bytes *entries,
+/* Leaves the block alone in `out`. */
+static int compress_block(struct store_appender *appender, const struct bytes *entries,
                           uint64_t from_ns)
 {
     struct bytes *content = &appender->content, *out = &appender->out;
@@ -81,12 +90,25 @@ static int compress_frame(struct store_appender *appender, const struct bytes *e
     return 0;
 }
 
-/* If even this fails, readers find the segment's end by its frames. */
+/* If even this fails, readers find the segment's end by its blocks. */
 static void restore_trailer(struct store_appender *appender)
 {
     const struct store_segment *segment = &appender->segment;
     if (ftruncate(appender->fd, (off_t)segment->bytes) == 0)
-        write_at(appender->fd, &appender->trailer, segment->frame_bytes);
+        write_at(appender->fd, &appender->trailer, segment->block_bytes);
+}
+
+/* -ENOENT if the file or its folder was deleted: what is written there would be lost unseen. */
+static int find_file(struct store_appender *appender)
+{
+    uint32_t number = appender->segment.number;
+
+    if (appender->fd >= 0)
+        return store_segment_is_in_place(appender->folder, number, appender->fd) ? 0 : -ENOENT;
+    int fd = lock_folder(appender)
+                 ?: store_segment_open(appender->folder, number, O_WRONLY | O_CREAT | O_EXCL);
+    appender->fd = fd < 0 ? -1 : fd;
+    return fd < 0 ? fd : 0;
 }
 
 int store_appender_write(struct store_appender *appender, const struct bytes *entries,
@@ -94,27 +116,21 @@ int store_appender_write(struct store_appender *appender, const struct bytes *en
 {
     struct store_segment *segment = &appender->segment;
     struct bytes *out = &appender->out;
-    int result = compress_frame(appender, entries, from_ns);
+    int result = compress_block(appender, entries, from_ns) ?: find_file(appender);
     if (result)
         return result;
-    if (appender->fd < 0) {
-        int fd = store_segment_open(appender->folder, segment->number, O_WRONLY | O_CREAT | O_EXCL);
-        if (fd < 0)
-            return fd;
-        appender->fd = fd;
-    }
 
-    size_t frame_size = out->count;
+    size_t block_size = out->count;
     store_trailer_put(out, segment, &appender->binaries);
-    result = write_at(appender->fd, out, segment->frame_bytes);
+    result = write_at(appender->fd, out, segment->block_bytes);
     if (result) {
         restore_trailer(appender);
         return result;
     }
-    segment->bytes = segment->frame_bytes + out->count;
-    segment->frame_bytes += frame_size;
+    segment->bytes = segment->block_bytes + out->count;
+    segment->block_bytes += block_size;
     appender->trailer.count = 0;
-    bytes_append(&appender->trailer, out->items + frame_size, out->count - frame_size);
+    bytes_append(&appender->trailer, out->items + block_size, out->count - block_size);
     return 0;
 }
 
@@ -123,7 +139,7 @@ void store_appender_end_segment(struct store_appender *appender, uint64_t time_n
     struct store_segment *segment = &appender->segment;
     if (appender->fd >= 0) {
         close(appender->fd);
-        if (segment->frame_bytes)
+        if (segment->block_bytes)
             segment->number++;
         else
             store_segment_delete(appender->folder, segment->number);

@@ -10,11 +10,17 @@
 int store_data_folder_new(char **data, struct error *error);
 /* Makes it, with its parents, as 0700, and checks that recordings can be written there. */
 int store_data_folder_make(const char *data, struct error *error);
+/* Refuses one that has no room for even a short recording. */
+int store_data_folder_check_room(const char *data, struct error *error);
 
-char *store_shelf_folder_new(const char *data);
+char *store_binaries_folder_new(const char *data);
 char *store_recording_folder_new(const char *data, const char *id);
 
-/* Makes the folder and saves the meta. -EEXIST if it is there: load it, and open a writer. */
+/* Reads no more than WIRE_ID_SIZE bytes. */
+bool store_is_id(const char *text);
+
+/* Makes the folder, with its parents, unless it is there. The second saves the meta too. */
+int store_recording_make_folder(const char *data, const char *id, struct error *error);
 int store_recording_create(const char *data, const struct store_meta *meta, struct error *error);
 
 /* By its whole ID; -ENOENT if there is none. Free it with store_meta_free. */
@@ -31,8 +37,11 @@ int store_recording_save(const char *data, const struct store_meta *meta, struct
 int store_recording_find(const char *data, const char *prefix, struct store_meta *meta,
                          struct error *error);
 
-/* -EBUSY while it is live. Its binaries stay on the shelf until the next sweep. */
+/* -EBUSY while it is live. Its binaries stay in the cache until the next sweep. */
 int store_recording_delete(const char *data, const char *id, struct error *error);
+
+/* Returns once its files, and the binaries that it names, would outlast a power cut. */
+int store_recording_sync(const char *data, const char *id, struct error *error);
 
 struct store_catalog {
     struct store_meta *items;

@@ -1,10 +1,13 @@
 /* Where the data folder is, and what lies where in it. */
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "daemon/store/catalog.h"
+
+#define LEAST_ROOM_BYTES (32 << 10)
 
 /* The XDG rules say to ignore a relative path. */
 static const char *absolute_variable(const char *name)
@@ -33,7 +36,7 @@ int store_data_folder_new(char **data, struct error *error)
     return 0;
 }
 
-char *store_shelf_folder_new(const char *data)
+char *store_binaries_folder_new(const char *data)
 {
     return memory_printf("%s/binaries", data);
 }
@@ -61,5 +64,26 @@ int store_data_folder_make(const char *data, struct error *error)
                          "cannot store recordings in %s: %s; set PROFD_DATA_DIR to a folder that "
                          "you can write",
                          data, strerror(-result));
+    return 0;
+}
+
+/* By trying, since free blocks say nothing of quotas. */
+int store_data_folder_check_room(const char *data, struct error *error)
+{
+    char *path = memory_printf("%s/.profd-draft-XXXXXX", data);
+    int fd = mkostemp(path, O_CLOEXEC);
+    int failure = fd < 0 ? errno : 0;
+
+    if (fd >= 0) {
+        unlink(path);
+        failure = posix_fallocate(fd, 0, LEAST_ROOM_BYTES);
+        close(fd);
+    }
+    free(path);
+    if (failure == ENOSPC || failure == EDQUOT)
+        return error_set(
+            error, -failure,
+            "cannot store a recording in %s: %s; free some space, or set PROFD_DATA_DIR", data,
+            strerror(failure));
     return 0;
 }

@@ -5,8 +5,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "daemon/store/blocks.h"
 #include "daemon/store/decoder.h"
-#include "daemon/store/frames.h"
 #include "daemon/store/snapshot.h"
 
 struct held {
@@ -23,7 +23,7 @@ struct replay {
     struct store_decoder decoder;
     struct map held;    /* by ID */
     uint32_t run;       /* of the writer whose IDs those are */
-    uint64_t now_ns;    /* where the last good frame ends */
+    uint64_t now_ns;    /* where the last good block ends */
     uint64_t damage_ns; /* where the last damage starts */
 };
 
@@ -99,7 +99,7 @@ static void read_release(struct replay *replay, uint64_t type, struct bytes_read
         deliver_open(replay, held, held->stale ? held->until_ns : replay->damage_ns);
 }
 
-static void read_frame(struct replay *replay, struct bytes_reader entries)
+static void read_block(struct replay *replay, struct bytes_reader entries)
 {
     uint64_t type;
     store_decoder_next_frame(&replay->decoder);
@@ -155,17 +155,17 @@ static void read_segment(struct replay *replay, const struct store_segment *segm
     replay->run = segment->run;
     replay->now_ns = replay->damage_ns = segment->from_ns;
 
-    struct store_frames frames;
-    store_frames_open(&frames, fd, segment->frame_bytes);
-    while (!replay->result && store_frames_next(&frames)) {
-        if (frames.follows_damage)
-            report_damage(replay, frames.from_ns);
-        read_frame(replay, frames.entries);
-        replay->now_ns = frames.head.to_ns;
+    struct store_blocks blocks;
+    store_blocks_open(&blocks, fd, segment->block_bytes);
+    while (!replay->result && store_blocks_next(&blocks)) {
+        if (blocks.follows_damage)
+            report_damage(replay, blocks.from_ns);
+        read_block(replay, blocks.entries);
+        replay->now_ns = blocks.head.to_ns;
     }
-    if (frames.end < segment->frame_bytes)
+    if (blocks.end < segment->block_bytes)
         report_damage(replay, segment->to_ns);
-    store_frames_close(&frames);
+    store_blocks_close(&blocks);
     store_decoder_end_segment(&replay->decoder);
     age_holds(replay);
 }

@@ -36,7 +36,7 @@ struct store_event {
 };
 
 enum store_gap_cause {
-    STORE_GAP_DAMAGED,     /* frames that cannot be read */
+    STORE_GAP_DAMAGED,     /* blocks that cannot be read */
     STORE_GAP_DELETED,     /* segments that are gone, as between two pinned ranges */
     STORE_GAP_INTERRUPTED, /* nobody was writing: the daemon was stopped, or killed */
 };

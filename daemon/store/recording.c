@@ -2,7 +2,9 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,28 +14,47 @@
 
 #define META_NAME "meta.json"
 #define DRAFT_PREFIX META_NAME ".profd-draft-"
-#define ID_CHARACTERS "0123456789abcdefghijklmnopqrstuvwxyz"
 
-static bool is_id(const char *text)
+bool store_is_id(const char *text)
 {
-    size_t length = strspn(text, ID_CHARACTERS);
-    return length && length < WIRE_ID_SIZE && !text[length];
+    size_t length = strnlen(text, WIRE_ID_SIZE);
+    return length && length < WIRE_ID_SIZE &&
+           strspn(text, "0123456789abcdefghijklmnopqrstuvwxyz") == length;
 }
 
-static int write_and_rename(const char *folder, const json_t *json)
+/* Takes the descriptor. What is left of older text becomes white space. */
+static int write_text(int fd, const char *text)
+{
+    struct stat status;
+
+    if (fd < 0 || fstat(fd, &status))
+        return -errno;
+    char *padded = memory_printf("%-*s\n", (int)MIN(MAX(status.st_size - 1, 0), INT_MAX), text);
+    size_t size = strlen(padded);
+    int result = (off_t)size > status.st_size ? -posix_fallocate(fd, 0, (off_t)size) : 0;
+    ssize_t written = result ? 0 : write(fd, padded, size);
+    if (!result && written != (ssize_t)size)
+        result = written < 0 ? -errno : -ENOSPC;
+    free(padded);
+    return close(fd) && !result ? -errno : result;
+}
+
+/* A full disk has no room for a draft, but the old file's own blocks can still be written. */
+static int write_meta(const char *folder, const json_t *json)
 {
     char *draft = memory_printf("%s/" DRAFT_PREFIX "XXXXXX", folder);
     char *path = memory_printf("%s/" META_NAME, folder);
-    int fd = mkostemp(draft, O_CLOEXEC);
-    FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
-    int result = file ? 0 : -errno;
-    if (file) {
-        bool written = json_dumpf(json, file, JSON_INDENT(2)) == 0 && fputc('\n', file) != EOF;
-        if (fclose(file) || !written || rename(draft, path)) {
-            result = errno ? -errno : -EIO;
-            unlink(draft);
-        }
-    }
+    char *text = json_dumps(json, JSON_INDENT(2));
+
+    int result = text ? write_text(mkostemp(draft, O_CLOEXEC), text) : -ENOMEM;
+    if (!result && rename(draft, path))
+        result = -errno;
+    if (result)
+        unlink(draft);
+    if ((result == -ENOSPC || result == -EDQUOT) &&
+        !write_text(open(path, O_WRONLY | O_CLOEXEC), text))
+        result = 0;
+    free(text);
     free(draft);
     free(path);
     return result;
@@ -43,7 +64,7 @@ int store_recording_save(const char *data, const struct store_meta *meta, struct
 {
     char *folder = store_recording_folder_new(data, meta->id);
     json_t *json = store_meta_json_new(meta);
-    int result = write_and_rename(folder, json);
+    int result = write_meta(folder, json);
     if (result)
         error_format(error, "cannot write %s/" META_NAME ": %s", folder, strerror(-result));
     json_decref(json);
@@ -51,26 +72,26 @@ int store_recording_save(const char *data, const struct store_meta *meta, struct
     return result;
 }
 
-int store_recording_create(const char *data, const struct store_meta *meta, struct error *error)
+int store_recording_make_folder(const char *data, const char *id, struct error *error)
 {
-    if (!is_id(meta->id))
+    if (!store_is_id(id))
         return error_set(error, -EINVAL, "a recording's ID must be 1 to 15 of 0-9 and a-z");
     int result = store_data_folder_make(data, error);
-    if (result)
-        return result;
-    char *folder = store_recording_folder_new(data, meta->id);
-    if (mkdir(folder, 0700)) {
-        result = -errno;
-        error_format(error, "cannot make %s: %s", folder, strerror(-result));
-    } else if ((result = store_recording_save(data, meta, error))) {
-        rmdir(folder);
-    }
+    char *folder = store_recording_folder_new(data, id);
+    if (!result && mkdir(folder, 0700) && errno != EEXIST)
+        result = error_set(error, -errno, "cannot make %s: %m", folder);
     free(folder);
     return result;
 }
 
-/* -EBADMSG if it is missing or damaged. */
-static int read_meta(const char *folder, struct store_meta *meta)
+int store_recording_create(const char *data, const struct store_meta *meta, struct error *error)
+{
+    return store_recording_make_folder(data, meta->id, error)
+               ?: store_recording_save(data, meta, error);
+}
+
+/* -EBADMSG if it is missing or damaged, with what is left of it filled in. */
+static int read_meta(const char *folder, struct store_meta *meta, bool *was_ours)
 {
     char *path = memory_printf("%s/" META_NAME, folder);
     FILE *file = fopen(path, "re");
@@ -82,17 +103,18 @@ static int read_meta(const char *folder, struct store_meta *meta)
     fclose(file);
     if (store_meta_from_json(json, meta))
         result = 0;
+    *was_ours = json_object_get(json, "start_wall_ns") && json_object_get(json, "interval_ns");
     json_decref(json);
     return result;
 }
 
-/* The folder last changed when its last segment began, which places the log on the wall clock. */
-static void recover_meta(const char *folder, const struct stat *status, struct store_meta *meta)
+/* Takes times and counts from the log. False if there is no log. */
+static bool recover_meta(const char *folder, const struct stat *status, struct store_meta *meta)
 {
-    *meta = (struct store_meta){
-        .name = "(recovered)", .interval_ns = CLOCK_MS, .keep = true, .recovered = true};
-    uint64_t last_start_ns = 0;
     struct store_segments segments;
+    uint64_t last_start_ns = 0;
+
+    meta->start_ns = meta->end_ns = meta->samples = meta->lost = 0;
     store_segments_load(folder, &segments, NULL);
     vec_each (segment, &segments) {
         if (!segment->version)
@@ -103,9 +125,20 @@ static void recover_meta(const char *folder, const struct stat *status, struct s
         meta->samples += segment->samples;
         meta->lost += segment->lost;
     }
+    /* The folder last changed when its last segment began, which places the log on the calendar. */
+    if (!meta->start_wall_ns)
+        meta->start_wall_ns =
+            (uint64_t)status->st_mtim.tv_sec * CLOCK_SECOND - (last_start_ns - meta->start_ns);
+    if (meta->interval_ns < CLOCK_MS / 10 || meta->interval_ns > CLOCK_SECOND)
+        meta->interval_ns = CLOCK_MS;
+    if (!*meta->name)
+        snprintf(meta->name, sizeof meta->name, "(recovered)");
+    meta->keep = meta->trimmed = meta->recovered = true;
+    meta->unfinished = false;
+    vec_free(&meta->losses);
+    bool has_log = segments.count;
     vec_free(&segments);
-    meta->start_wall_ns =
-        (uint64_t)status->st_mtim.tv_sec * CLOCK_SECOND - (last_start_ns - meta->start_ns);
+    return has_log;
 }
 
 static void extend_to_log(const char *folder, struct store_meta *meta)
@@ -122,15 +155,6 @@ static void extend_to_log(const char *folder, struct store_meta *meta)
         meta->end_ns = meta->start_ns;
 }
 
-static bool has_segments(const char *folder)
-{
-    struct store_segments segments;
-    store_segments_list(folder, &segments);
-    bool any = segments.count;
-    vec_free(&segments);
-    return any;
-}
-
 static int load(const char *folder, struct store_meta *meta)
 {
     struct stat status;
@@ -139,16 +163,16 @@ static int load(const char *folder, struct store_meta *meta)
     if (!S_ISDIR(status.st_mode))
         return -ENOENT;
     /* Asked first: a recording that is not live then has its final meta. */
-    bool live = store_writer_exists(folder);
-    int result = read_meta(folder, meta);
-    if (result == -EBADMSG && !live && !has_segments(folder))
-        return -ENOENT; /* someone else's folder */
+    bool live = store_writer_exists(folder), was_ours = false;
+    int result = read_meta(folder, meta, &was_ours);
     if (result == -EBADMSG)
-        recover_meta(folder, &status, meta);
-    else if (result)
+        result = recover_meta(folder, &status, meta) || was_ours ? 0 : -ENOENT;
+    if (result) {
+        store_meta_free(meta);
         return result;
+    }
     extend_to_log(folder, meta);
-    meta->live = live;
+    meta->live = live || (meta->unfinished && store_writer_exists(folder));
     return 0;
 }
 
@@ -164,7 +188,7 @@ int store_recording_load(const char *data, const char *id, struct store_meta *me
 {
     *meta = (struct store_meta){0};
     char *folder = store_recording_folder_new(data, id);
-    int result = is_id(id) ? load(folder, meta) : -ENOENT;
+    int result = store_is_id(id) ? load(folder, meta) : -ENOENT;
     if (result)
         refuse(error, result, "read", folder);
     else
@@ -201,7 +225,7 @@ static int remove_folder(const char *folder)
 int store_recording_delete(const char *data, const char *id, struct error *error)
 {
     char *folder = store_recording_folder_new(data, id);
-    int result = !is_id(id)                    ? -ENOENT
+    int result = !store_is_id(id)              ? -ENOENT
                  : store_writer_exists(folder) ? -EBUSY
                                                : remove_folder(folder);
     if (result == -EBUSY)
@@ -209,5 +233,41 @@ int store_recording_delete(const char *data, const char *id, struct error *error
     else if (result)
         refuse(error, result, "delete", folder);
     free(folder);
+    return result;
+}
+
+/* Some file systems cannot sync a folder, and a binary may never have been kept. */
+static int sync_file(const char *folder, const char *name)
+{
+    char *path = memory_printf("%s/%s", folder, name);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int result = (fd < 0 || fsync(fd)) && errno != EINVAL && errno != ENOENT ? -errno : 0;
+    if (fd >= 0)
+        close(fd);
+    free(path);
+    return result;
+}
+
+int store_recording_sync(const char *data, const char *id, struct error *error)
+{
+    static const char *const names[] = {META_NAME, ".", "..", "../.."};
+    char *folder = store_recording_folder_new(data, id), *kept = store_binaries_folder_new(data);
+    struct store_segments segments;
+    struct intern binaries = {0};
+
+    int result = store_segments_load(folder, &segments, &binaries);
+    vec_each (segment, &segments)
+        result = result ?: sync_file(folder, store_segment_name(segment->number).text);
+    vec_each (binary, &binaries.texts)
+        result = result ?: sync_file(kept, *binary);
+    result = result ?: sync_file(kept, ".");
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        result = result ?: sync_file(folder, names[i]);
+    if (result)
+        refuse(error, result, "sync", folder);
+    vec_free(&segments);
+    intern_free(&binaries);
+    free(folder);
+    free(kept);
     return result;
 }

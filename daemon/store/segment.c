@@ -8,18 +8,23 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "daemon/store/blocks.h"
 #include "daemon/store/format.h"
-#include "daemon/store/frames.h"
 #include "daemon/store/summary.h"
 
 #define NAME_FORMAT "%08u.log"
 
+struct store_segment_name store_segment_name(uint32_t number)
+{
+    struct store_segment_name name;
+    snprintf(name.text, sizeof name.text, NAME_FORMAT, number);
+    return name;
+}
+
 uint32_t store_segment_number(const char *name)
 {
-    char expected[32];
     uint32_t number = (uint32_t)strtoul(name, NULL, 10);
-    snprintf(expected, sizeof expected, NAME_FORMAT, number);
-    return strcmp(name, expected) == 0 ? number : 0;
+    return strcmp(name, store_segment_name(number).text) == 0 ? number : 0;
 }
 
 int store_segment_open(const char *folder, uint32_t number, int flags)
@@ -29,6 +34,15 @@ int store_segment_open(const char *folder, uint32_t number, int flags)
     int result = fd < 0 ? -errno : fd;
     free(path);
     return result;
+}
+
+bool store_segment_is_in_place(const char *folder, uint32_t number, int fd)
+{
+    char *path = memory_printf("%s/" NAME_FORMAT, folder, number);
+    struct stat named, opened;
+    bool same = !stat(path, &named) && !fstat(fd, &opened) && named.st_ino == opened.st_ino;
+    free(path);
+    return same;
 }
 
 int store_segment_delete(const char *folder, uint32_t number)
@@ -74,19 +88,19 @@ static void find_binaries(struct bytes_reader *entries, struct intern *binaries)
     }
 }
 
-/* Without a trailer, the segment ends with its last good frame. */
+/* Without a trailer, the segment ends with its last good block. */
 static void scan(int fd, struct store_segment *segment, struct intern *binaries)
 {
-    struct store_frames frames;
-    store_frames_open(&frames, fd, segment->bytes);
-    while (store_frames_next(&frames))
+    struct store_blocks blocks;
+    store_blocks_open(&blocks, fd, segment->bytes);
+    while (store_blocks_next(&blocks))
         if (binaries)
-            find_binaries(&frames.entries, binaries);
-    frames.head.number = segment->number;
-    frames.head.bytes = segment->bytes;
-    frames.head.frame_bytes = frames.end;
-    *segment = frames.head;
-    store_frames_close(&frames);
+            find_binaries(&blocks.entries, binaries);
+    blocks.head.number = segment->number;
+    blocks.head.bytes = segment->bytes;
+    blocks.head.block_bytes = blocks.end;
+    *segment = blocks.head;
+    store_blocks_close(&blocks);
 }
 
 int store_segment_read(int fd, struct store_segment *segment, struct intern *binaries)
@@ -95,7 +109,8 @@ int store_segment_read(int fd, struct store_segment *segment, struct intern *bin
     if (fstat(fd, &status))
         return -errno;
     segment->bytes = (uint64_t)status.st_size;
-    if (!store_trailer_read(fd, segment, binaries))
+    segment->has_trailer = store_trailer_read(fd, segment, binaries);
+    if (!segment->has_trailer)
         scan(fd, segment, binaries);
     return 0;
 }

@@ -2,6 +2,7 @@
 #ifndef PROFD_STORE_SEGMENT_H
 #define PROFD_STORE_SEGMENT_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "daemon/base/intern.h"
@@ -15,8 +16,9 @@ struct store_segment {
     uint64_t from_ns, to_ns; /* the time that passed while it was written */
     uint64_t earliest_ns;    /* a long record may start before from_ns */
     uint64_t samples, lost;  /* the sums of its QUALITY records */
-    uint64_t frame_bytes;    /* committed: these never change */
+    uint64_t block_bytes;    /* committed: these never change */
     uint64_t bytes;          /* what it takes on the disk */
+    bool has_trailer;        /* or else it was cut short, or is being written */
 };
 
 struct store_segments {
@@ -41,11 +43,18 @@ int store_segment_load(const char *folder, uint32_t number, struct store_segment
 /* The same from a descriptor, for a segment whose number is filled in. */
 int store_segment_read(int fd, struct store_segment *segment, struct intern *binaries);
 
+struct store_segment_name {
+    char text[16];
+};
+struct store_segment_name store_segment_name(uint32_t number);
 /* 0 if it is not a segment's name. */
 uint32_t store_segment_number(const char *file_name);
 
 /* A descriptor, or a negative errno. The flags are those of open. */
 int store_segment_open(const char *folder, uint32_t number, int flags);
+
+/* Whether the descriptor is still the file of that name. */
+bool store_segment_is_in_place(const char *folder, uint32_t number, int fd);
 
 /* Leave the last segment of a live recording alone: its writer is still appending to it. */
 int store_segment_delete(const char *folder, uint32_t number);

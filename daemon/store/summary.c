@@ -1,4 +1,4 @@
-/* A segment's figures, in its frames and in its trailer. */
+/* A segment's figures, in its blocks and in its trailer. */
 #include "daemon/store/summary.h"
 
 #include <unistd.h>
@@ -83,7 +83,7 @@ bool store_trailer_read(int fd, struct store_segment *segment, struct intern *bi
     if (whole) {
         struct bytes_reader in = {.at = fields, .end = fields + closing.size};
         store_summary_read(&in, segment);
-        segment->frame_bytes = segment->bytes - size;
+        segment->block_bytes = segment->bytes - size;
         for (uint64_t left = bytes_read_varint(&in); binaries && left && !in.failed; left--)
             store_binary_read(&in, binaries);
     }

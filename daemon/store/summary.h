@@ -1,4 +1,4 @@
-/* A segment's figures, which open each of its frames, and end its file with the binaries named. */
+/* A segment's figures, which open each of its blocks, and end its file with the binaries named. */
 #ifndef PROFD_STORE_SUMMARY_H
 #define PROFD_STORE_SUMMARY_H
 

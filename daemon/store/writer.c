@@ -1,4 +1,4 @@
-/* Appends to one recording's log: decides when frames are sealed and segments are cut. */
+/* Appends to one recording's log: decides when blocks are sealed and segments are cut. */
 #include "daemon/store/writer.h"
 
 #include "daemon/base/clock.h"
@@ -6,14 +6,14 @@
 #include "daemon/store/holds.h"
 
 enum {
-    FRAME_BYTES = 256 << 10,
+    BLOCK_BYTES = 256 << 10,
     SEGMENT_BYTES = 4 << 20,
     DICTIONARY_BYTES = 16 << 20,
     HOLD_COPIES = 2,
 };
 #define SEGMENT_NS (30 * CLOCK_SECOND)
 
-/* What is lost if the disk refuses a frame, with the losses that the frame itself reports. */
+/* What is lost if the disk refuses a block, with the losses that the block itself reports. */
 struct loss {
     uint64_t samples, records;
 };
@@ -27,15 +27,17 @@ struct store_writer {
     size_t held_bytes;     /* of the dictionary: what a new segment would need again */
 
     bool has_news, has_time;
-    bool has_written;    /* a frame, ever */
+    bool has_written;    /* a block, ever */
     uint64_t now_ns;     /* the last time known */
-    uint64_t written_ns; /* where the last frame on the disk ends */
+    uint64_t written_ns; /* where the last block on the disk ends */
     uint64_t began_ns;   /* the last time known when the segment began */
     uint64_t segment_ns, segment_bytes;
 
+    uint64_t open_samples, open_lost;       /* the sums of the open block's QUALITY records */
+    uint64_t written_samples, written_lost; /* and of all that reached the disk */
     struct loss open, dropped;
-    uint64_t dropped_ns; /* where the last dropped frame ends */
-    int refusal;         /* why the last frame was dropped; 0 once one is written */
+    uint64_t dropped_ns; /* where the last dropped block ends */
+    int refusal;         /* why the last block was dropped; 0 once one is written */
 };
 
 void store_writer_limit_segments(struct store_writer *writer, uint64_t ns, uint64_t bytes)
@@ -102,14 +104,14 @@ static void list_binaries(struct store_writer *writer)
 {
     const struct store_dictionary *dictionary = &writer->encoder.dictionary;
     for (; writer->listed_origins < dictionary->origins.count; writer->listed_origins++) {
-        const char *id = dictionary->origins.items[writer->listed_origins]->id;
-        if (*id)
-            intern_add(&writer->appender.binaries, id);
+        const struct store_origin *origin = dictionary->origins.items[writer->listed_origins];
+        if (origin->kind == STORE_FRAME_NATIVE && *origin->id)
+            intern_add(&writer->appender.binaries, origin->id);
     }
 }
 
-/* A dropped frame takes definitions with it, so the next one starts a segment. */
-static int write_frame(struct store_writer *writer)
+/* A dropped block takes definitions with it, so the next one starts a segment. */
+static int write_block(struct store_writer *writer)
 {
     store_holds_end_frame(&writer->holds, &writer->encoder);
     list_binaries(writer);
@@ -123,11 +125,14 @@ static int write_frame(struct store_writer *writer)
         start_segment(writer);
     } else {
         writer->dropped = (struct loss){0};
+        writer->written_samples += writer->open_samples;
+        writer->written_lost += writer->open_lost;
         writer->written_ns = writer->now_ns;
         writer->has_written = true;
         store_encoder_next_frame(&writer->encoder);
     }
     writer->open = (struct loss){0};
+    writer->open_samples = writer->open_lost = 0;
     return writer->refusal;
 }
 
@@ -138,6 +143,8 @@ static void encode(struct store_writer *writer, const struct store_record *recor
     if (record->type == STORE_QUALITY) {
         writer->appender.segment.samples += record->values[STORE_QUALITY_SAMPLES];
         writer->appender.segment.lost += record->values[STORE_QUALITY_SAMPLES_LOST];
+        writer->open_samples += record->values[STORE_QUALITY_SAMPLES];
+        writer->open_lost += record->values[STORE_QUALITY_SAMPLES_LOST];
     }
 }
 
@@ -157,14 +164,14 @@ static void encode_gap(struct store_writer *writer)
     free(text);
 }
 
-/* Very many of them fill frames of their own. */
+/* Very many of them fill blocks of their own. */
 static int encode_holds(struct store_writer *writer)
 {
     vec_each (each, &writer->holds.held) {
         struct store_hold *hold = *each;
         if (hold->copies == HOLD_COPIES)
             continue;
-        if (writer->encoder.entries.count >= (size_t)2 * FRAME_BYTES && write_frame(writer))
+        if (writer->encoder.entries.count >= (size_t)2 * BLOCK_BYTES && write_block(writer))
             return writer->refusal;
         if (!hold->start_in_log)
             cover(writer, hold->record.time_ns, hold->record.time_ns);
@@ -197,11 +204,21 @@ int store_seal(struct store_writer *writer)
         return 0;
     if (writer->refusal)
         encode_gap(writer);
-    if (encode_holds(writer) || write_frame(writer))
+    if (encode_holds(writer) || write_block(writer))
         return writer->refusal;
     if (segment_is_full(writer))
         start_segment(writer);
     return 0;
+}
+
+struct store_written store_writer_written(const struct store_writer *writer)
+{
+    return (struct store_written){.samples = writer->written_samples,
+                                  .lost = writer->written_lost,
+                                  .until_ns = writer->written_ns,
+                                  .refusal = writer->refusal,
+                                  .refused_samples = writer->dropped.samples,
+                                  .refused_until_ns = writer->dropped_ns};
 }
 
 static void weigh(struct loss *loss, const struct store_record *record)
@@ -217,13 +234,13 @@ static void weigh(struct loss *loss, const struct store_record *record)
     }
 }
 
-/* Sealing after a record, never before, keeps a release and its final record in one frame. */
+/* Sealing after a record, never before, keeps a release and its final record in one block. */
 void store_append(struct store_writer *writer, const struct store_record *record)
 {
     encode(writer, record);
     weigh(&writer->open, record);
     writer->has_news = true;
-    if (writer->encoder.entries.count >= FRAME_BYTES || segment_is_old(writer))
+    if (writer->encoder.entries.count >= BLOCK_BYTES || segment_is_old(writer))
         store_seal(writer);
 }
 

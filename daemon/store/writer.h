@@ -29,7 +29,7 @@ void store_append(struct store_writer *writer, const struct store_record *record
 /*
  * Holds a deep copy of something that has begun and not ended: a thread, a sleep, a zone. Readers
  * get it as an open record until it is released; the caller then appends the final one. It is
- * written only if still held when a frame is sealed, and again in each new segment. *hold is NULL
+ * written only if still held when a block is sealed, and again in each new segment. *hold is NULL
  * at first; passing it again replaces the record.
  */
 struct store_hold;
@@ -41,7 +41,17 @@ void store_release(struct store_writer *writer, struct store_hold **hold);
 /* Time has reached this point, so open records last at least until then. */
 void store_advance(struct store_writer *writer, uint64_t time_ns);
 
-/* Writes the open frame, if it holds news. Returns 0, or why the disk refuses. */
+/* Writes the open block, if it holds news. Returns 0, or why the disk refuses. */
 int store_seal(struct store_writer *writer);
+
+/* How far this writer has got on the disk. */
+struct store_written {
+    uint64_t samples, lost; /* the sums of the QUALITY records there */
+    uint64_t until_ns;
+    /* While the disk refuses: why, and what the log does not tell of yet. */
+    int refusal;
+    uint64_t refused_samples, refused_until_ns;
+};
+struct store_written store_writer_written(const struct store_writer *writer);
 
 #endif

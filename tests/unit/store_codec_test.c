@@ -78,7 +78,7 @@ static void write_random(struct fixture *f, unsigned short seed, size_t per_fram
             store_append(f->writer, make_record(&maker));
         assert_int_equal(store_seal(f->writer), 0);
         if (ends)
-            ends[frame] = segment_at(f, 1).frame_bytes;
+            ends[frame] = segment_at(f, 1).block_bytes;
     }
     for (size_t i = 0; i < ORIGINS; i++)
         store_origin_release(maker.origins[i]);

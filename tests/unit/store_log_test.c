@@ -79,7 +79,7 @@ static void damage_neither_loses_a_held_record_nor_stretches_it(void **state)
     struct store_hold *hold = NULL;
     store_hold(f->writer, &hold, &zone);
     append_seconds(f, 0, 5);
-    uint64_t release_offset = segment_at(f, 1).frame_bytes;
+    uint64_t release_offset = segment_at(f, 1).block_bytes;
     flip_byte(f, 1, 0);
     replay(f, STORE_SPAN_ALL);
     assert_zone(f, true, 5);

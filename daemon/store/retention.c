@@ -5,20 +5,21 @@
  * binary is charged to the first segment that needs it. The walk may be long, so it holds the data
  * lock only while it deletes, and looks again then at what may have changed.
  */
-#include "daemon/serve/retention.h"
+#include "daemon/store/retention.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "daemon/base/clock.h"
-#include "daemon/serve/ledger.h"
-#include "daemon/store/writer.h"
+#include "daemon/store/losses.h"
+#include "daemon/store/update.h"
 
 enum {
     RECORDING_OVERHEAD = 8192, /* its folder and meta.json */
-    UNSEALED_SECONDS = 5,      /* so long may a binary be on the shelf before a segment names it */
+    UNSEALED_SECONDS = 5,      /* so long may a binary be in the cache before a segment names it */
     /* Shares of the cap, in percent. */
     SHARE_ALL = 90,       /* the rest is room to grow until the next run */
     SHARE_TRIGGERED = 80, /* at most, for what triggers pin */
@@ -52,13 +53,14 @@ struct piece {
 
 struct survey {
     const struct retention *retention;
-    char *shelf_folder;
+    char *cache_folder;
     VEC(struct piece) pieces;
     struct intern binaries; /* that the pieces which stay need */
     struct intern settled;  /* the recordings that had ended */
     uint64_t spent[RANK_COUNT];
     bool full[RANK_COUNT];
-    bool unreadable; /* some recording's needs are unknown */
+    bool unreadable;          /* some recording's needs are unknown */
+    uint64_t damaged_wall_ns; /* the latest end of a log that may not name all its binaries */
     unsigned live;
     struct retention_result result;
 };
@@ -121,6 +123,11 @@ static void add_holding(struct survey *survey, struct holding *holding,
         survey->unreadable |= segment->version > STORE_VERSION;
         add_piece(survey, holding, segment, segment == vec_last(&segments));
     }
+    struct store_losses losses;
+    store_losses_among(&segments, meta, &losses);
+    if (losses.count > meta->losses.count + (meta->unfinished && !meta->live))
+        survey->damaged_wall_ns = MAX(survey->damaged_wall_ns, wall_time(meta, meta->end_ns));
+    vec_free(&losses);
     vec_free(&segments);
 }
 
@@ -136,7 +143,7 @@ static int by_worth(const void *one, const void *other)
 
 static bool stat_binary(const struct survey *survey, const char *id, struct stat *status)
 {
-    char *path = memory_printf("%s/%s", survey->shelf_folder, id);
+    char *path = memory_printf("%s/%s", survey->cache_folder, id);
     bool found = stat(path, status) == 0;
     free(path);
     return found;
@@ -183,37 +190,40 @@ static void keep_piece(struct survey *survey, const struct piece *piece, uint64_
         result->expiry_wall_ns = expiry_ns;
 }
 
-/* It may have been pinned or reopened since the survey. */
-static bool is_still_as_ranked(const struct survey *survey, const struct piece *piece)
+/* So that the hole does not pass for damage. A full disk may take this only after the deletion. */
+static void delete_segment(const char *data, struct store_meta *meta, const struct piece *piece)
 {
-    struct store_meta meta;
     struct error error;
+    bool marked = meta->trimmed;
 
-    if (store_recording_load(survey->retention->data, piece->holding->meta->id, &meta, &error) < 0)
-        return false;
-    bool same = rank_of(&meta, &piece->segment, piece->is_last) >= piece->rank;
-    store_meta_free(&meta);
-    return same;
+    meta->trimmed = true;
+    marked = marked || store_recording_save(data, meta, &error) == 0;
+    store_segment_delete(piece->holding->folder, piece->segment.number);
+    if (!marked)
+        store_recording_save(data, meta, &error);
 }
 
 static void delete_piece(struct survey *survey, const struct piece *piece, uint64_t bytes)
 {
     struct holding *holding = piece->holding;
     const char *data = survey->retention->data;
+    struct store_meta meta;
     struct error error;
-    int lock = ledger_lock(data);
+    int lock = store_lock(data);
 
-    if (is_still_as_ranked(survey, piece)) {
+    /* It may have been pinned or reopened since the survey. */
+    if (store_recording_load(data, holding->meta->id, &meta, &error) == 0 &&
+        rank_of(&meta, &piece->segment, piece->is_last) >= piece->rank) {
         survey->result.unpinned += piece->rank == RANK_TRIGGERED;
         if (piece->segment.number)
-            store_segment_delete(holding->folder, piece->segment.number);
-        if (--holding->pieces_left == 0 &&
-            store_recording_delete(data, holding->meta->id, &error) == 0)
+            delete_segment(data, &meta, piece);
+        if (--holding->pieces_left == 0 && store_recording_delete(data, meta.id, &error) == 0)
             survey->result.crowded_out += holding->crowded;
     } else {
         keep_piece(survey, piece, bytes);
     }
-    ledger_unlock(lock);
+    store_meta_free(&meta);
+    store_unlock(lock);
 }
 
 static void judge(struct survey *survey, const struct piece *piece)
@@ -243,9 +253,10 @@ static bool is_in_use(const char *id, void *context)
 
     if (intern_has(&survey->binaries, id))
         return true;
-    /* A name with no binary yet is a copy under way. */
-    return survey->live &&
-           (!stat_binary(survey, id, &status) || status.st_ctime + UNSEALED_SECONDS > now);
+    if (!stat_binary(survey, id, &status))
+        return survey->live; /* a copy under way */
+    return (survey->live && status.st_ctime + UNSEALED_SECONDS > now) ||
+           status.st_ctime - UNSEALED_SECONDS < (time_t)(survey->damaged_wall_ns / CLOCK_SECOND);
 }
 
 /* Adds what is needed by the recordings that were live during the survey, or began after it. */
@@ -274,14 +285,14 @@ static void add_unsettled(struct survey *survey)
 static void sweep_binaries(struct survey *survey)
 {
     const struct retention *retention = survey->retention;
-    int lock = ledger_lock(retention->data);
+    int lock = store_lock(retention->data);
 
     add_unsettled(survey);
-    /* Only its own shelf knows which binaries another process has open. */
+    /* Only its own cache knows which binaries another process has open. */
     bool others_write = survey->live > (retention->open_writers ? *retention->open_writers : 0);
     if (!others_write && !survey->unreadable)
-        shelf_sweep(retention->shelf, is_in_use, survey);
-    ledger_unlock(lock);
+        binary_cache_sweep(retention->cache, is_in_use, survey);
+    store_unlock(lock);
 }
 
 static void apply(struct survey *survey, const struct store_catalog *catalog)
@@ -304,7 +315,7 @@ static void apply(struct survey *survey, const struct store_catalog *catalog)
 struct retention_result retention_run(const struct retention *retention)
 {
     struct survey survey = {.retention = retention,
-                            .shelf_folder = store_shelf_folder_new(retention->data)};
+                            .cache_folder = store_binaries_folder_new(retention->data)};
     struct store_catalog catalog = {0};
     struct error error;
 
@@ -314,7 +325,7 @@ struct retention_result retention_run(const struct retention *retention)
     vec_free(&survey.pieces);
     intern_free(&survey.binaries);
     intern_free(&survey.settled);
-    free(survey.shelf_folder);
+    free(survey.cache_folder);
     survey.result.kept_bytes = survey.spent[RANK_KEPT];
     return survey.result;
 }

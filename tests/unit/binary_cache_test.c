@@ -1,4 +1,4 @@
-/* The shelf, and the binaries on it, as their files change or rot. */
+/* The cache, and the binaries on it, as their files change or rot. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -9,12 +9,12 @@
 #include <elf.h>
 #include <sys/stat.h>
 
-#include "daemon/binary/frames.h"
+#include "daemon/binary/fde_index.h"
 #include "tests/unit/exercise.h"
 
 struct bench {
     char folder[32];
-    struct shelf *shelf;
+    struct binary_cache *cache;
     struct bytes program;
 };
 
@@ -27,18 +27,18 @@ static bool used_if_context(const char *id, void *context)
 static int set_up(void **state)
 {
     struct bench *bench = *state = memory_new(sizeof *bench);
-    *bench = (struct bench){.folder = "/tmp/profd-shelf-XXXXXX",
+    *bench = (struct bench){.folder = "/tmp/profd-cache-XXXXXX",
                             .program = specimen_read("frames_plain")};
-    bench->shelf = shelf_new(mkdtemp(bench->folder));
+    bench->cache = binary_cache_new(mkdtemp(bench->folder));
     return 0;
 }
 
 static int tear_down(void **state)
 {
     struct bench *bench = *state;
-    shelf_sweep(bench->shelf, used_if_context, NULL);
+    binary_cache_sweep(bench->cache, used_if_context, NULL);
     int status = rmdir(bench->folder);
-    shelf_free(bench->shelf);
+    binary_cache_free(bench->cache);
     vec_free(&bench->program);
     free(bench);
     return status;
@@ -46,13 +46,14 @@ static int tear_down(void **state)
 
 static void restart(struct bench *bench)
 {
-    shelf_free(bench->shelf);
-    bench->shelf = shelf_new(bench->folder);
+    binary_cache_free(bench->cache);
+    bench->cache = binary_cache_new(bench->folder);
 }
 
 static struct binary *adopt_program(struct bench *bench)
 {
-    return shelf_adopt(bench->shelf, specimen_file(bench->program.items, bench->program.count));
+    return binary_cache_adopt(bench->cache,
+                              specimen_file(bench->program.items, bench->program.count));
 }
 
 /* As a client sends a library that is no longer on disk. */
@@ -63,17 +64,17 @@ static struct binary *adopt_without_sections(struct bench *bench, struct bytes f
     header.e_shoff = header.e_shnum = 0;
     int fd = specimen_file(file.items, file.count);
     assert_int_equal(pwrite(fd, &header, sizeof header, 0), sizeof header);
-    return shelf_adopt(bench->shelf, fd);
+    return binary_cache_adopt(bench->cache, fd);
 }
 
 /* Takes the reference. */
 static void keep(struct bench *bench, struct binary *binary, char id[BINARY_ID_SIZE])
 {
     snprintf(id, BINARY_ID_SIZE, "%s", binary_id(binary));
-    shelf_want(bench->shelf, binary);
+    binary_cache_want(bench->cache, binary);
     binary_release(binary);
-    assert_int_equal(shelf_keep_wanted(bench->shelf), 0);
-    assert_false(shelf_has_wanted(bench->shelf));
+    assert_int_equal(binary_cache_keep_wanted(bench->cache), 0);
+    assert_false(binary_cache_has_wanted(bench->cache));
 }
 
 /* Takes the reference. */
@@ -91,11 +92,11 @@ static void kept_binary_is_private_and_outlives_its_file(void **state)
     char id[BINARY_ID_SIZE], path[128];
     struct stat status;
 
-    keep(bench, shelf_adopt(bench->shelf, dup(fd)), id);
+    keep(bench, binary_cache_adopt(bench->cache, dup(fd)), id);
     assert_int_equal(ftruncate(fd, 0) | close(fd), 0);
-    assert_names_entry(shelf_find(bench->shelf, id));
+    assert_names_entry(binary_cache_find(bench->cache, id));
     restart(bench);
-    assert_names_entry(shelf_find(bench->shelf, id));
+    assert_names_entry(binary_cache_find(bench->cache, id));
     snprintf(path, sizeof path, "%s/%s", bench->folder, id);
     assert_int_equal(stat(path, &status), 0);
     assert_int_equal(status.st_mode & 0777, 0600);
@@ -105,16 +106,16 @@ static void file_truncated_before_it_is_kept_gives_nothing_until_a_good_one_come
 {
     struct bench *bench = *state;
     int fd = specimen_file(bench->program.items, bench->program.count);
-    struct binary *binary = shelf_adopt(bench->shelf, dup(fd));
+    struct binary *binary = binary_cache_adopt(bench->cache, dup(fd));
     char id[BINARY_ID_SIZE];
 
     assert_int_equal(ftruncate(fd, 5000) | close(fd), 0);
-    assert_null(binary_frames(binary));
+    assert_null(binary_fde_index(binary));
     assert_null(binary_symbol_at(binary, binary_entry(binary)));
     keep(bench, binary, id);
     assert_names_entry(adopt_program(bench));
-    assert_true(shelf_has_wanted(bench->shelf));
-    assert_int_equal(shelf_keep_wanted(bench->shelf), 0);
+    assert_true(binary_cache_has_wanted(bench->cache));
+    assert_int_equal(binary_cache_keep_wanted(bench->cache), 0);
 }
 
 static void complete_file_replaces_an_image_from_memory_and_not_the_reverse(void **state)
@@ -135,14 +136,14 @@ static void library_without_sections_has_its_exports_and_unwind_table(void **sta
     struct bench *bench = *state;
     void *library = dlopen("libz.so.1", RTLD_NOW);
     Dl_info info;
-    struct frames_entry entry;
+    struct fde entry;
 
     assert_true(dladdr(dlsym(library, "inflate"), &info));
     struct bytes file = specimen_read_path(info.dli_fname);
     struct binary *binary = adopt_without_sections(bench, file);
     uint64_t address = (uintptr_t)info.dli_saddr - (uintptr_t)info.dli_fbase;
     assert_string_equal(binary_symbol_at(binary, address + 9) ?: "", "inflate");
-    assert_true(frames_find(binary_frames(binary), address + 9, &entry));
+    assert_true(fde_index_find(binary_fde_index(binary), address + 9, &entry));
     assert_int_equal(entry.start, address);
     binary_release(binary);
     vec_free(&file);
@@ -171,12 +172,13 @@ static void sweep_spares_what_is_open_or_in_use(void **state)
     char id[BINARY_ID_SIZE];
 
     keep(bench, adopt_program(bench), id);
-    assert_int_equal(shelf_sweep(bench->shelf, used_if_context, bench), bench->program.count);
-    struct binary *binary = shelf_find(bench->shelf, id);
-    assert_int_equal(shelf_sweep(bench->shelf, used_if_context, NULL), bench->program.count);
+    assert_int_equal(binary_cache_sweep(bench->cache, used_if_context, bench),
+                     bench->program.count);
+    struct binary *binary = binary_cache_find(bench->cache, id);
+    assert_int_equal(binary_cache_sweep(bench->cache, used_if_context, NULL), bench->program.count);
     binary_release(binary);
-    assert_int_equal(shelf_sweep(bench->shelf, used_if_context, NULL), 0);
-    assert_null(shelf_find(bench->shelf, id));
+    assert_int_equal(binary_cache_sweep(bench->cache, used_if_context, NULL), 0);
+    assert_null(binary_cache_find(bench->cache, id));
 }
 
 static void what_is_no_elf_file_or_no_id_is_refused(void **state)
@@ -185,10 +187,10 @@ static void what_is_no_elf_file_or_no_id_is_refused(void **state)
     int ends[2];
 
     assert_int_equal(pipe(ends) | close(ends[1]), 0);
-    assert_null(shelf_adopt(bench->shelf, ends[0]));
+    assert_null(binary_cache_adopt(bench->cache, ends[0]));
     assert_int_equal(close(ends[0]), -1);
-    assert_null(shelf_adopt(bench->shelf, specimen_file("#!/bin/sh\n", 10)));
-    assert_null(shelf_find(bench->shelf, "../../bin/sh"));
+    assert_null(binary_cache_adopt(bench->cache, specimen_file("#!/bin/sh\n", 10)));
+    assert_null(binary_cache_find(bench->cache, "../../bin/sh"));
 }
 
 static void damaged_files_are_survived(void **state)

@@ -1,5 +1,5 @@
 /* What the commands that start a daemon, or read its folder, have in common. */
-#include "daemon/cli/daemon.h"
+#include "daemon/cli/places.h"
 
 #include <errno.h>
 #include <string.h>

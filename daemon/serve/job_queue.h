@@ -1,6 +1,6 @@
 /* A queue of jobs that takes no more than a set number of the pool's threads. */
-#ifndef PROFD_SERVE_LANE_H
-#define PROFD_SERVE_LANE_H
+#ifndef PROFD_SERVE_JOB_QUEUE_H
+#define PROFD_SERVE_JOB_QUEUE_H
 
 #include <uv.h>
 
@@ -10,17 +10,17 @@ struct job {
     void *context;
 
     uv_work_t request;
-    struct lane *lane;
+    struct job_queue *queue;
     struct job *next;
 };
 
-struct lane {
+struct job_queue {
     uv_loop_t *loop;
     unsigned width, running;
     struct job *first, *last;
 };
 
 /* Jobs start in order. */
-void lane_submit(struct lane *lane, struct job *job);
+void job_queue_submit(struct job_queue *queue, struct job *job);
 
 #endif

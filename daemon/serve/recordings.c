@@ -1,14 +1,12 @@
 /* The live recordings: when each one's job runs, and when it ends. */
-#include "daemon/serve/recording.h"
+#include "daemon/serve/recordings.h"
 
 #include <strings.h>
 #include <sys/socket.h>
 
 #include "daemon/base/clock.h"
 #include "daemon/base/json.h"
-#include "daemon/serve/control.h"
-#include "daemon/serve/gate.h"
-#include "daemon/serve/upkeep.h"
+#include "daemon/serve/maintenance.h"
 
 enum {
     ENDED_REMEMBERED = 64,
@@ -23,31 +21,33 @@ enum {
 
 struct recording {
     struct recordings *all;
-    struct pump pump;        /* the job's own while `busy` */
-    struct pump_tally tally; /* a copy, for the loop's thread */
-    struct pump_peers arrivals;
+    struct recorder recorder;    /* the job's own while `busy` */
+    struct recorder_state state; /* a copy, for the loop's thread */
+    struct recorder_peers arrivals;
     bool busy, hurried, keep;
     uint64_t started_ms, previous_ms; /* of the last two jobs */
     uint64_t joined_ms;               /* when a peer last came */
     uint64_t job_round, settled_round;
-    uv_work_t job;
+    struct job job;
     uv_timer_t timer;
 };
 
 struct recordings {
     struct server *server;
+    struct recordings_hooks hooks;
     VEC(struct recording *) live;
-    struct pump_tally ended[ENDED_REMEMBERED];
+    struct recorder_state ended[ENDED_REMEMBERED];
     size_t ended_count;
     uint64_t round; /* of recordings_settle */
 };
 
 static void run_job(struct recording *recording, bool last);
 
-struct recordings *recordings_new(struct server *server)
+struct recordings *recordings_new(struct server *server, struct recordings_hooks hooks)
 {
     struct recordings *recordings = memory_new(sizeof *recordings);
     recordings->server = server;
+    recordings->hooks = hooks;
     return recordings;
 }
 
@@ -60,16 +60,16 @@ void recordings_free(struct recordings *recordings)
 static struct recording *find(const struct recordings *recordings, const char *id)
 {
     vec_each (recording, &recordings->live)
-        if (strcmp((*recording)->tally.id, id) == 0)
+        if (strcmp((*recording)->state.id, id) == 0)
             return *recording;
     return NULL;
 }
 
-const struct pump_tally *recordings_tally(const struct recordings *recordings, const char *id)
+const struct recorder_state *recordings_state(const struct recordings *recordings, const char *id)
 {
     const struct recording *live = find(recordings, id);
     if (live)
-        return &live->tally;
+        return &live->state;
     for (size_t age = 1; age <= ENDED_REMEMBERED && age <= recordings->ended_count; age++) {
         size_t slot = (recordings->ended_count - age) % ENDED_REMEMBERED;
         if (strcmp(recordings->ended[slot].id, id) == 0)
@@ -103,8 +103,8 @@ static void on_peer(struct peer *peer)
  */
 static uint64_t rest_ms(const struct recording *recording)
 {
-    uint64_t most = recording->pump.most_bytes;
-    if (!most || most >= 2ull * BATCH_BYTES || recording->pump.behind)
+    uint64_t most = recording->recorder.most_bytes;
+    if (!most || most >= 2ull * BATCH_BYTES || recording->recorder.behind)
         return 0;
     uint64_t rest = (recording->started_ms - recording->previous_ms) * BATCH_BYTES / most;
     bool young = recording->started_ms < recording->joined_ms + YOUNG_MS;
@@ -115,11 +115,11 @@ static uint64_t rest_ms(const struct recording *recording)
 static void wait_for_work(struct recording *recording)
 {
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), rest = rest_ms(recording);
-    uint64_t due_ns = pump_due_ns(&recording->pump);
+    uint64_t due_ns = recorder_due_ns(&recording->recorder);
 
     if (rest && now_ns + rest * CLOCK_MS < due_ns)
         due_ns = now_ns + rest * CLOCK_MS;
-    vec_each (peer, &recording->pump.peers)
+    vec_each (peer, &recording->recorder.peers)
         peer_watch(*peer, rest ? UV_DISCONNECT : UV_READABLE);
     if (due_ns == UINT64_MAX)
         return;
@@ -127,7 +127,7 @@ static void wait_for_work(struct recording *recording)
     uv_timer_start(&recording->timer, on_timer, delay_ms, 0);
 }
 
-static void close_ended_peers(struct pump_peers *peers)
+static void close_ended_peers(struct recorder_peers *peers)
 {
     size_t left = 0;
     vec_each (peer, peers)
@@ -146,41 +146,40 @@ static void retire(struct recording *recording)
     for (size_t i = 0; i < all->live.count; i++)
         if (all->live.items[i] == recording)
             all->live.items[i] = all->live.items[--all->live.count];
-    all->ended[all->ended_count++ % ENDED_REMEMBERED] = recording->tally;
-    control_review(all->server->control);
-    upkeep_request_retention(all->server->upkeep);
+    all->ended[all->ended_count++ % ENDED_REMEMBERED] = recording->state;
+    all->hooks.on_progress(all->server);
+    maintenance_request_retention(all->server->maintenance);
     vec_each (peer, &recording->arrivals)
         if (!recordings_join(all, *peer))
             peer_close(*peer);
     vec_free(&recording->arrivals);
-    vec_free(&recording->pump.peers);
+    vec_free(&recording->recorder.peers);
     uv_close((uv_handle_t *)&recording->timer, server_free_handle_data);
 }
 
 static bool has_ended(const struct recording *recording)
 {
-    const struct pump *pump = &recording->pump;
-    bool lingers = !recording->hurried && clock_ns(CLOCK_MONOTONIC) < pump->linger_until_ns;
-    return !pump->samplers && !pump->behind && !lingers;
+    const struct recorder *recorder = &recording->recorder;
+    bool lingers = !recording->hurried && clock_ns(CLOCK_MONOTONIC) < recorder->linger_until_ns;
+    return !recorder->samplers && !recorder->behind && !lingers;
 }
 
-static void on_job_done(uv_work_t *job, int status)
+static void on_job_done(void *context)
 {
-    (void)status;
-    struct recording *recording = job->data;
+    struct recording *recording = context;
     struct server *server = recording->all->server;
 
-    recording->tally = recording->pump.tally;
-    close_ended_peers(&recording->pump.peers);
-    upkeep_note_work(server->upkeep, recording->pump.total_bytes);
-    if (!recording->tally.live) {
+    recording->state = recording->recorder.state;
+    close_ended_peers(&recording->recorder.peers);
+    maintenance_note_work(server->maintenance, recording->recorder.total_bytes);
+    if (!recording->state.live) {
         retire(recording);
         return;
     }
     bool ended = has_ended(recording);
-    /* The zones of a short-lived process may still be at the door. */
+    /* The zones of a short-lived process may not have been accepted yet. */
     if (ended)
-        gate_admit(server->gate);
+        recording->all->hooks.before_end(server);
     recording->busy = false;
     bool last = ended && !recording->arrivals.count;
     if (!last)
@@ -189,13 +188,13 @@ static void on_job_done(uv_work_t *job, int status)
         run_job(recording, last);
     else
         wait_for_work(recording);
-    control_review(server->control);
+    recording->all->hooks.on_progress(server);
 }
 
-static void on_job(uv_work_t *job)
+static void on_job(void *context)
 {
-    struct recording *recording = job->data;
-    pump_run(&recording->pump);
+    struct recording *recording = context;
+    recorder_run(&recording->recorder);
 }
 
 static void run_job(struct recording *recording, bool last)
@@ -203,31 +202,37 @@ static void run_job(struct recording *recording, bool last)
     struct server *server = recording->all->server;
 
     vec_each (peer, &recording->arrivals)
-        vec_push(&recording->pump.peers, *peer);
+        vec_push(&recording->recorder.peers, *peer);
     recording->arrivals.count = 0;
-    recording->pump.last = last;
-    recording->pump.flush = recording->job_round < recording->all->round;
+    recording->recorder.last = last;
+    recording->recorder.flush = recording->job_round < recording->all->round;
     recording->job_round = recording->all->round;
     recording->busy = true;
     recording->previous_ms = recording->started_ms;
     recording->started_ms = uv_now(&server->loop);
     uv_timer_stop(&recording->timer);
-    uv_queue_work(&server->loop, &recording->job, on_job, on_job_done);
+    /* What was made on purpose is whole, binaries included, by the time it is seen to have ended.
+     */
+    recording->recorder.keeps_binaries = last && recording->keep;
+    job_queue_submit(recording->recorder.keeps_binaries ? &server->maintenance_jobs
+                                                        : &server->ingest_jobs,
+                     &recording->job);
 }
 
 static struct recording *create(struct recordings *all, const char *id)
 {
     struct recording *recording = memory_new(sizeof *recording);
-    const struct pump_tally *before = recordings_tally(all, id);
+    const struct recorder_state *before = recordings_state(all, id);
 
     if (before)
-        recording->tally = *before;
-    memcpy(recording->tally.id, id, WIRE_ID_SIZE);
-    recording->tally.live = true;
-    recording->pump = (struct pump){.server = all->server, .tally = recording->tally};
+        recording->state = *before;
+    memcpy(recording->state.id, id, WIRE_ID_SIZE);
+    recording->state.live = true;
+    recording->recorder = (struct recorder){.server = all->server, .state = recording->state};
     recording->all = all;
     uv_timer_init(&all->server->loop, &recording->timer);
-    recording->timer.data = recording->job.data = recording;
+    recording->timer.data = recording;
+    recording->job = (struct job){.work = on_job, .done = on_job_done, .context = recording};
     vec_push(&all->live, recording);
     return recording;
 }
@@ -252,7 +257,7 @@ bool recordings_join(struct recordings *recordings, struct peer *peer)
 }
 
 /* What is in a socket that is shut for reading can still be read, and then it ends. */
-static void shut_peers(const struct pump_peers *peers)
+static void shut_peers(const struct recorder_peers *peers)
 {
     vec_each (peer, peers)
         shutdown((*peer)->fd, SHUT_RD);
@@ -262,7 +267,7 @@ void recordings_stop(struct recordings *recordings)
 {
     vec_each (each, &recordings->live) {
         struct recording *recording = *each;
-        shut_peers(&recording->pump.peers);
+        shut_peers(&recording->recorder.peers);
         shut_peers(&recording->arrivals);
         recording->hurried = true;
         wake(recording);
@@ -297,7 +302,7 @@ bool recordings_have_settled(const struct recordings *recordings, uint64_t round
 bool recordings_has_live(const struct recordings *recordings, const char *prefix)
 {
     vec_each (recording, &recordings->live)
-        if (strncasecmp((*recording)->tally.id, prefix, strlen(prefix)) == 0)
+        if (strncasecmp((*recording)->state.id, prefix, strlen(prefix)) == 0)
             return true;
     return false;
 }
@@ -314,9 +319,9 @@ json_t *recordings_troubles_new(const struct recordings *recordings)
 {
     json_t *troubles = json_object();
     vec_each (recording, &recordings->live) {
-        const struct pump_tally *tally = &(*recording)->tally;
-        if (tally->paused)
-            json_object_set_new(troubles, tally->id, json_text_new(tally->trouble));
+        const struct recorder_state *state = &(*recording)->state;
+        if (state->paused)
+            json_object_set_new(troubles, state->id, json_text_new(state->trouble));
     }
     return troubles;
 }

@@ -1,6 +1,6 @@
 /* One recording's job: moves its clients' bytes through ingest into the log. */
-#ifndef PROFD_SERVE_PUMP_H
-#define PROFD_SERVE_PUMP_H
+#ifndef PROFD_SERVE_RECORDER_H
+#define PROFD_SERVE_RECORDER_H
 
 #include "daemon/serve/peer.h"
 #include "daemon/serve/server.h"
@@ -8,7 +8,7 @@
 #include "daemon/store/record.h"
 
 /* How a recording has gone under this daemon. */
-struct pump_tally {
+struct recorder_state {
     char id[WIRE_ID_SIZE];
     bool live;
     bool paused;       /* the disk refuses it now */
@@ -16,20 +16,21 @@ struct pump_tally {
     uint64_t figures[STORE_QUALITY_COUNT];
 };
 
-struct pump_peers {
+struct recorder_peers {
     struct peer **items;
     size_t count, capacity;
 };
 
-struct pump {
+struct recorder {
     /* Given to the job. */
     struct server *server;
-    struct pump_peers peers; /* it marks those that end; the caller closes and removes them */
-    bool flush;              /* read all that has been sent, and seal it */
-    bool last;               /* end the recording */
+    struct recorder_peers peers; /* it marks those that end; the caller closes and removes them */
+    bool flush;                  /* read all that has been sent, and seal it */
+    bool last;                   /* end the recording */
+    bool keeps_binaries;         /* before it ends, which is slow */
 
-    /* What it leaves. The tally is no longer live after the last job, or one that failed. */
-    struct pump_tally tally;
+    /* What it leaves. The state is no longer live after the last job, or one that failed. */
+    struct recorder_state state;
     unsigned samplers;
     uint64_t linger_until_ns;       /* a sampler left with no goodbye, and may be back by then */
     size_t most_bytes, total_bytes; /* read from any one peer, and from all */
@@ -40,16 +41,16 @@ struct pump {
     struct ingest *ingest;
     uint64_t earlier_figures[STORE_QUALITY_COUNT]; /* from before it was reopened */
     uint64_t poll_due_ns, sealed_ns, saved_ns;
-    bool unsealed, urgent;
-    /* What meta.json still lacks: the samples, losses and triggers to add, and `keep`. */
-    struct store_meta news;
-    uint64_t saved_samples, saved_lost;
+    bool unsealed, urgent, dropped_triggers;
+    struct store_meta meta;                 /* as it is to be saved */
+    uint64_t earlier_samples, earlier_lost; /* that other writers stored */
+    int refusal;                            /* of the disk, at the last seal */
 };
 
 /* On a pool thread. Takes a few milliseconds at most, so that other recordings get their turn. */
-void pump_run(struct pump *pump);
+void recorder_run(struct recorder *recorder);
 
 /* When it must run again though nothing arrives; UINT64_MAX for never. */
-uint64_t pump_due_ns(const struct pump *pump);
+uint64_t recorder_due_ns(const struct recorder *recorder);
 
 #endif

@@ -73,7 +73,7 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 static void only_the_owner_and_root_are_admitted(void **state)
 {
     (void)state;
-    char folder[] = "/tmp/profd-gate-XXXXXX", socket_path[64];
+    char folder[] = "/tmp/profd-acceptor-XXXXXX", socket_path[64];
     struct serve_options options = {
         .socket_path = socket_path, .data_folder = mkdtemp(folder), .say = count_refusal};
     struct server *server;

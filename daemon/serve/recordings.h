@@ -1,13 +1,18 @@
 /* The live recordings: when each one's job runs, and when it ends. For the loop's thread. */
-#ifndef PROFD_SERVE_RECORDING_H
-#define PROFD_SERVE_RECORDING_H
+#ifndef PROFD_SERVE_RECORDINGS_H
+#define PROFD_SERVE_RECORDINGS_H
 
 #include <jansson.h>
 
 #include "daemon/serve/peer.h"
-#include "daemon/serve/pump.h"
+#include "daemon/serve/recorder.h"
 
-struct recordings *recordings_new(struct server *server);
+struct recordings_hooks {
+    void (*on_progress)(struct server *server); /* one has got further, or has ended */
+    void (*before_end)(struct server *server);  /* the last chance for peers to join one */
+};
+
+struct recordings *recordings_new(struct server *server, struct recordings_hooks hooks);
 void recordings_free(struct recordings *recordings);
 
 /* Takes a peer whose hello has come. False for a trace peer whose recording is not live. */
@@ -17,7 +22,7 @@ bool recordings_join(struct recordings *recordings, struct peer *peer);
 void recordings_stop(struct recordings *recordings);
 
 /* Of a live or a recently ended one; NULL for any other. Valid until the loop goes on. */
-const struct pump_tally *recordings_tally(const struct recordings *recordings, const char *id);
+const struct recorder_state *recordings_state(const struct recordings *recordings, const char *id);
 
 /* Someone waits for its end, so it will not linger for an exec. */
 void recordings_hurry(struct recordings *recordings, const char *id);

@@ -1,15 +1,20 @@
 /* Deletes the oldest segments, recordings and binaries, to keep within the limits. */
-#ifndef PROFD_SERVE_RETENTION_H
-#define PROFD_SERVE_RETENTION_H
+#ifndef PROFD_STORE_RETENTION_H
+#define PROFD_STORE_RETENTION_H
 
 #include <stdatomic.h>
 
-#include "daemon/serve/serve.h"
+#include "daemon/binary/cache.h"
+
+struct retention_limits {
+    uint64_t retain_ns;      /* 0 for no limit in time */
+    uint64_t max_disk_bytes; /* 0 for no retention at all */
+};
 
 struct retention {
     const char *data;
-    struct shelf *shelf;
-    struct serve_limits limits;      /* with zeros, only unused binaries go */
+    struct binary_cache *cache;
+    struct retention_limits limits;  /* with zeros, only unused binaries go */
     const atomic_uint *open_writers; /* of this process; NULL if it has none */
     uint64_t wall_ns;                /* now */
 };

@@ -1,6 +1,6 @@
 /* What the commands that start a daemon, or read its folder, have in common. */
-#ifndef PROFD_CLI_DAEMON_H
-#define PROFD_CLI_DAEMON_H
+#ifndef PROFD_CLI_PLACES_H
+#define PROFD_CLI_PLACES_H
 
 #include "daemon/serve/serve.h"
 
