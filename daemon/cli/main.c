@@ -5,6 +5,7 @@
 #include "daemon/cli/commands.h"
 #include "daemon/cli/message.h"
 #include "daemon/cli/terminal.h"
+#include "daemon/serve/worker.h"
 #include "daemon/store/segment.h"
 #include "schema/wire.h"
 
@@ -34,6 +35,8 @@ static int dispatch(int count, char **arguments)
 int main(int count, char **arguments)
 {
     terminal_prepare();
+    if (count > 1 && strcmp(arguments[0], WORKER_NAME) == 0)
+        return worker_main(arguments, cli_say_line);
     int status = dispatch(count, arguments);
     if (fflush(stdout) != 0 || ferror(stdout))
         return cli_fail("cannot write to standard output: %s", strerror(errno));

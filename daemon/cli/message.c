@@ -56,6 +56,11 @@ void cli_say(const char *format, ...)
     va_end(arguments);
 }
 
+void cli_say_line(const char *line)
+{
+    cli_say("%s", line);
+}
+
 void cli_print(const char *format, ...)
 {
     va_list arguments;

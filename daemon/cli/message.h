@@ -9,6 +9,7 @@
 
 /* One line on stderr, after "profd: ". */
 CLI_PRINTF void cli_say(const char *format, ...);
+void cli_say_line(const char *line);
 
 /* The same, as an exit status. */
 #define cli_fail(...) (cli_say(__VA_ARGS__), CLI_FAILED)

@@ -45,15 +45,10 @@ void cli_places_free(struct cli_places *places)
     *places = (struct cli_places){0};
 }
 
-static void say(const char *line)
-{
-    cli_say("%s", line);
-}
-
 struct serve_options cli_serve_options(const struct cli_places *places)
 {
     return (struct serve_options){.socket_path = places->socket,
                                   .data_folder = places->data,
                                   .pin_margin_ns = SERVE_DEFAULT_PIN_MARGIN_NS,
-                                  .say = say};
+                                  .say = cli_say_line};
 }

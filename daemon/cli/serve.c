@@ -18,7 +18,7 @@
 
 enum {
     ACTIVATED_SOCKET = 3, /* where systemd leaves it */
-    POOL_BESIDE_INGEST = 4,
+    POOL_BESIDE_INGEST = 2,
     INGEST_THREADS_MAX = 16,
     LARGE_BLOCK_BYTES = 1 << 20,
 };
@@ -98,7 +98,7 @@ static void prepare_process(void)
     snprintf(threads, sizeof threads, "%u",
              POOL_BESIDE_INGEST + (cores < INGEST_THREADS_MAX ? cores : INGEST_THREADS_MAX));
     setenv("UV_THREADPOOL_SIZE", threads, false);
-    /* Left to adapt, glibc would have each pool thread keep the memory of its largest export. */
+    /* Left to adapt, glibc would have each pool thread keep the largest block that it ever had. */
     mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES);
 }
 

@@ -25,13 +25,16 @@ struct acceptor {
     struct server *server;
     struct listener listener;
     uv_poll_t poll;
-    uv_timer_t tick; /* runs only while a peer waits or accepting is paused */
+    uv_timer_t tick; /* runs only while a peer waits, accepting is paused or the socket is gone */
+    uv_fs_event_t watch; /* of the socket's file */
+    bool said_gone;
     VEC(struct peer *) waiting;
     unsigned connections;
     uint64_t quiet_until_ms;
 };
 
 static void on_listener(uv_poll_t *poll, int status, int events);
+static void keep_ticking(struct acceptor *acceptor);
 
 static void release(struct acceptor *acceptor, struct peer *peer)
 {
@@ -48,6 +51,42 @@ static void drop(struct acceptor *acceptor, struct peer *peer, const char *why)
     peer_close(peer);
 }
 
+static void on_socket_changed(uv_fs_event_t *watch, const char *name, int events, int status)
+{
+    (void)name, (void)events, (void)status;
+    keep_ticking(watch->data);
+}
+
+/* A private socket lasts for one command, which says so itself if it went. */
+static void watch_socket(struct acceptor *acceptor)
+{
+    uv_fs_event_stop(&acceptor->watch);
+    if (acceptor->listener.bound_path && !acceptor->server->options.private_socket)
+        uv_fs_event_start(&acceptor->watch, on_socket_changed, acceptor->listener.bound_path, 0);
+}
+
+/* As when /run/user/UID goes at a logout, or /tmp is cleaned. False while it cannot be done. */
+static bool restore_socket(struct acceptor *acceptor)
+{
+    const struct server *server = acceptor->server;
+    struct error error;
+
+    if (!uv_is_active((uv_handle_t *)&acceptor->watch) ||
+        listener_is_reachable(&acceptor->listener))
+        return true;
+    uv_poll_stop(&acceptor->poll);
+    bool restored = listener_renew(&acceptor->listener, &server->options, &error) == 0;
+    if (restored) {
+        server_say(server, "the socket %s went away, and has been made again",
+                   server->options.socket_path);
+        watch_socket(acceptor);
+    } else if (!acceptor->said_gone) {
+        server_say(server, "the socket went away, so no new client can connect: %s", error.text);
+    }
+    acceptor->said_gone = !restored;
+    return restored;
+}
+
 static void on_tick(uv_timer_t *tick)
 {
     struct acceptor *acceptor = tick->data;
@@ -57,8 +96,9 @@ static void on_tick(uv_timer_t *tick)
         if (peer->deadline_ms <= uv_now(tick->loop))
             drop(acceptor, peer, is_trace ? NULL : "it did not finish its opening within 10 s");
     }
+    bool reachable = restore_socket(acceptor);
     uv_poll_start(&acceptor->poll, UV_READABLE, on_listener);
-    if (!acceptor->waiting.count)
+    if (!acceptor->waiting.count && reachable)
         uv_timer_stop(tick);
 }
 
@@ -225,7 +265,9 @@ int acceptor_open(struct server *server, struct acceptor **result, struct error 
     acceptor->listener = listener;
     uv_timer_init(&server->loop, &acceptor->tick);
     uv_poll_init(&server->loop, &acceptor->poll, listener.fd);
-    acceptor->poll.data = acceptor->tick.data = acceptor;
+    uv_fs_event_init(&server->loop, &acceptor->watch);
+    acceptor->poll.data = acceptor->tick.data = acceptor->watch.data = acceptor;
+    watch_socket(acceptor);
     uv_poll_start(&acceptor->poll, UV_READABLE, on_listener);
     return 0;
 }
@@ -235,6 +277,7 @@ static void stop_listening(struct acceptor *acceptor)
     while (acceptor->waiting.count)
         drop(acceptor, acceptor->waiting.items[0], NULL);
     uv_timer_stop(&acceptor->tick);
+    uv_fs_event_stop(&acceptor->watch);
     uv_poll_stop(&acceptor->poll);
     listener_shut(&acceptor->listener);
 }
@@ -258,5 +301,6 @@ void acceptor_close(struct acceptor *acceptor)
     stop_listening(acceptor);
     listener_close(&acceptor->listener);
     vec_free(&acceptor->waiting);
+    uv_close((uv_handle_t *)&acceptor->watch, NULL);
     uv_close((uv_handle_t *)&acceptor->poll, on_poll_closed);
 }

@@ -1,107 +1,59 @@
-/* One HTTP request and its reply, shared between the connection and the job that answers it. */
+/* One HTTP request, and its reply on the way to the connection. */
 #include "daemon/serve/exchange.h"
 
-#include <errno.h>
-#include <poll.h>
-#include <zlib.h>
-
-#include "daemon/base/json.h"
-#include "daemon/export/output.h"
+#include <fcntl.h>
+#include <unistd.h>
 
 #define POLICY                                                                                     \
     "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; "                 \
     "base-uri 'none'; frame-ancestors 'none'"
 
 enum {
-    BLOCK_BYTES = 64 << 10,
-    COMPRESSED_FROM_BYTES = 4096,
+    BLOCK_BYTES = 64 << 10
 };
-
-static int collect(void *content, const void *bytes, size_t size)
-{
-    bytes_append(content, bytes, size);
-    return 0;
-}
-
-void exchange_reply(struct exchange *exchange, const char *media_type, const void *bytes,
-                    size_t size)
-{
-    exchange->status = MHD_HTTP_OK;
-    exchange->media_type = media_type;
-    exchange->encoding = size < COMPRESSED_FROM_BYTES ? EXPORT_PLAIN : exchange->request.encoding;
-    *exchange->file_name = 0;
-    snprintf(exchange->tag, sizeof exchange->tag, "W/\"%08lx%08x\"", crc32_z(0, bytes, size),
-             (unsigned)size);
-    struct output *output =
-        output_new(&(struct export_sink){exchange->encoding, collect, &exchange->content},
-                   (struct model_progress){0});
-    output_bytes(output, bytes, size);
-    output_finish(output);
-}
-
-void exchange_reply_json_take(struct exchange *exchange, json_t *json)
-{
-    char *text = json_dumps(json, JSON_COMPACT | JSON_REAL_PRECISION(15));
-    exchange_reply(exchange, "application/json", text, strlen(text));
-    free(text);
-    json_decref(json);
-}
-
-void exchange_fail(struct exchange *exchange, unsigned status, const char *message)
-{
-    exchange_reply_json_take(exchange, json_pack("{s:o}", "error", json_text_new(message)));
-    exchange->status = status;
-}
-
-void exchange_fail_with(struct exchange *exchange, int code, const struct error *error)
-{
-    switch (-code) {
-    case ENOENT:
-        exchange_fail(exchange, MHD_HTTP_NOT_FOUND, error->text);
-        break;
-    case EINVAL:
-    case ERANGE:
-    case ENOTUNIQ:
-        exchange_fail(exchange, MHD_HTTP_BAD_REQUEST, error->text);
-        break;
-    case EBUSY:
-        exchange_fail(exchange, MHD_HTTP_CONFLICT, error->text);
-        break;
-    case ECANCELED:
-        exchange_fail(exchange, MHD_HTTP_SERVICE_UNAVAILABLE,
-                      "the request was given up; keep the connection open until the reply");
-        break;
-    default:
-        exchange_fail(exchange, MHD_HTTP_INTERNAL_SERVER_ERROR, error->text);
-    }
-}
-
-int exchange_stream(void *context, const void *bytes, size_t size)
-{
-    struct exchange *exchange = context;
-    if (exchange->abandoned)
-        return -ECANCELED;
-    int status = spool_write(&exchange->spool, exchange->server->options.data_folder, bytes, size);
-    uv_async_send(exchange->news);
-    return status;
-}
-
-int exchange_check_wanted(void *context, double done)
-{
-    (void)done;
-    struct exchange *exchange = context;
-    struct pollfd hangup = {.fd = exchange->socket, .events = POLLRDHUP};
-
-    /* libmicrohttpd does not watch a connection while it is suspended. */
-    if (!exchange->spool.size && poll(&hangup, 1, 0) > 0)
-        exchange->abandoned = true;
-    return exchange->abandoned ? -ECANCELED : 0;
-}
 
 void exchange_suspend(struct exchange *exchange)
 {
     exchange->suspended = true;
     MHD_suspend_connection(exchange->connection);
+}
+
+struct client_watch {
+    uv_poll_t poll;
+    int fd; /* a copy, since libmicrohttpd closes its own when it likes */
+    struct exchange *exchange;
+    void (*on_gone)(struct exchange *exchange);
+};
+
+static void on_disconnect(uv_poll_t *poll, int status, int events)
+{
+    (void)status, (void)events;
+    struct client_watch *watch = poll->data;
+    watch->on_gone(watch->exchange);
+}
+
+void exchange_watch_client(struct exchange *exchange, void (*on_gone)(struct exchange *exchange))
+{
+    int socket = MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+                     ->connect_fd;
+    int fd = fcntl(socket, F_DUPFD_CLOEXEC, 0);
+    if (fd < 0)
+        return;
+
+    struct client_watch *watch = exchange->watch = memory_new(sizeof *watch);
+    *watch = (struct client_watch){.fd = fd, .exchange = exchange, .on_gone = on_gone};
+    uv_poll_init(&exchange->server->loop, &watch->poll, fd);
+    watch->poll.data = watch;
+    uv_poll_start(&watch->poll, UV_DISCONNECT, on_disconnect);
+}
+
+void exchange_unwatch_client(struct exchange *exchange)
+{
+    if (!exchange->watch)
+        return;
+    uv_close((uv_handle_t *)&exchange->watch->poll, server_free_handle_data);
+    close(exchange->watch->fd);
+    exchange->watch = NULL;
 }
 
 static ssize_t read_block(void *context, uint64_t offset, char *buffer, size_t size)
@@ -122,16 +74,17 @@ static ssize_t read_block(void *context, uint64_t offset, char *buffer, size_t s
 static void add_headers(const struct exchange *exchange, struct MHD_Response *response)
 {
     static const char *const codings[] = {[EXPORT_GZIP] = "gzip", [EXPORT_ZSTD] = "zstd"};
-    bool preflight = exchange->status == MHD_HTTP_NO_CONTENT && exchange->request.cors;
-    char attachment[sizeof exchange->file_name + 32];
+    const struct reply_head *head = &exchange->reply.head;
+    bool preflight = head->status == MHD_HTTP_NO_CONTENT && exchange->request.cors;
+    char attachment[sizeof head->file_name + 32];
 
-    snprintf(attachment, sizeof attachment, "attachment; filename=\"%s\"", exchange->file_name);
+    snprintf(attachment, sizeof attachment, "attachment; filename=\"%s\"", head->file_name);
     const char *headers[][2] = {
-        {"Content-Type", exchange->media_type},
-        {"Content-Encoding", codings[exchange->encoding]},
-        {"Content-Disposition", *exchange->file_name ? attachment : NULL},
-        {"Location", exchange->status == MHD_HTTP_FOUND ? exchange->page_url : NULL},
-        {"ETag", exchange->status == MHD_HTTP_OK && *exchange->tag ? exchange->tag : NULL},
+        {"Content-Type", *head->media_type ? head->media_type : NULL},
+        {"Content-Encoding", codings[head->encoding]},
+        {"Content-Disposition", *head->file_name ? attachment : NULL},
+        {"Location", head->status == MHD_HTTP_FOUND ? exchange->page_url : NULL},
+        {"ETag", head->status == MHD_HTTP_OK && *head->tag ? head->tag : NULL},
         {"Access-Control-Allow-Origin", exchange->request.cors ? "*" : NULL},
         {"Access-Control-Allow-Methods", preflight ? "GET, POST" : NULL},
         {"Access-Control-Allow-Headers", preflight ? "Content-Type" : NULL},
@@ -147,20 +100,22 @@ static void add_headers(const struct exchange *exchange, struct MHD_Response *re
 
 enum MHD_Result exchange_respond(struct exchange *exchange)
 {
+    const struct reply_head *head = &exchange->reply.head;
+    uint64_t size = exchange->working || exchange->broken ? MHD_SIZE_UNKNOWN : exchange->spool.size;
     const char *known = MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND,
                                                     MHD_HTTP_HEADER_IF_NONE_MATCH);
-    bool same = known && *known && exchange->status == MHD_HTTP_OK && !strcmp(known, exchange->tag);
+    bool same = known && *known && head->status == MHD_HTTP_OK && !strcmp(known, head->tag);
     struct MHD_Response *response =
         exchange->spool.size
-            ? MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, BLOCK_BYTES, read_block, exchange,
-                                                NULL)
-            : MHD_create_response_from_buffer(exchange->content.count, exchange->content.items,
+            ? MHD_create_response_from_callback(size, BLOCK_BYTES, read_block, exchange, NULL)
+            : MHD_create_response_from_buffer(exchange->reply.content.count,
+                                              exchange->reply.content.items,
                                               MHD_RESPMEM_PERSISTENT);
     if (!response)
         return MHD_NO;
     add_headers(exchange, response);
     enum MHD_Result result = MHD_queue_response(
-        exchange->connection, same ? MHD_HTTP_NOT_MODIFIED : exchange->status, response);
+        exchange->connection, same ? MHD_HTTP_NOT_MODIFIED : head->status, response);
     MHD_destroy_response(response);
     return result;
 }

@@ -1,4 +1,4 @@
-/* Drives libmicrohttpd from the loop, and runs a job for each request. */
+/* Drives libmicrohttpd from the loop, and gives each request to a job or a worker. */
 #include "daemon/serve/http.h"
 
 #include <errno.h>
@@ -8,6 +8,8 @@
 #include "daemon/serve/maintenance.h"
 #include "daemon/serve/recordings.h"
 #include "daemon/serve/routes.h"
+#include "daemon/serve/slow_routes.h"
+#include "daemon/serve/worker_pool.h"
 #include "daemon/symbol_api/symbol_api.h"
 
 enum {
@@ -27,11 +29,12 @@ struct http {
     uv_poll_t poll;
     uv_timer_t timer;
     uv_idle_t idle;
-    uv_async_t news;
+    struct worker_pool *workers;
     unsigned open_handles;
 };
 
 static void drive(struct http *http);
+static void on_idle(uv_idle_t *idle);
 
 static void release_if_unused(struct http *http, struct exchange *exchange)
 {
@@ -40,10 +43,10 @@ static void release_if_unused(struct http *http, struct exchange *exchange)
     for (size_t i = 0; i < http->exchanges.count; i++)
         if (http->exchanges.items[i] == exchange)
             http->exchanges.items[i] = http->exchanges.items[--http->exchanges.count];
-    http->body_bytes -= exchange->body.count;
-    vec_free(&exchange->body);
-    vec_free(&exchange->content);
+    http->body_bytes -= exchange->body.size;
+    spool_close(&exchange->body);
     spool_close(&exchange->spool);
+    vec_free(&exchange->reply.content);
     json_decref(exchange->troubles);
     free(exchange->page_url);
     uv_close((uv_handle_t *)&exchange->delay, server_free_handle_data);
@@ -61,39 +64,96 @@ static void resume_ready(struct http *http)
     }
 }
 
-static void on_job_done(void *context)
+/* May be called from within libmicrohttpd, which is therefore driven only at the next turn. */
+static void on_reply(struct exchange *exchange, bool done)
+{
+    struct http *http = exchange->server->http;
+
+    if (done) {
+        exchange_unwatch_client(exchange);
+        exchange->working = false;
+        release_if_unused(http, exchange);
+    }
+    uv_idle_start(&http->idle, on_idle);
+}
+
+static void on_quick_job_done(void *context)
 {
     struct exchange *exchange = context;
-    struct server *server = exchange->server;
 
     if (exchange->request.route == ROUTE_DELETE || exchange->request.route == ROUTE_UNPIN)
-        maintenance_request_sweep(server->maintenance);
-    exchange->working = false;
-    release_if_unused(server->http, exchange);
-    drive(server->http);
+        maintenance_request_sweep(exchange->server->maintenance);
+    on_reply(exchange, true);
 }
 
-static void submit(uv_timer_t *delay)
+static void give_up(struct exchange *exchange)
+{
+    exchange->broken = true;
+    if (!exchange->spool.size)
+        reply_fail(&exchange->reply, MHD_HTTP_SERVICE_UNAVAILABLE,
+                   "the request was given up; keep the connection open until the reply");
+    on_reply(exchange, true);
+}
+
+/* One that is in a job ends when the job has. */
+static void abandon(struct exchange *exchange)
+{
+    exchange->abandoned = true;
+    exchange_unwatch_client(exchange);
+    if (uv_is_active((uv_handle_t *)&exchange->delay) ||
+        worker_pool_cancel(exchange->server->http->workers, exchange)) {
+        uv_timer_stop(&exchange->delay);
+        give_up(exchange);
+    }
+}
+
+static void keep_binaries(void *context)
+{
+    struct exchange *exchange = context;
+    binary_cache_keep_wanted(exchange->server->cache);
+}
+
+static void submit_to_worker(void *context)
+{
+    struct exchange *exchange = context;
+    if (exchange->abandoned)
+        give_up(exchange);
+    else
+        worker_pool_submit(exchange->server->http->workers, exchange);
+}
+
+/* A worker finds only the binaries that are on the disk. */
+static void start_slow(uv_timer_t *delay)
 {
     struct exchange *exchange = delay->data;
-    uv_timer_stop(delay);
-    job_queue_submit(exchange->queue, &exchange->job);
+
+    exchange->job =
+        (struct job){.work = keep_binaries, .done = submit_to_worker, .context = exchange};
+    if (binary_cache_has_wanted(exchange->server->cache))
+        job_queue_submit(&exchange->server->maintenance_jobs, &exchange->job);
+    else
+        submit_to_worker(exchange);
 }
 
-static void start_job(struct http *http, struct exchange *exchange)
+static void start(struct http *http, struct exchange *exchange)
 {
-    exchange->started = exchange->working = true;
-    exchange->troubles = recordings_troubles_new(http->server->recordings);
-    exchange->job = (struct job){.work = routes_answer, .done = on_job_done, .context = exchange};
-    exchange_suspend(exchange);
+    struct request *request = &exchange->request;
+    struct server *server = http->server;
 
-    const struct request *request = &exchange->request;
-    bool has_future = !*request->id || recordings_has_live(http->server->recordings, request->id);
-    exchange->waited = request->route == ROUTE_SCRAPE && has_future;
-    if (exchange->waited)
-        uv_timer_start(&exchange->delay, submit, request->scrape_ns / CLOCK_MS, 0);
-    else
-        submit(&exchange->delay);
+    exchange->started = exchange->working = true;
+    exchange_suspend(exchange);
+    if (!exchange->slow) {
+        exchange->troubles = recordings_troubles_new(server->recordings);
+        exchange->job =
+            (struct job){.work = routes_answer, .done = on_quick_job_done, .context = exchange};
+        job_queue_submit(&server->request_jobs, &exchange->job);
+        return;
+    }
+    request->waited = request->route == ROUTE_SCRAPE &&
+                      (!*request->id || recordings_has_live(server->recordings, request->id));
+    exchange_watch_client(exchange, abandon);
+    uv_timer_start(&exchange->delay, start_slow,
+                   request->waited ? request->scrape_ns / CLOCK_MS : 0, 0);
 }
 
 static const char *find_header(void *connection, const char *name)
@@ -106,24 +166,20 @@ static const char *find_parameter(void *connection, const char *name)
     return MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, name);
 }
 
-static bool is_too_busy(const struct http *http, const struct job_queue *queue)
+static size_t count_slow(const struct http *http)
 {
     size_t slow = 0;
     vec_each (exchange, &http->exchanges)
-        slow += (*exchange)->queue == &http->server->exports;
-    return queue == &http->server->exports && slow > SLOW_EXCHANGES_MAX;
+        slow += (*exchange)->slow;
+    return slow;
 }
 
 static struct exchange *exchange_new(struct http *http, struct MHD_Connection *connection)
 {
     struct exchange *exchange = memory_new(sizeof *exchange);
 
-    exchange->server = http->server;
-    exchange->connection = connection;
-    exchange->socket =
-        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-    exchange->news = &http->news;
-    exchange->spool.fd = -1;
+    *exchange = (struct exchange){
+        .server = http->server, .connection = connection, .body.fd = -1, .spool.fd = -1};
     uv_timer_init(&http->server->loop, &exchange->delay);
     exchange->delay.data = exchange;
     vec_push(&http->exchanges, exchange);
@@ -139,14 +195,14 @@ static enum MHD_Result take_head(struct http *http, struct exchange *exchange,
     struct error error;
 
     unsigned status = request_parse(&rules, head, &exchange->request, &error);
+    exchange->slow = !status && slow_routes_has(exchange->request.route);
+    if (exchange->slow && count_slow(http) > SLOW_EXCHANGES_MAX)
+        status =
+            (unsigned)error_set(&error, MHD_HTTP_TOO_MANY_REQUESTS,
+                                "too many profiles are being fetched; try again when one is done");
+    exchange->reply.accepted = exchange->request.encoding;
     if (status) {
-        exchange_fail(exchange, status, error.text);
-        return exchange_respond(exchange);
-    }
-    exchange->queue = routes_queue(http->server, exchange->request.route);
-    if (is_too_busy(http, exchange->queue)) {
-        exchange_fail(exchange, MHD_HTTP_TOO_MANY_REQUESTS,
-                      "too many profiles are being fetched; try again when one is done");
+        reply_fail(&exchange->reply, status, error.text);
         return exchange_respond(exchange);
     }
     exchange->page_url = memory_printf(
@@ -158,10 +214,10 @@ static enum MHD_Result take_head(struct http *http, struct exchange *exchange,
 static enum MHD_Result take_body(struct http *http, struct exchange *exchange, const char *bytes,
                                  size_t *size)
 {
-    if (exchange->body.count + *size > SYMBOL_API_REQUEST_MAX ||
-        http->body_bytes + *size > BODIES_BYTES_MAX)
+    if (exchange->body.size + *size > SYMBOL_API_REQUEST_MAX ||
+        http->body_bytes + *size > BODIES_BYTES_MAX ||
+        spool_write(&exchange->body, NULL, bytes, *size) < 0)
         return MHD_NO;
-    bytes_append(&exchange->body, bytes, *size);
     http->body_bytes += *size;
     *size = 0;
     return MHD_YES;
@@ -185,7 +241,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         return take_body(http, exchange, body, body_size);
     if (exchange->started)
         return exchange_respond(exchange);
-    start_job(http, exchange);
+    start(http, exchange);
     return MHD_YES;
 }
 
@@ -198,8 +254,10 @@ static void on_completed(void *http, struct MHD_Connection *connection, void **s
         return;
     *state = NULL;
     exchange->connection = NULL;
-    exchange->abandoned = true;
-    release_if_unused(http, exchange);
+    if (exchange->working)
+        abandon(exchange);
+    else
+        release_if_unused(http, exchange);
 }
 
 static void on_poll(uv_poll_t *poll, int status, int events)
@@ -216,11 +274,6 @@ static void on_timer(uv_timer_t *timer)
 static void on_idle(uv_idle_t *idle)
 {
     drive(idle->data);
-}
-
-static void on_news(uv_async_t *news)
-{
-    drive(news->data);
 }
 
 static void drive(struct http *http)
@@ -250,9 +303,7 @@ static void add_handles(struct http *http)
                  MHD_get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
     uv_timer_init(loop, &http->timer);
     uv_idle_init(loop, &http->idle);
-    uv_async_init(loop, &http->news, on_news);
-    uv_unref((uv_handle_t *)&http->news);
-    http->poll.data = http->timer.data = http->idle.data = http->news.data = http;
+    http->poll.data = http->timer.data = http->idle.data = http;
     uv_poll_start(&http->poll, UV_READABLE, on_poll);
 }
 
@@ -274,6 +325,7 @@ int http_open(struct server *server, struct http **result, struct error *error)
         return status ? status : error_set(error, -EMFILE, "cannot start HTTP; raise 'ulimit -n'");
     }
     add_handles(http);
+    http->workers = worker_pool_new(server, on_reply);
     *result = http;
     return 0;
 }
@@ -284,11 +336,9 @@ void http_stop(struct http *http)
         return;
     uv_poll_stop(&http->poll);
     drive(http);
-    vec_each (exchange, &http->exchanges) {
-        (*exchange)->abandoned = true;
-        if (uv_is_active((uv_handle_t *)&(*exchange)->delay))
-            submit(&(*exchange)->delay);
-    }
+    for (size_t i = http->exchanges.count; i-- > 0;)
+        abandon(http->exchanges.items[i]);
+    worker_pool_stop(http->workers);
 }
 
 static void on_closed(uv_handle_t *handle)
@@ -303,13 +353,14 @@ void http_close(struct http *http)
     if (!http)
         return;
     uv_handle_t *handles[] = {(uv_handle_t *)&http->poll, (uv_handle_t *)&http->timer,
-                              (uv_handle_t *)&http->idle, (uv_handle_t *)&http->news};
+                              (uv_handle_t *)&http->idle};
     http->open_handles = COUNT_OF(handles);
     for (size_t i = 0; i < COUNT_OF(handles); i++)
         uv_close(handles[i], on_closed);
     resume_ready(http);
     MHD_stop_daemon(http->daemon);
     vec_free(&http->exchanges);
+    worker_pool_free(http->workers);
 }
 
 const char *http_page_url(const struct http *http)

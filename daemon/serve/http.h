@@ -1,4 +1,4 @@
-/* Drives libmicrohttpd from the loop, and runs a job for each request. For the loop's thread. */
+/* Drives libmicrohttpd from the loop, and gives each request to a job or a worker. */
 #ifndef PROFD_SERVE_HTTP_H
 #define PROFD_SERVE_HTTP_H
 

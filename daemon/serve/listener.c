@@ -81,6 +81,12 @@ static int remove_stale(const struct sockaddr_un *address, struct error *error)
     return 0;
 }
 
+static ino_t inode_of(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 ? status.st_ino : 0;
+}
+
 static int bind_path(struct listener *listener, const char *path, struct error *error)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -99,6 +105,7 @@ static int bind_path(struct listener *listener, const char *path, struct error *
         listen(listener->fd, SOMAXCONN) < 0)
         return error_set(error, -errno, "cannot listen on %s: %m; " ELSEWHERE, path);
     listener->bound_path = path;
+    listener->bound_inode = inode_of(path);
     return 0;
 }
 
@@ -122,9 +129,33 @@ int listener_open(struct listener *listener, const struct serve_options *options
     return status;
 }
 
+bool listener_is_reachable(const struct listener *listener)
+{
+    return !listener->bound_path || inode_of(listener->bound_path) == listener->bound_inode;
+}
+
+int listener_renew(struct listener *listener, const struct serve_options *options,
+                   struct error *error)
+{
+    struct listener renewed;
+
+    if (listener->lock >= 0)
+        close(listener->lock);
+    listener->lock = -1;
+    int status = listener_open(&renewed, options, error);
+    if (status < 0)
+        return status;
+    dup3(renewed.fd, listener->fd, O_CLOEXEC);
+    close(renewed.fd);
+    fcntl(listener->fd, F_SETFL, O_NONBLOCK);
+    listener->lock = renewed.lock;
+    listener->bound_inode = renewed.bound_inode;
+    return 0;
+}
+
 void listener_shut(struct listener *listener)
 {
-    if (listener->bound_path)
+    if (listener->bound_path && listener_is_reachable(listener))
         unlink(listener->bound_path);
     if (listener->fd >= 0)
         close(listener->fd);

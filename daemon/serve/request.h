@@ -22,6 +22,7 @@ enum route {
     ROUTE_SYMBOLICATE,
     ROUTE_SOURCE,
     ROUTE_ASSEMBLY,
+    ROUTE_COUNT
 };
 
 struct request_rules {
@@ -48,6 +49,7 @@ struct request {
     enum export_encoding encoding; /* the best that the client takes */
     bool download;
     uint64_t columns, threads, top, scrape_ns;
+    bool waited; /* set by the caller, once the seconds of a scrape have passed */
 };
 
 /* Returns 0, or the HTTP status with which to refuse it. */

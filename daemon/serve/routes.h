@@ -1,11 +1,8 @@
-/* What each HTTP route answers. */
+/* The routes that read a few small files at most, and so are answered in the daemon. */
 #ifndef PROFD_SERVE_ROUTES_H
 #define PROFD_SERVE_ROUTES_H
 
 #include "daemon/serve/exchange.h"
-
-/* Where a route's job runs. */
-struct job_queue *routes_queue(struct server *server, enum route route);
 
 /* The job: fills in the exchange's reply. */
 void routes_answer(void *exchange);

@@ -11,10 +11,6 @@
 #include "daemon/serve/urls.h"
 #include "daemon/store/catalog.h"
 
-enum {
-    EXPORTS_AT_ONCE = 2
-};
-
 void server_say(const struct server *server, const char *format, ...)
 {
     char line[1024];
@@ -77,12 +73,10 @@ int serve_open(const struct serve_options *options, struct server **result, stru
     char *cache_folder = store_binaries_folder_new(options->data_folder);
     server->options = *options;
     server->cache = binary_cache_new(cache_folder);
-    server->symbolizer = symbolizer_new(server->cache, &options->symbols);
     free(cache_folder);
     uv_async_init(&server->loop, &server->stop, on_stop);
     server->stop.data = server;
     server->ingest_jobs = (struct job_queue){.loop = &server->loop, .width = UINT_MAX};
-    server->exports = (struct job_queue){.loop = &server->loop, .width = EXPORTS_AT_ONCE};
     server->maintenance_jobs = server->request_jobs =
         (struct job_queue){.loop = &server->loop, .width = 1};
     server->recordings =
@@ -120,7 +114,6 @@ void serve_close(struct server *server)
     uv_close((uv_handle_t *)&server->stop, NULL);
     uv_run(&server->loop, UV_RUN_DEFAULT);
     uv_loop_close(&server->loop);
-    symbolizer_free(server->symbolizer);
     binary_cache_free(server->cache);
     free(server->viewer_url);
     free(server);

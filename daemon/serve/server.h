@@ -12,7 +12,6 @@ struct server {
     /* Fixed once it is open, and so safe on any thread. */
     struct serve_options options;
     struct binary_cache *cache;
-    struct symbolizer *symbolizer;
     char *viewer_url;
     uv_async_t stop;
 
@@ -21,10 +20,9 @@ struct server {
 
     uv_loop_t loop;
     bool stopping;
-    /* Together they leave ingest, which queues on the pool directly, at least one thread. */
     struct job_queue ingest_jobs;
-    struct job_queue exports, maintenance_jobs;
-    struct job_queue request_jobs; /* a few small files each */
+    /* These take one thread each, and leave the rest of the pool to ingest. */
+    struct job_queue maintenance_jobs, request_jobs;
 
     struct acceptor *acceptor;
     struct recordings *recordings;

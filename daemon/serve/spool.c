@@ -1,10 +1,12 @@
-/* Carries a reply from the job that makes it to the connection that sends it. */
+/* Carries a body between the daemon and a worker. */
 #include "daemon/serve/spool.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdbool.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -13,9 +15,10 @@
 static int open_file(const char *folder)
 {
     struct statvfs disk;
-    bool roomy = statvfs(folder, &disk) == 0 && disk.f_bavail * disk.f_frsize > ROOM_BYTES;
+    bool roomy =
+        folder && statvfs(folder, &disk) == 0 && disk.f_bavail * disk.f_frsize > ROOM_BYTES;
     int fd = roomy ? open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600) : -1;
-    return fd >= 0 ? fd : memfd_create("profd-reply", MFD_CLOEXEC);
+    return fd >= 0 ? fd : memfd_create("profd-spool", MFD_CLOEXEC);
 }
 
 int spool_write(struct spool *spool, const char *folder, const void *bytes, size_t size)
@@ -42,4 +45,40 @@ void spool_close(struct spool *spool)
 {
     if (spool->fd >= 0)
         close(spool->fd);
+    *spool = (struct spool){.fd = -1};
+}
+
+union one_descriptor {
+    struct cmsghdr header;
+    char space[CMSG_SPACE(sizeof(int))];
+};
+
+int spool_send(int channel, const void *message, size_t size, int fd)
+{
+    union one_descriptor control = {.space = {0}};
+    struct msghdr packet = {.msg_iov = &(struct iovec){(void *)message, size},
+                            .msg_iovlen = 1,
+                            .msg_control = &control,
+                            .msg_controllen = fd < 0 ? 0 : sizeof control};
+
+    control.header = (struct cmsghdr){
+        .cmsg_len = CMSG_LEN(sizeof fd), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    memcpy(control.space + CMSG_LEN(0), &fd, sizeof fd);
+    return sendmsg(channel, &packet, MSG_NOSIGNAL) < 0 ? -EPIPE : 0;
+}
+
+int spool_receive(int channel, void *message, size_t size, int *fd)
+{
+    union one_descriptor control;
+    struct msghdr packet = {.msg_iov = &(struct iovec){message, size},
+                            .msg_iovlen = 1,
+                            .msg_control = &control,
+                            .msg_controllen = sizeof control};
+
+    ssize_t got = recvmsg(channel, &packet, MSG_CMSG_CLOEXEC);
+    if (got != (ssize_t)size)
+        return got < 0 && errno == EAGAIN ? -EAGAIN : -EPIPE;
+    if (packet.msg_controllen)
+        memcpy(fd, control.space + CMSG_LEN(0), sizeof *fd);
+    return 0;
 }
