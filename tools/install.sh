@@ -77,6 +77,19 @@ install_npm() {
     cp package-lock.json node_modules/.installed
 }
 
+# install_kernels [SERIES...]: what the guests boot. A download fails when apt's lists are stale.
+install_kernels() {
+    export PROFD_KERNELS
+    PROFD_KERNELS=$(cache_folder)/kernels
+    if ! command -v apt-get >/dev/null; then
+        say "there is no apt-get here, so tests that boot Debian's kernels will be skipped"
+    elif ! node tools/fetch-kernels.mjs "$@"; then
+        as_root apt-get update -qq
+        node tools/fetch-kernels.mjs "$@" ||
+            say "Debian's kernels could not be fetched, so tests that boot them will be skipped"
+    fi
+}
+
 # install_tools [bench|slow]: every list but those whose names start with the other word, or either.
 install_tools() {
     local list name lists=()

@@ -1,0 +1,27 @@
+// All that depends on a guest's processor, and where its files are kept.
+import { join } from 'node:path';
+
+/**
+ * By Debian's name for the architecture.
+ * kernels: for each series, the package that depends on its newest build.
+ * exact: options that tie the guest's clock to its instructions, so that shares are repeatable.
+ */
+export const PROCESSORS = {
+  amd64: {
+    kernels: { 6.1: 'linux-image-cloud-amd64', 6.12: 'linux-image-6.12-cloud-amd64' },
+    emulator: 'qemu-system-x86_64',
+    options: ['-cpu', 'qemu64'],
+    exact: ['-icount', 'shift=1,sleep=off'],
+    commandLine: ['console=ttyS0', 'tsc=reliable'],
+  },
+};
+
+/** The processor of the build under test. */
+export const architecture = 'amd64';
+export const processor = PROCESSORS[architecture];
+export const SERIES = Object.keys(processor.kernels);
+
+/** In the folder PROFD_KERNELS, which ./dev fills. */
+const cached = (name) => join(process.env.PROFD_KERNELS ?? '', architecture, name);
+export const kernelPath = (series) => cached(`vmlinuz-${series}`);
+export const busyboxPath = cached('busybox');
