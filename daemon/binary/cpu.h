@@ -20,6 +20,7 @@ enum {
     CPU_PRESERVED_COUNT = 6,
 
     CPU_WORD = 8,
+    CPU_RED_ZONE_BYTES = 128, /* below the stack pointer, which a function may use */
     CPU_INSTRUCTION_MAX = 15,
     CPU_STUB_SIZE = 16,     /* of a PLT entry, where its section does not say */
     CPU_CONTEXT_BYTES = 32, /* of code, on each side of a return address, that tell its kind */
@@ -32,12 +33,13 @@ enum {
 /* What an instruction does to the flow of control and to the stack. */
 enum cpu_effect {
     CPU_NOTHING,
-    CPU_STOP, /* invalid, a trap, or a jump to a computed place */
+    CPU_STOP, /* invalid, or a trap */
     CPU_RETURN,
-    CPU_JUMP,     /* by value, from its end */
-    CPU_BRANCH,   /* the same, or on */
-    CPU_JUMP_OUT, /* through the pointer that lies value bytes from its end */
-    CPU_CALL,     /* by value, from its end */
+    CPU_JUMP,          /* by value, from its end */
+    CPU_BRANCH,        /* the same, or on */
+    CPU_JUMP_OUT,      /* through the pointer that lies value bytes from its end */
+    CPU_JUMP_INDIRECT, /* to any other computed place */
+    CPU_CALL,          /* by value, from its end */
     CPU_CALL_INDIRECT,
     CPU_PUSH, /* register value, or -1 for anything else */
     CPU_POP,

@@ -198,8 +198,8 @@ static struct cpu_instruction indirect_effect(const struct parts *parts)
 {
     if (parts->extension == 2)
         return effect(CPU_CALL_INDIRECT, 0);
-    if (parts->extension == 4 && parts->from_pc)
-        return effect(CPU_JUMP_OUT, parts->displacement);
+    if (parts->extension == 4)
+        return effect(parts->from_pc ? CPU_JUMP_OUT : CPU_JUMP_INDIRECT, parts->displacement);
     if (parts->extension == 6)
         return effect(CPU_PUSH, -1);
     return effect(parts->extension < 2 ? CPU_NOTHING : CPU_STOP, 0);

@@ -10,9 +10,11 @@
 struct cursor {
     uint64_t registers[CPU_REGISTERS];
     uint32_t known;
-    bool returned; /* the pc is a return address, and not where the thread was interrupted */
-    bool chained;  /* the frame pointer came from a frame record */
-    bool ran_off;  /* a read failed that a longer copy would allow */
+    uint32_t left_over; /* registers that hold a callee's value, which may be the caller's too */
+    bool returned;      /* the pc is a return address, and not where the thread was interrupted */
+    bool chained;       /* the frame pointer came from a frame record */
+    bool ran_off;       /* a read failed that a longer copy would allow */
+    const uint64_t *red_zone; /* on trial for a word below the copy; or NULL */
     const uint8_t *stack;
     uint64_t stack_start, stack_bytes;
 };
@@ -55,6 +57,7 @@ static inline bool cursor_read(struct cursor *cursor, uint64_t address, uint64_t
 /* Moves to the caller, of whose registers only the preserved ones can still be known. */
 static inline void cursor_return(struct cursor *cursor, uint64_t sp, uint64_t pc, uint32_t kept)
 {
+    cursor->left_over |= cursor->known;
     cursor->known &= kept;
     cursor_set(cursor, CPU_SP, sp);
     cursor_set(cursor, CPU_PC, pc);

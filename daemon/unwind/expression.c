@@ -89,8 +89,13 @@ static uint64_t read_register(struct machine *machine, uint64_t number)
 
 static uint64_t read_memory(struct machine *machine, uint64_t size)
 {
-    uint64_t value = 0;
-    require(machine, cursor_read(machine->cursor, pop(machine), &value));
+    struct cursor *cursor = machine->cursor;
+    uint64_t address = pop(machine), value = 0;
+
+    if (cursor->red_zone && cursor->stack_start - 1 - address < CPU_RED_ZONE_BYTES)
+        value = *cursor->red_zone;
+    else
+        require(machine, cursor_read(cursor, address, &value));
     return size < CPU_WORD ? value & ((1ull << size * 8) - 1) : value;
 }
 

@@ -4,11 +4,7 @@
 #include <sys/param.h>
 
 #include "daemon/base/map.h"
-
-enum {
-    INSTRUCTIONS_MAX = 8192,
-    WINDOW_BYTES = 2048,
-};
+#include "daemon/unwind/code_reader.h"
 
 #define NO_CALL INT64_MIN
 
@@ -25,25 +21,11 @@ struct path {
 
 /* A depth-first search that visits each instruction once. */
 struct walk {
-    struct binary *binary;
+    struct code_reader code;
     struct path path;
     VEC(struct path) waiting;
     struct map visited;
-    uint64_t window_start;
-    size_t window_size;
-    uint8_t window[WINDOW_BYTES];
 };
-
-static struct cpu_instruction fetch(struct walk *walk, uint64_t address)
-{
-    uint64_t offset = address - walk->window_start;
-    if (offset >= walk->window_size || offset + CPU_INSTRUCTION_MAX > WINDOW_BYTES) {
-        walk->window_start = address;
-        walk->window_size = binary_read(walk->binary, address, walk->window, WINDOW_BYTES);
-        offset = 0;
-    }
-    return cpu_decode(walk->window + offset, walk->window_size - offset);
-}
 
 static uint32_t preserved_bit(int64_t number)
 {
@@ -128,7 +110,8 @@ static bool leaves_function(struct cpu_instruction instruction)
 static bool advance(struct walk *walk, struct cpu_instruction instruction)
 {
     struct path *path = &walk->path;
-    bool goes_on = instruction.effect != CPU_STOP && !leaves_function(instruction);
+    bool goes_on = instruction.effect != CPU_STOP && instruction.effect != CPU_JUMP_INDIRECT &&
+                   !leaves_function(instruction);
 
     if (goes_on)
         map_put(&walk->visited, path->address, 1);
@@ -143,7 +126,7 @@ static bool advance(struct walk *walk, struct cpu_instruction instruction)
             return false;
         *path = walk->waiting.items[--walk->waiting.count];
     }
-    return walk->visited.count < INSTRUCTIONS_MAX;
+    return walk->visited.count < CODE_INSTRUCTIONS_MAX;
 }
 
 static void walk_end(struct walk *walk)
@@ -178,14 +161,14 @@ static bool is_real_return(const struct path *path)
 bool frame_layout_from_return(struct binary *binary, uint64_t address, bool returned,
                               struct cfi_row *row)
 {
-    struct walk walk = {.binary = binary,
+    struct walk walk = {.code.binary = binary,
                         .path = {.address = address, .shallowest_call = returned ? 0 : NO_CALL}};
     const struct path *path = &walk.path;
     struct cpu_instruction instruction;
     bool found;
 
     do {
-        instruction = fetch(&walk, path->address);
+        instruction = code_reader_at(&walk.code, path->address);
         found = leaves_function(instruction) && is_real_return(path);
     } while (!found && advance(&walk, instruction));
     if (found)
@@ -204,13 +187,15 @@ static uint32_t depth_of(const struct path *path)
 bool frame_layout_from_start(struct binary *binary, uint64_t start, uint64_t address,
                              struct cfi_row *row, struct frame_depth *depth)
 {
-    struct walk walk = {.binary = binary, .path = {.address = start, .shallowest_call = NO_CALL}};
+    struct walk walk = {.code.binary = binary,
+                        .path = {.address = start, .shallowest_call = NO_CALL}};
     const struct path *path = &walk.path;
     bool found;
 
     /* The address may lie behind a jump table. Then the first call shows the prologue's depth. */
     *depth = (struct frame_depth){0};
-    while (!(found = path->address == address) && advance(&walk, fetch(&walk, path->address)))
+    while (!(found = path->address == address) &&
+           advance(&walk, code_reader_at(&walk.code, path->address)))
         if (!depth->fp_above_sp && path->shallowest_call != NO_CALL)
             depth->fp_above_sp = depth_of(path);
     if (found)

@@ -1,9 +1,15 @@
 /* For each address in a binary, a compact rule that leads to the caller. */
 #include "daemon/unwind/rules.h"
 
+#include <dwarf.h>
+#include <sys/param.h>
+
+#include "daemon/binary/digest.h"
+
 enum {
     RULES_MAX = 1 << 17, /* then the cache starts afresh */
     ENTRY_CODE_BYTES = 96,
+    PROLOGUE_BYTES = 64,
 };
 
 static uint64_t key_of(struct rule_place place)
@@ -57,14 +63,43 @@ static bool is_go_root(struct rule_place place)
     return false;
 }
 
-static enum rule_kind rule_from_table(const struct fde *entry, uint64_t address, struct rule *rule)
+/* Assembly often has an entry with no steps in it, though the code makes a frame. */
+static bool is_hollow(struct binary *binary, const struct fde *entry)
+{
+    uint8_t code[PROLOGUE_BYTES];
+
+    for (const uint8_t *step = entry->program.at; step < entry->program.end; step++)
+        if (*step != DW_CFA_nop)
+            return false;
+    size_t size = binary_read(binary, entry->start, code, MIN(entry->size, sizeof code));
+    for (size_t at = 0; at < size;) {
+        struct cpu_instruction instruction = cpu_decode(code + at, size - at);
+        if (instruction.effect == CPU_STOP)
+            break;
+        if (instruction.effect == CPU_PUSH || instruction.effect == CPU_ADD_SP)
+            return true;
+        at += instruction.size;
+    }
+    return false;
+}
+
+static enum rule_kind rule_from_table(struct rule_place place, const struct fde *entry,
+                                      struct rule *rule)
 {
     struct cfi_row row;
-    if (!cfi_row_at(entry, address, &row))
+    struct frame_depth depth;
+
+    if (!cfi_row_at(entry, place.address - place.returned, &row))
         return RULE_NONE;
     if (row.registers[CPU_PC].how == CFI_UNDEFINED)
         return RULE_ROOT;
-    return !entry->signal_frame && compact(&row, rule) ? RULE_TABLE : RULE_ODD;
+    if (entry->signal_frame || !compact(&row, rule))
+        return RULE_ODD;
+    if (!is_hollow(place.binary, entry))
+        return RULE_TABLE;
+    bool found = frame_layout_from_start(place.binary, entry->start, place.address, &row, &depth) ||
+                 frame_layout_from_return(place.binary, place.address, place.returned, &row);
+    return found && compact(&row, rule) ? RULE_INFERRED : RULE_NONE;
 }
 
 static enum rule_kind rule_from_code(struct rule_place place, const uint8_t *code,
@@ -113,7 +148,7 @@ static enum rule_kind make_rule(struct rule_place place, const uint8_t *code, st
         }
     }
     if (fde_index_find(fdes, place.address - place.returned, &entry))
-        return rule_from_table(&entry, place.address - place.returned, rule);
+        return rule_from_table(place, &entry, rule);
     return rule_from_code(place, code, rule);
 }
 
@@ -125,7 +160,7 @@ static enum rule_kind find_rule(struct rule_place place, struct rule *rule)
     /* Most new places are leaves in ordinary functions, whose code need not be read. */
     if (!place.returned && fde_index_find(binary_fde_index(place.binary), place.address, &entry) &&
         !entry.signal_frame)
-        return rule_from_table(&entry, place.address, rule);
+        return rule_from_table(place, &entry, rule);
     /* The bytes before the start of a segment stay zero. */
     if (binary_read(place.binary, place.address - CPU_CONTEXT_BYTES, context, sizeof context) <=
         CPU_CONTEXT_BYTES)
@@ -150,21 +185,40 @@ const struct rule *rules_find(struct rules *rules, struct rule_place place)
     return index ? &rules->rules.items[index - 1] : add_rule(rules, place);
 }
 
-uint64_t rules_function_start(struct rule_place place)
+struct code_range rules_function_at(struct rule_place place)
 {
     uint64_t address = place.address - place.returned, start;
     struct fde entry;
 
-    if (fde_index_find(binary_fde_index(place.binary), address, &entry))
-        return entry.start;
-    return binary_symbol_start(place.binary, address, &start) ? start : 0;
+    if (place.binary && fde_index_find(binary_fde_index(place.binary), address, &entry))
+        return (struct code_range){place.binary, entry.start, entry.size};
+    if (place.binary && binary_symbol_start(place.binary, address, &start))
+        return (struct code_range){place.binary, start, address - start + 1};
+    return (struct code_range){0};
+}
+
+enum tail_call rules_find_tail_call(struct rules *rules, struct binary *binary, uint64_t address,
+                                    struct code_range function)
+{
+    uint64_t facts[] = {binary_key(binary), address, binary == function.binary, function.start,
+                        function.size};
+    uint64_t key = digest_of(facts, sizeof facts);
+    enum tail_call found = (enum tail_call)map_get(&rules->tail_calls, key);
+
+    if (!found) {
+        if (rules->tail_calls.count == RULES_MAX)
+            map_free(&rules->tail_calls);
+        found = tail_calls_follow(binary, address, function);
+        map_put(&rules->tail_calls, key, found);
+    }
+    return found;
 }
 
 struct frame_depth rules_find_depth(struct rules *rules, struct rule_place place)
 {
     uint64_t packed = map_get(&rules->depths, key_of(place));
     if (!packed) {
-        uint64_t start = rules_function_start(place);
+        uint64_t start = rules_function_at(place).start;
         struct frame_depth depth = {0};
         struct cfi_row row;
         if (start)
@@ -180,4 +234,5 @@ void rules_free(struct rules *rules)
     vec_free(&rules->rules);
     map_free(&rules->indices);
     map_free(&rules->depths);
+    map_free(&rules->tail_calls);
 }

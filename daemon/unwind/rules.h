@@ -5,6 +5,7 @@
 #include "daemon/base/map.h"
 #include "daemon/unwind/frame_layout.h"
 #include "daemon/unwind/space.h"
+#include "daemon/unwind/tail_calls.h"
 
 enum rule_kind {
     RULE_NONE,     /* nothing is known */
@@ -36,8 +37,9 @@ struct rule {
 /* A zeroed one is empty. */
 struct rules {
     VEC(struct rule) rules;
-    struct map indices; /* a place -> 1 + the index of its rule */
-    struct map depths;  /* a place -> a packed struct frame_depth */
+    struct map indices;    /* a place -> 1 + the index of its rule */
+    struct map depths;     /* a place -> a packed struct frame_depth */
+    struct map tail_calls; /* a hash of an address and a function -> an enum tail_call */
 };
 
 /* A pc as a binary sees it. */
@@ -50,8 +52,12 @@ struct rule_place {
 /* Valid until the next call. */
 const struct rule *rules_find(struct rules *rules, struct rule_place place);
 
-/* Where the function starts, by its unwind table or its symbol. 0 if unknown. */
-uint64_t rules_function_start(struct rule_place place);
+/* By its unwind table, or else from its symbol up to the place. It has no binary if unknown. */
+struct code_range rules_function_at(struct rule_place place);
+
+/* Whether a call to an address in a binary leads to that function. */
+enum tail_call rules_find_tail_call(struct rules *rules, struct binary *binary, uint64_t address,
+                                    struct code_range function);
 
 /* How far the frame pointer lies above the stack pointer there. */
 struct frame_depth rules_find_depth(struct rules *rules, struct rule_place place);

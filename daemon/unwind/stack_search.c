@@ -7,6 +7,7 @@ enum {
     GUESSES_MAX = 8,
     TRIAL_STEPS = 8,
     BLIND_SEARCH_BYTES = 1024,
+    SAVED_SP_SEARCH_BYTES = 8192,
     FRAME_ALIGNMENT = 2 * CPU_WORD,
 };
 
@@ -14,13 +15,13 @@ enum {
 enum fit {
     FIT_NONE,
     FIT_UNREADABLE, /* it points into generated code */
-    FIT_SOME_CALL,  /* through a pointer, or to a function that made a tail call; or it is stale */
+    FIT_OTHER_CALL, /* it is stale, or the return address of an outer frame */
+    FIT_SOME_CALL,  /* through a pointer; or it is stale */
     FIT_ROOT,       /* an outermost frame makes one call, so this is not stale */
     FIT_EXACT,
 };
 
-/* The function's place has its start for an address, or 0. */
-static enum fit fit_of(struct search *search, uint64_t word, struct rule_place function)
+static enum fit fit_of(struct search *search, uint64_t word, struct code_range function)
 {
     const struct space_mapping *mapping = space_find(search->space, word - 1);
     if (!mapping || !mapping->binary)
@@ -34,20 +35,18 @@ static enum fit fit_of(struct search *search, uint64_t word, struct rule_place f
         return binary_is_go(place.binary) ? FIT_UNREADABLE : FIT_NONE;
     if (rule->call == RULE_PLANTED && rule->kind == RULE_ROOT) /* or else a function pointer */
         return FIT_UNREADABLE;
-    bool calls_it = rule->call == RULE_DIRECT_CALL && place.binary == function.binary &&
-                    place.address + (uint64_t)rule->call_distance == function.address;
-    return calls_it ? FIT_EXACT : FIT_SOME_CALL;
+    if (rule->call != RULE_DIRECT_CALL || !function.binary)
+        return FIT_SOME_CALL;
+    enum tail_call leads = rules_find_tail_call(
+        search->rules, place.binary, place.address + (uint64_t)rule->call_distance, function);
+    return leads == TAIL_CALL_FOUND   ? FIT_EXACT
+           : leads == TAIL_CALL_MAYBE ? FIT_SOME_CALL
+                                      : FIT_OTHER_CALL;
 }
 
 bool search_is_return_address(struct search *search, uint64_t address)
 {
-    return fit_of(search, address, (struct rule_place){0}) != FIT_NONE;
-}
-
-static struct rule_place function_of(struct rule_place place)
-{
-    place.address = place.binary ? rules_function_start(place) : 0;
-    return place;
+    return fit_of(search, address, (struct code_range){0}) != FIT_NONE;
 }
 
 static uint64_t return_slot(const struct rule *rule, uint64_t fp)
@@ -55,24 +54,31 @@ static uint64_t return_slot(const struct rule *rule, uint64_t fp)
     return fp + (uint64_t)((int64_t)rule->cfa_offset + rule->return_offset);
 }
 
-/* Whether the next few frames unwind from a candidate, as those from a stale one seldom do. */
-static bool leads_on(struct search *search, struct cursor trial, uint64_t fp,
-                     const struct rule *rule)
+/* Whether the next few frames unwind from a caller, as those from a stale one seldom do. */
+static bool leads_on(struct search *search, struct cursor trial)
 {
-    cursor_set(&trial, CPU_FP, fp);
-    for (int steps = 0; steps < TRIAL_STEPS && rule->kind == RULE_TABLE; steps++) {
-        if (!step_by_offsets(&trial, rule))
-            return trial.ran_off || !cursor_knows(&trial, rule->cfa_register);
+    for (int steps = 0; steps < TRIAL_STEPS; steps++) {
         uint64_t pc = trial.registers[CPU_PC];
         if (!search_is_return_address(search, pc))
             return false;
         const struct space_mapping *mapping = space_find(search->space, pc - 1);
         if (!mapping->binary)
             break;
-        rule = rules_find(search->rules,
-                          (struct rule_place){mapping->binary, pc - mapping->bias, true});
+        const struct rule *rule = rules_find(
+            search->rules, (struct rule_place){mapping->binary, pc - mapping->bias, true});
+        if (rule->kind != RULE_TABLE)
+            break;
+        if (!step_by_offsets(&trial, rule))
+            return trial.ran_off || !cursor_knows(&trial, rule->cfa_register);
     }
     return true;
+}
+
+static bool frame_pointer_leads_on(struct search *search, struct cursor trial, uint64_t fp,
+                                   const struct rule *rule)
+{
+    cursor_set(&trial, CPU_FP, fp);
+    return step_by_offsets(&trial, rule) && leads_on(search, trial);
 }
 
 /*
@@ -80,7 +86,7 @@ static bool leads_on(struct search *search, struct cursor trial, uint64_t fp,
  * direct call to the function settles it; else the nearest candidate is a guess.
  */
 static bool search_larger_frame(struct search *search, struct cursor *cursor,
-                                struct rule_place function, const struct rule *rule, uint64_t fp)
+                                struct code_range function, const struct rule *rule, uint64_t fp)
 {
     enum fit best = FIT_UNREADABLE;
     uint64_t best_fp = 0, word;
@@ -89,8 +95,8 @@ static bool search_larger_frame(struct search *search, struct cursor *cursor,
          best != FIT_EXACT && cursor_peek(cursor, return_slot(rule, fp), &word);
          fp += FRAME_ALIGNMENT) {
         enum fit fit = fit_of(search, word, function);
-        if ((fit == FIT_EXACT || (!best_fp && fit > FIT_UNREADABLE)) &&
-            leads_on(search, *cursor, fp, rule)) {
+        if ((fit == FIT_EXACT || (!best_fp && fit >= FIT_SOME_CALL)) &&
+            frame_pointer_leads_on(search, *cursor, fp, rule)) {
             best = fit;
             best_fp = fp;
         }
@@ -114,7 +120,7 @@ bool search_frame_pointer(struct search *search, struct cursor *cursor, struct r
         cursor_set(cursor, CPU_FP, fp);
         return true;
     }
-    return search_larger_frame(search, cursor, function_of(place), rule, fp);
+    return search_larger_frame(search, cursor, rules_function_at(place), rule, fp);
 }
 
 static bool could_be_frame_pointer(const struct cursor *cursor, uint64_t fp, uint64_t sp)
@@ -137,18 +143,77 @@ bool search_follow_frame_record(struct search *search, struct cursor *cursor)
     return true;
 }
 
-/* It takes the first candidate, so it may add a stale frame, but it never skips a real one. */
+/* Moves a trial to the caller by the table, and says how well that one fits. */
+static enum fit try_table(struct search *search, struct cursor *trial, struct rule_place place)
+{
+    uint64_t sp = trial->registers[CPU_SP];
+    if (!step_by_program(trial, place) || trial->registers[CPU_SP] <= sp)
+        return FIT_NONE;
+    trial->red_zone = NULL;
+    enum fit fit = fit_of(search, trial->registers[CPU_PC], rules_function_at(place));
+    return fit >= FIT_SOME_CALL && leads_on(search, *trial) ? fit : FIT_NONE;
+}
+
+bool search_left_over_registers(struct search *search, struct cursor *cursor,
+                                struct rule_place place)
+{
+    struct cursor trial = *cursor;
+    trial.known |= trial.left_over & ~CPU_PRESERVED;
+    if (trial.known == cursor->known || !try_table(search, &trial, place))
+        return false;
+    *cursor = trial;
+    return true;
+}
+
+/* Two candidates that disagree mean that one is left from an earlier call, and either may be. */
+bool search_saved_stack_pointer(struct search *search, struct cursor *cursor,
+                                struct rule_place place, const struct rule *rule)
+{
+    uint64_t sp = cursor->registers[CPU_SP], end = sp + SAVED_SP_SEARCH_BYTES, word;
+    enum fit best = FIT_NONE;
+    struct cursor caller;
+
+    for (uint64_t slot = sp; slot < end && cursor_peek(cursor, slot, &word); slot += CPU_WORD) {
+        if (word - slot > SAVED_SP_SEARCH_BYTES)
+            continue;
+        struct cursor trial = *cursor;
+        trial.red_zone = &word;
+        if (rule->kind == RULE_TABLE)
+            cursor_set(&trial, rule->cfa_register, word);
+        enum fit fit = try_table(search, &trial, place);
+        if (fit && fit == best && trial.registers[CPU_SP] != end)
+            return false;
+        if (fit > best) {
+            best = fit;
+            caller = trial;
+            end = trial.registers[CPU_SP];
+        }
+    }
+    if (!best)
+        return false;
+    search->guesses += best != FIT_EXACT;
+    *cursor = caller;
+    return true;
+}
+
+/*
+ * It takes the first candidate, so it may add a stale frame. It never skips a real one: past the
+ * return address of another function, only a call that leads to this one will do.
+ */
 bool search_up_the_stack(struct search *search, struct cursor *cursor, struct rule_place place)
 {
-    struct rule_place function = function_of(place);
+    struct code_range function = rules_function_at(place);
     uint64_t sp = cursor->registers[CPU_SP], word, link = 0;
+    enum fit least = FIT_UNREADABLE;
 
     for (uint64_t slot = sp; search->guesses < GUESSES_MAX && slot - sp < BLIND_SEARCH_BYTES &&
                              cursor_peek(cursor, slot, &word);
          slot += CPU_WORD, link = word) {
         enum fit fit = fit_of(search, word, function);
         bool linked = could_be_frame_pointer(cursor, link, slot);
-        if (fit == FIT_NONE || (fit == FIT_UNREADABLE && !linked))
+        if (fit == FIT_OTHER_CALL)
+            least = FIT_EXACT;
+        if (fit < least || (fit == FIT_UNREADABLE && !linked))
             continue;
         search->guesses += fit < FIT_ROOT;
         cursor_return(cursor, slot + CPU_WORD, word, 0);

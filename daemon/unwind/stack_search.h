@@ -9,7 +9,6 @@ struct search {
     struct rules *rules;
     struct space *space;
     unsigned guesses; /* results that nothing could confirm */
-    size_t confirmed; /* how many frames came before the first of those */
 };
 
 /* Whether the address follows a call, as far as that can be known. */
@@ -21,6 +20,13 @@ bool search_frame_pointer(struct search *search, struct cursor *cursor, struct r
 
 /* These move the cursor to the caller, or leave its registers as they were. */
 bool search_follow_frame_record(struct search *search, struct cursor *cursor);
+/* Assembly may keep its frame's address in a scratch register, which its callee leaves alone. */
+bool search_left_over_registers(struct search *search, struct cursor *cursor,
+                                struct rule_place place);
+/* Where the table reads that address from a lost register or the red zone, the frame may hold it
+ * too. */
+bool search_saved_stack_pointer(struct search *search, struct cursor *cursor,
+                                struct rule_place place, const struct rule *rule);
 bool search_up_the_stack(struct search *search, struct cursor *cursor, struct rule_place place);
 
 #endif

@@ -25,6 +25,14 @@ static bool column_value(const struct cfi_column *column, struct cursor *cursor,
     }
 }
 
+/* In the epilogue of a realigned frame, gcc's table goes on finding rbp through rbp itself. */
+static bool is_restored(const struct cfi_column *column, struct cursor *cursor, uint64_t cfa)
+{
+    uint64_t sp = cursor->registers[CPU_SP], slot;
+    return column->how == CFI_AT_EXPRESSION &&
+           expression_evaluate(column->expression, cursor, &cfa, &slot) && slot - sp >= cfa - sp;
+}
+
 bool step_by_program(struct cursor *cursor, struct rule_place place)
 {
     uint64_t address = place.address - place.returned, cfa, pc, value;
@@ -41,6 +49,8 @@ bool step_by_program(struct cursor *cursor, struct rule_place place)
     caller.returned = !entry.signal_frame;
     for (int number = 0; number < CPU_REGISTERS; number++) {
         const struct cfi_column *column = &row.registers[number];
+        if (number == CPU_FP && !entry.signal_frame && is_restored(column, &callee, cfa))
+            continue;
         if (column_value(column, &callee, &cfa, &value))
             cursor_set(&caller, number, value);
         else if (column->how != CFI_SAME && column->how != CFI_AT_OFFSET && number != CPU_SP)

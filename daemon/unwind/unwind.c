@@ -46,6 +46,15 @@ static bool step_by_inference(struct search *search, struct cursor *cursor, stru
     return true;
 }
 
+/* The table needs a value that the sample does not hold. */
+static bool step_without_value(struct search *search, struct cursor *cursor,
+                               struct rule_place place, const struct rule *rule)
+{
+    return search_left_over_registers(search, cursor, place) ||
+           search_saved_stack_pointer(search, cursor, place, rule) ||
+           search_up_the_stack(search, cursor, place);
+}
+
 /* Takes the rule by value, since a search may move the cached ones. */
 static bool step_slowly(struct search *search, struct cursor *cursor, struct rule_place place,
                         struct rule rule)
@@ -59,11 +68,10 @@ static bool step_slowly(struct search *search, struct cursor *cursor, struct rul
         if (rule.kind == RULE_INFERRED)
             return step_by_inference(search, cursor, place, &rule);
         return lacks_fp ? step_by_offsets(cursor, &rule)
-                        : search_up_the_stack(search, cursor, place);
+                        : step_without_value(search, cursor, place, &rule);
     case RULE_ODD:
         return step_by_program(cursor, place) ||
-               (!cursor->ran_off && (cursor->known & CPU_PRESERVED) != CPU_PRESERVED &&
-                search_up_the_stack(search, cursor, place));
+               (!cursor->ran_off && step_without_value(search, cursor, place, &rule));
     case RULE_SIGNAL:
         return step_out_of_signal(cursor);
     default:
@@ -77,8 +85,16 @@ static bool ends_chain(const struct cursor *cursor, const struct rule *rule)
     return rule->kind == RULE_NONE && cursor->chained && !cursor->registers[CPU_FP];
 }
 
+/* No call leads there. A runtime may have planted it, or else a wrong table made it up. */
+static bool is_doubtful(struct rule_place place, const struct rule *rule)
+{
+    return place.returned && place.binary && rule->call == RULE_NO_CALL &&
+           !binary_is_go(place.binary);
+}
+
+/* `certain` counts the frames that came before any guess or doubt. */
 static enum unwind_end unwind_frames(struct search *search, struct cursor *cursor,
-                                     struct unwind_result *result)
+                                     struct unwind_result *result, size_t *certain)
 {
     static const struct rule no_rule = {.kind = RULE_NONE};
 
@@ -96,18 +112,18 @@ static enum unwind_end unwind_frames(struct search *search, struct cursor *curso
             rule = rules_find(search->rules, place);
         }
         bool after_call = cursor->returned && rule->call != RULE_PLANTED, moved;
+        search->guesses += after_call && !mapping; /* nothing says that it is an address at all */
+        *certain += *certain == result->count && !search->guesses && !is_doubtful(place, rule);
         result->frames[result->count++] = (struct unwind_frame){
             .address = pc - after_call, .mapping = mapping, .sp = cursor->registers[CPU_SP]};
-        if (!search->guesses)
-            search->confirmed = result->count;
         if (rule->kind == RULE_TABLE && cursor_knows(cursor, rule->cfa_register))
             moved = step_by_offsets(cursor, rule);
         else if (rule->kind == RULE_ROOT || ends_chain(cursor, rule))
             return UNWIND_WHOLE;
         else if (mapping)
             moved = step_slowly(search, cursor, place, *rule);
-        else if (!(moved = search_follow_frame_record(search, cursor)) && after_call)
-            result->count--; /* nothing says that it was an address at all */
+        else
+            moved = search_follow_frame_record(search, cursor);
         if (!moved)
             return cursor->ran_off && cursor->stack_start ? UNWIND_CUT : UNWIND_BROKEN;
         cursor->ran_off = false;
@@ -140,16 +156,17 @@ void unwind_stack(struct unwinder *unwinder, struct space *space, const struct u
     struct search search = {.rules = &unwinder->rules, .space = space};
     struct cursor cursor = {
         .known = input->known_registers, .stack = input->stack, .stack_bytes = input->stack_bytes};
+    size_t certain = 0;
 
     memcpy(cursor.registers, input->registers, sizeof cursor.registers);
     cursor.stack_start = cursor.registers[CPU_SP];
     result->count = 0;
     result->end = cursor_knows(&cursor, CPU_PC) && cursor_knows(&cursor, CPU_SP)
-                      ? unwind_frames(&search, &cursor, result)
+                      ? unwind_frames(&search, &cursor, result, &certain)
                       : UNWIND_BROKEN;
     result->truncation = truncation_of(input, &cursor, result);
     result->guessed = search.guesses && result->end == UNWIND_WHOLE;
     /* A guess that did not even lead to the root is most likely wrong. */
-    if (search.guesses && result->end != UNWIND_WHOLE)
-        result->count = search.confirmed;
+    if (result->end != UNWIND_WHOLE)
+        result->count = certain;
 }

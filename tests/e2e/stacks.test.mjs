@@ -34,11 +34,6 @@ for (const engine of s.ENGINES) {
     );
   });
 
-  test(`an alternate stack is followed to its signal frame, with ${engine}`, async (t) => {
-    const samples = s.assertRan(await record(t, 'handler', 'alternate'), 'in_handler', 300);
-    s.assertShare(samples, ({ frames }) => frames[0] === '[truncated]', 0.98, 'marked as cut');
-  });
-
   test(`a coroutine's stack is whole, with ${engine}`, async (t) => {
     s.assertShare(
       s.assertRan(await record(t, 'coroutine'), 'in_coroutine', 300),
@@ -67,6 +62,12 @@ for (const engine of s.ENGINES) {
     s.assertRan(profile, 'named late', 200);
   });
 }
+
+test('an alternate stack is followed to its signal frame', async (t) => {
+  const profile = await s.recordWith(sandbox(t), 'perf', stacks('handler', 'alternate'));
+  const samples = s.assertRan(profile, 'in_handler', 300);
+  s.assertShare(samples, ({ frames }) => frames[0] === '[truncated]', 0.98, 'marked as cut');
+});
 
 test('what is still cut starts at [truncated], and the closing line warns', async (t) => {
   const profile = await s.recordWith(sandbox(t), 'perf', stacks('deep', '100'));

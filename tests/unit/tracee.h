@@ -114,8 +114,8 @@ static struct tracee *tracee_start(const char *program, const char *shape)
 static void tracee_end(struct tracee *tracee)
 {
     kill(tracee->pid, SIGKILL);
-    while (waitpid(-1, NULL, __WALL) > 0)
-        continue;
+    for (pid_t ended = 0; ended >= 0 && ended != tracee->pid;)
+        ended = waitpid(-1, NULL, __WALL);
     close(tracee->memory);
     unwinder_free(tracee->unwinder);
     space_free(tracee->space);

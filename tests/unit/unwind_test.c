@@ -1,6 +1,8 @@
 /* The unwinder, on real processes that are held at known places. */
 #include "tests/unit/tracee.h"
 
+#include <sys/param.h>
+
 #include "daemon/binary/cpu.h"
 
 #define SLEEPER (1u << CPU_SP | 1u << CPU_PC)
@@ -59,22 +61,25 @@ static size_t track_calls(const struct tracee *tracee, uint64_t old_sp, uint64_t
     return depth;
 }
 
-static bool matches_calls(const struct unwind_result *result, const struct call *calls,
-                          size_t depth, size_t outer)
+/* Whether each caller that it shows is true, and has the stack pointer that its call left. */
+static bool agrees_with_calls(const struct unwind_result *result, const struct call *calls,
+                              size_t depth, size_t outer)
 {
-    bool same = result->end == UNWIND_WHOLE && result->count == depth + outer;
-    for (size_t i = 0; same && i < depth; i++)
-        same = result->frames[depth - i].address == calls[i].return_address - 1;
+    bool same = result->end != UNWIND_WHOLE || result->count == depth + outer;
+    for (size_t i = 1; same && i <= depth && i < result->count; i++)
+        same = result->frames[i].address == calls[depth - i].return_address - 1 &&
+               result->frames[i].sp == calls[depth - i].slot + CPU_WORD;
     return same;
 }
 
-static void check_every_step(const char *program, unsigned percent_right)
+/* The shape is named for the function that has a breakpoint at each end. */
+static void check_every_step(const char *program, const char *shape, unsigned percent_whole)
 {
-    struct tracee *tracee = tracee_start(program, "steps");
-    size_t outer = tracee_unwind(tracee)->count, depth = 0, steps = 0, right = 0;
+    struct tracee *tracee = tracee_start(program, shape);
+    size_t outer = tracee_unwind(tracee)->count, depth = 0, steps = 0, whole = 0;
     struct call calls[64];
 
-    assert_frames(&tracee->result, "steps main");
+    assert_frames(&tracee->result, shape);
     while ((ptrace(PTRACE_PEEKTEXT, tracee->tid, tracee->registers[CPU_PC], NULL) & 0xff) != 0xcc) {
         uint64_t sp = tracee->registers[CPU_SP], pc = tracee->registers[CPU_PC];
         ptrace(PTRACE_SINGLESTEP, tracee->tid, NULL, NULL);
@@ -82,11 +87,13 @@ static void check_every_step(const char *program, unsigned percent_right)
         tracee_capture(tracee);
         depth = track_calls(tracee, sp, pc, calls, depth);
         steps++;
-        right += matches_calls(tracee_unwind(tracee), calls, depth, outer);
+        const struct unwind_result *result = tracee_unwind(tracee);
+        assert_true(agrees_with_calls(result, calls, depth, outer));
+        whole += result->end == UNWIND_WHOLE && !result->guessed;
     }
-    print_message("%s: %zu of %zu instructions\n", program, right, steps);
+    print_message("%s: %zu of %zu instructions\n", program, whole, steps);
     assert_true(steps > 1000);
-    assert_true(right * 100 >= steps * percent_right);
+    assert_true(whole * 100 >= steps * percent_whole);
     tracee_end(tracee);
 }
 
@@ -94,7 +101,49 @@ static void stack_is_right_at_every_instruction(void **state)
 {
     (void)state;
     for (size_t i = 0; i < COUNT_OF(programs); i++)
-        check_every_step(programs[i], 99);
+        check_every_step(programs[i], "steps", 99);
+}
+
+static void assembly_has_its_callers_at_every_instruction(void **state)
+{
+    (void)state;
+    check_every_step("frames_plain", "assembly_steps", 100);
+    check_every_step("frames_pointers", "assembly_steps", 100);
+    check_every_step("frames_crypto", "steps", 99);
+}
+
+static void return_address_in_a_register_gives_the_true_caller_or_none(void **state)
+{
+    (void)state;
+    enum {
+        FIRST_ARGUMENT = 1u << 5
+    };
+    check_shape("frames_plain", "popped", SLEEPER | FIRST_ARGUMENT, "popped_return spawner main",
+                UNWIND_WHOLE);
+
+    struct tracee *tracee = tracee_start("frames_plain", "popped");
+    tracee->input.known_registers = SLEEPER;
+    assert_int_equal(tracee_unwind(tracee)->count, 1);
+    assert_int_equal(tracee->result.truncation, TRUNCATION_NO_CALLER);
+    tracee_end(tracee);
+}
+
+static void check_truncation(const char *shape, size_t copied, enum truncation expected)
+{
+    struct tracee *tracee = tracee_start("frames_plain", shape);
+    tracee->input.stack_bytes = MIN(copied, tracee->input.stack_bytes);
+    assert_int_equal(tracee_unwind(tracee)->truncation, expected);
+    tracee_end(tracee);
+}
+
+static void cut_stack_says_why(void **state)
+{
+    (void)state;
+    check_truncation("deep", 8192, TRUNCATION_SHORT_COPY);
+    check_truncation("deep", 0, TRUNCATION_UNREADABLE);
+    check_truncation("endless", WIRE_SAMPLE_STACK_MAX, TRUNCATION_TOO_DEEP);
+    check_truncation("endless", SIZE_MAX, TRUNCATION_FRAME_LIMIT);
+    check_truncation("alternate", SIZE_MAX, TRUNCATION_OTHER_STACK);
 }
 
 static void awkward_stacks_are_whole_however_they_were_built(void **state)
@@ -217,6 +266,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(stack_is_right_at_every_instruction),
+        cmocka_unit_test(assembly_has_its_callers_at_every_instruction),
+        cmocka_unit_test(return_address_in_a_register_gives_the_true_caller_or_none),
+        cmocka_unit_test(cut_stack_says_why),
         cmocka_unit_test(awkward_stacks_are_whole_however_they_were_built),
         cmocka_unit_test(coroutine_ends_whole_at_its_own_root),
         cmocka_unit_test(alternate_stack_is_broken_since_no_longer_copy_would_help),

@@ -144,6 +144,32 @@ FRAME void generated(void)
     NO_TAIL_CALL();
 }
 
+void dispatch(void), scratch_register(void), hollow(void), popped_return(void);
+
+FRAME void in_assembly(int depth) /* NOLINT(misc-no-recursion) */
+{
+    /* The deeper calls come first, and leave their frames behind. */
+    if (depth)
+        in_assembly(depth - 1);
+    dispatch();
+    scratch_register();
+    hollow();
+    NO_TAIL_CALL();
+}
+
+FRAME void assembly_steps(void)
+{
+    BREAKPOINT();
+    in_assembly(40);
+    BREAKPOINT();
+}
+
+FRAME void spawner(void)
+{
+    popped_return();
+    NO_TAIL_CALL();
+}
+
 int main(int count, char **arguments)
 {
     const char *shape = count > 1 ? arguments[1] : "";
@@ -152,6 +178,10 @@ int main(int count, char **arguments)
 
     if (!strcmp(shape, "steps"))
         steps();
+    if (!strcmp(shape, "assembly_steps"))
+        assembly_steps();
+    if (!strcmp(shape, "popped"))
+        spawner();
     if (!strcmp(shape, "signal") || !strcmp(shape, "alternate"))
         signalled(*shape == 'a' ? SA_ONSTACK : 0);
     if (!strcmp(shape, "thread") && !pthread_create(&thread, NULL, threaded, NULL))

@@ -1,13 +1,13 @@
 # One program with awkward stacks, built in each way that changes how it must be unwound.
 # These bypass the build's own flags, since a sanitizer would change the frames.
-set(frames_source ${CMAKE_CURRENT_LIST_DIR}/frames.c)
+set(frames_source ${CMAKE_CURRENT_LIST_DIR}/frames.c ${CMAKE_CURRENT_LIST_DIR}/frames_x86_64.S)
 find_program(FRAMES_GCC gcc REQUIRED)
 find_program(FRAMES_MUSL musl-gcc)
 
 function(add_frames_variant name compiler)
   set(program ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/frames_${name})
   add_custom_command(OUTPUT ${program} DEPENDS ${frames_source}
-    COMMAND ${compiler} -O2 -D_GNU_SOURCE -pthread ${ARGN} ${frames_source} -o ${program})
+    COMMAND ${compiler} -O2 -D_GNU_SOURCE -pthread ${frames_source} ${ARGN} -o ${program})
   add_custom_target(frames_${name}_program ALL DEPENDS ${program})
 endfunction()
 
@@ -20,3 +20,6 @@ if(FRAMES_MUSL)
   add_frames_variant(musl ${FRAMES_MUSL} -static)
 endif()
 add_dependencies(fuzzers frames_plain_program) # elf_fuzz damages it
+
+set(frames_source ${CMAKE_CURRENT_LIST_DIR}/crypto_steps.c)
+add_frames_variant(crypto ${FRAMES_GCC} -lcrypto)
