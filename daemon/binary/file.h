@@ -1,4 +1,4 @@
-/* The file behind a binary, which only the shelf deals with. */
+/* The file behind a binary, which only the cache deals with. */
 #ifndef PROFD_BINARY_FILE_H
 #define PROFD_BINARY_FILE_H
 
@@ -6,7 +6,7 @@
 
 #include "daemon/binary/binary.h"
 
-/* Takes the descriptor. A kept file is the shelf's own, and comes with its ID; else pass NULL. */
+/* Takes the descriptor. A kept file is the cache's own, and comes with its ID; else pass NULL. */
 struct binary *binary_new(int fd, const char *kept_id);
 
 /* A hash that changes when the file is rewritten, but not when it is renamed or deleted. */

@@ -12,6 +12,7 @@
 /* A candidate must have the build ID or, where there is none, the checksum of the debug link. */
 struct wanted {
     char id[BINARY_ID_SIZE];
+    bool is_supplement; /* the ID is the checksum in .debug_sup */
     const char *link;
     uint32_t checksum;
     struct image *found;
@@ -32,17 +33,52 @@ static bool has_names(struct image *image)
     return image_find_section(image, ".debug_info") || image_find_section(image, ".debug_str");
 }
 
+/* DWARF 5 puts this section in the shared file, with no name in it, and in each that uses it. */
+static const char *read_supplement(struct image *image, char id[BINARY_ID_SIZE])
+{
+    enum {
+        NAME_OFFSET = 3
+    };
+    struct image_span span = image_section(image, image_find_section(image, ".debug_sup"));
+    const char *name = image_string(span, NAME_OFFSET);
+    struct bytes_reader rest =
+        encoding_reader(span.bytes, span.size, NAME_OFFSET + strlen(name) + 1);
+    uint64_t size = bytes_read_varint(&rest);
+    const uint8_t *checksum = bytes_read(&rest, size);
+
+    return !rest.failed && image_format_id(checksum, size, id) ? name : NULL;
+}
+
+static const char *read_alt_link(struct image *image, char id[BINARY_ID_SIZE])
+{
+    struct image_span span = image_section(image, image_find_section(image, ".gnu_debugaltlink"));
+    const char *name = image_string(span, 0);
+    size_t skipped = strlen(name) + 1;
+
+    return *name && image_format_id(span.bytes + skipped, span.size - skipped, id) ? name : NULL;
+}
+
+static bool is_wanted(const struct wanted *wanted, struct image *image)
+{
+    char id[BINARY_ID_SIZE];
+
+    if (wanted->is_supplement) {
+        const char *name = read_supplement(image, id);
+        return name && !*name && !strcmp(id, wanted->id);
+    }
+    return *wanted->id ? image_build_id(image, id) && !strcmp(id, wanted->id)
+                       : *wanted->link && checksum_of(image->fd) == wanted->checksum;
+}
+
 /* Takes the descriptor. A file with symbols alone is kept, and the search goes on for a better. */
 static bool try_descriptor(const struct wanted *wanted, int fd)
 {
     struct image image;
-    char id[BINARY_ID_SIZE];
 
     if (!image_open(&image, fd, false))
         return false;
-    bool matches = *wanted->id ? image_build_id(&image, id) && !strcmp(id, wanted->id)
-                               : *wanted->link && checksum_of(image.fd) == wanted->checksum;
-    if (!matches || !(has_names(&image) || image_find_section(&image, ".symtab"))) {
+    if (!is_wanted(wanted, &image) ||
+        !(has_names(&image) || image_find_section(&image, ".symtab"))) {
         image_close(&image);
         return false;
     }
@@ -139,14 +175,22 @@ bool debug_files_find(const struct settings *settings, struct image *binary,
     return found || try_debuginfod(&wanted, settings) || debug->elf;
 }
 
-bool debug_files_find_shared(const struct settings *settings, const struct image *debug,
-                             const char *origin, const char *name, const char *id,
-                             struct image *shared)
+bool debug_files_needs_shared(struct image *debug)
+{
+    return image_find_section(debug, ".gnu_debugaltlink") ||
+           image_find_section(debug, ".debug_sup");
+}
+
+bool debug_files_find_shared(const struct settings *settings, struct image *debug,
+                             const char *origin, struct image *shared)
 {
     struct wanted wanted = {.link = "", .found = shared};
-    char *link = memory_printf("/proc/self/fd/%d", debug->fd), *path = realpath(link, NULL);
+    const char *name = read_alt_link(debug, wanted.id);
 
-    snprintf(wanted.id, sizeof wanted.id, "%s", id);
+    wanted.is_supplement = !name;
+    if (!name && !(name = read_supplement(debug, wanted.id)))
+        return false;
+    char *link = memory_printf("/proc/self/fd/%d", debug->fd), *path = realpath(link, NULL);
     bool found = try_by_id(&wanted, settings) ||
                  try_by_name(&wanted, settings, *name == '/' || !path ? "" : path, name) ||
                  try_by_name(&wanted, settings, origin, name) || try_debuginfod(&wanted, settings);

@@ -9,9 +9,9 @@
 bool debug_files_find(const struct settings *settings, struct image *binary,
                       const char *const *paths, struct image *debug);
 
-/* The file into which dwz moved what several debug files share. `name` is as they give it. */
-bool debug_files_find_shared(const struct settings *settings, const struct image *debug,
-                             const char *origin, const char *name, const char *id,
-                             struct image *shared);
+/* The file into which dwz moved what several debug files share. `origin` is the binary's path. */
+bool debug_files_needs_shared(struct image *debug);
+bool debug_files_find_shared(const struct settings *settings, struct image *debug,
+                             const char *origin, struct image *shared);
 
 #endif

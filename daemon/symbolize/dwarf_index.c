@@ -3,9 +3,11 @@
 
 #include <dwarf.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "daemon/base/map.h"
 #include "daemon/base/sorted.h"
+#include "daemon/symbolize/dwarf_file.h"
 
 enum {
     NESTING_MAX = 128,
@@ -23,58 +25,10 @@ struct ranges {
 };
 
 struct dwarf_index {
-    Dwarf *dwarf, *shared;
-    uint64_t weight;
+    struct dwarf_file file;
     struct ranges units;
     struct map children; /* a unit's functions, sorted, or a function's inlined calls, in order */
 };
-
-/* libdw inflates every section that it knows when it opens a file, and these go unread. */
-static void hide_unused_sections(struct image *image)
-{
-    static const char *const unused[] = {".debug_loc",     ".debug_loclists", ".debug_macro",
-                                         ".debug_macinfo", ".debug_frame",    ".debug_pubnames",
-                                         ".debug_aranges"};
-    for (size_t i = 0; i < COUNT_OF(unused); i++) {
-        Elf_Scn *section = image_find_section(image, unused[i]);
-        GElf_Shdr header;
-        if (gelf_getshdr(section, &header)) {
-            header.sh_type = SHT_NOBITS;
-            gelf_update_shdr(section, &header);
-        }
-    }
-}
-
-/* libdw trusts each string to end inside its section. These bytes are a private copy. */
-static void end_strings(struct image *image, const char *name)
-{
-    struct image_span span = image_section(image, image_find_section(image, name));
-    if (span.size && span.bytes[span.size - 1])
-        ((uint8_t *)span.bytes)[span.size - 1] = 0;
-}
-
-static Dwarf *open_dwarf(struct image *image)
-{
-    hide_unused_sections(image);
-    end_strings(image, ".debug_info");
-    end_strings(image, ".debug_str");
-    end_strings(image, ".debug_line_str");
-    /* These are inflated sooner here than by libdw. */
-    image_section(image, image_find_section(image, ".debug_line"));
-    image_section(image, image_find_section(image, ".debug_abbrev"));
-    return dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
-}
-
-static uint64_t dwarf_bytes(struct image *image)
-{
-    uint64_t bytes = 0;
-    GElf_Shdr header = {0};
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));)
-        if (strstr(image_section_name(image, section, &header), "debug_") &&
-            header.sh_type != SHT_NOBITS)
-            bytes += header.sh_size;
-    return bytes;
-}
 
 /* A linker leaves the code that it dropped at address 0 or 1. */
 static void add_ranges(struct ranges *ranges, Dwarf_Die *die, size_t depth)
@@ -85,24 +39,18 @@ static void add_ranges(struct ranges *ranges, Dwarf_Die *die, size_t depth)
             vec_push(ranges, (struct range){start, end, *die, depth});
 }
 
-struct dwarf_index *dwarf_index_new(struct image *image, struct image *shared)
+struct dwarf_index *dwarf_index_new(struct image *image, struct image *shared,
+                                    enum missing_names *missing)
 {
-    Dwarf *dwarf = open_dwarf(image);
-    if (!dwarf)
-        return NULL;
     struct dwarf_index *index = memory_new(sizeof *index);
-    index->dwarf = dwarf;
-    if (shared && !(index->shared = open_dwarf(shared))) {
+    if ((*missing = dwarf_file_open(&index->file, image, shared))) {
         dwarf_index_free(index);
         return NULL;
     }
-    if (shared)
-        dwarf_setalt(dwarf, index->shared);
-
-    index->weight = dwarf_bytes(image) + (shared ? dwarf_bytes(shared) : 0);
 
     Dwarf_Die die;
-    for (Dwarf_CU *unit = NULL; !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL);)
+    for (Dwarf_CU *unit = NULL;
+         !dwarf_get_units(index->file.dwarf, unit, &unit, NULL, NULL, &die, NULL);)
         if (die.addr && dwarf_tag(&die) != DW_TAG_type_unit)
             add_ranges(&index->units, &die, 0);
     vec_sort(&index->units, sorted_compare);
@@ -119,14 +67,13 @@ void dwarf_index_free(struct dwarf_index *index)
     }
     map_free(&index->children);
     vec_free(&index->units);
-    dwarf_end(index->dwarf);
-    dwarf_end(index->shared);
+    dwarf_file_close(&index->file);
     free(index);
 }
 
 uint64_t dwarf_index_weight(const struct dwarf_index *index)
 {
-    return index ? index->weight : 0;
+    return index ? index->file.bytes : 0;
 }
 
 /* A function may be defined in a namespace, a class or another function; an inlined call, not. */
@@ -182,81 +129,126 @@ static struct range *find_range(struct ranges *ranges, uint64_t address)
     return range && address < range->end ? range : NULL;
 }
 
-static const char *text_of(Dwarf_Die *die, unsigned name)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
-
-static uint32_t number_of(Dwarf_Die *die, unsigned name)
+static uint32_t number_of(const struct dwarf_file *file, Dwarf_Die *die, unsigned name)
 {
     Dwarf_Attribute attribute;
     Dwarf_Word number;
-    return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) ? 0
-                                                                                 : (uint32_t)number;
+    return dwarf_formudata(dwarf_file_attribute(file, die, name, &attribute), &number)
+               ? 0
+               : (uint32_t)number;
 }
 
 /* The number counts in the files of the unit that holds the attribute, which may be another. */
-static const char *file_of(Dwarf_Die *die, unsigned name)
+static const char *file_of(const struct dwarf_file *file, Dwarf_Die *die, unsigned name)
 {
     Dwarf_Attribute attribute;
     Dwarf_Word number;
     Dwarf_Half version;
-    Dwarf_Die unit;
+    Dwarf_Die unit, skeleton;
     Dwarf_Files *files;
+    uint8_t type;
 
-    if (dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) ||
-        !dwarf_cu_die(attribute.cu, &unit, &version, NULL, NULL, NULL, NULL, NULL) ||
-        (!number && version < 5) || dwarf_getsrcfiles(&unit, &files, NULL))
+    if (dwarf_formudata(dwarf_file_attribute(file, die, name, &attribute), &number) ||
+        dwarf_cu_info(attribute.cu, &version, &type, &unit, NULL, NULL, NULL, NULL) ||
+        (!number && version < 5))
         return NULL;
-    return dwarf_filesrc(files, number, NULL, NULL);
+    /* A .dwo file's own list lacks the folder, where it has a list at all. */
+    if (type == DW_UT_split_compile &&
+        !dwarf_cu_info(attribute.cu, NULL, NULL, NULL, &skeleton, NULL, NULL, NULL))
+        unit = skeleton;
+    return dwarf_getsrcfiles(&unit, &files, NULL) ? NULL : dwarf_filesrc(files, number, NULL, NULL);
 }
 
-static struct source_call describe(Dwarf_Die *die)
+/* glibc links its own calls to a function under a name of this form. */
+static bool is_internal_alias(const char *name)
 {
-    const char *plain_name = text_of(die, DW_AT_name);
-    return (struct source_call){
-        .name = text_of(die, DW_AT_linkage_name) ?: text_of(die, DW_AT_MIPS_linkage_name) ?: plain_name,
-        .plain_name = plain_name,
-        .first_file = file_of(die, DW_AT_decl_file),
-        .first_line = number_of(die, DW_AT_decl_line)};
+    return !strncmp(name, "__GI_", 5);
+}
+
+static struct source_call describe(const struct dwarf_file *file, Dwarf_Die *die)
+{
+    const char *plain_name = dwarf_file_text(file, die, DW_AT_name);
+    const char *name = dwarf_file_text(file, die, DW_AT_linkage_name)
+                           ?: dwarf_file_text(file, die, DW_AT_MIPS_linkage_name);
+    return (struct source_call){.name = name && !is_internal_alias(name) ? name : plain_name,
+                                .plain_name = plain_name,
+                                .first_file = file_of(file, die, DW_AT_decl_file),
+                                .first_line = number_of(file, die, DW_AT_decl_line)};
 }
 
 /* The inline parts of profd.h belong to the line that uses them. */
-static bool is_hook(Dwarf_Die *die)
+static bool is_hook(const struct dwarf_file *file, Dwarf_Die *die, const char *name)
 {
-    const char *name = text_of(die, DW_AT_name);
+    Dwarf_Attribute attribute;
     return name && strncmp(name, "profd_", 6) == 0 &&
-           dwarf_hasattr_integrate(die, DW_AT_artificial);
+           dwarf_file_attribute(file, die, DW_AT_artificial, &attribute);
+}
+
+/*
+ * gcc splits a function, and may inline the second part into the first. That reads as a call of
+ * itself from the very place of its name, where no real call can stand.
+ */
+static bool is_rejoined_part(const struct dwarf_file *file, Dwarf_Die *die,
+                             const struct source_call *caller, const struct source_call *call)
+{
+    return call->name && caller->name && !strcmp(call->name, caller->name) &&
+           number_of(file, die, DW_AT_call_line) == call->first_line &&
+           number_of(file, die, DW_AT_call_column) == number_of(file, die, DW_AT_decl_column);
 }
 
 /* True if that settles the innermost call's line too. */
 static bool find_calls(struct dwarf_index *index, struct range *function, uint64_t address,
                        struct source_place *place)
 {
+    const struct dwarf_file *file = &index->file;
     struct ranges *inlined = children_of(index, &function->die, DW_TAG_inlined_subroutine);
+    size_t nesting = 1;
 
     place->function_start = function->start;
     place->function_size = function->end - function->start;
-    place->calls[0] = describe(&function->die);
-    vec_each (call, inlined) {
-        if (address < call->start || address >= call->end || call->depth != place->depth)
+    place->calls[0] = describe(file, &function->die);
+    vec_each (range, inlined) {
+        if (address < range->start || address >= range->end || range->depth != nesting)
             continue;
-        if (place->depth < SYMBOLIZE_DEPTH_MAX) {
-            struct source_call *caller = &place->calls[place->depth - 1];
-            caller->file = file_of(&call->die, DW_AT_call_file);
-            caller->line = number_of(&call->die, DW_AT_call_line);
+        struct source_call *caller = &place->calls[place->depth - 1];
+        struct source_call call = describe(file, &range->die);
+        nesting++;
+        if (is_rejoined_part(file, &range->die, caller, &call))
+            continue;
+        if (place->depth == SYMBOLIZE_DEPTH_MAX) {
+            *caller = call; /* past the limit, the innermost call takes the last place */
+            continue;
         }
-        if (place->depth < SYMBOLIZE_DEPTH_MAX && is_hook(&call->die))
+        caller->file = file_of(file, &range->die, DW_AT_call_file);
+        caller->line = number_of(file, &range->die, DW_AT_call_line);
+        if (is_hook(file, &range->die, call.plain_name))
             return true;
-        /* Past the limit, the innermost call takes the last place. */
-        place->calls[place->depth < SYMBOLIZE_DEPTH_MAX ? place->depth : SYMBOLIZE_DEPTH_MAX - 1] =
-            describe(&call->die);
-        place->depth++;
+        place->calls[place->depth++] = call;
     }
-    if (place->depth > SYMBOLIZE_DEPTH_MAX)
-        place->depth = SYMBOLIZE_DEPTH_MAX;
     return false;
+}
+
+/* libdw opens whatever the path names, and would wait for ever on a pipe. */
+static bool is_regular_file(const char *folder, const char *name)
+{
+    char *path = memory_printf("%s/%s", *name == '/' ? "" : folder, name);
+    struct stat status;
+    bool regular = !stat(path, &status) && S_ISREG(status.st_mode);
+    free(path);
+    return regular;
+}
+
+/* The entry that holds a unit's functions: itself, or that of its .dwo file. False if it is lost.
+ */
+static bool find_full_unit(struct dwarf_index *index, Dwarf_Die *unit, const char *folder,
+                           Dwarf_Die *full)
+{
+    const char *split = dwarf_file_text(&index->file, unit, DW_AT_dwo_name)
+                            ?: dwarf_file_text(&index->file, unit, DW_AT_GNU_dwo_name);
+    *full = *unit;
+    return !split ||
+           (is_regular_file(folder ?: "", split) &&
+            !dwarf_cu_info(unit->cu, NULL, NULL, NULL, full, NULL, NULL, NULL) && full->addr);
 }
 
 bool dwarf_index_find(struct dwarf_index *index, uint64_t address, struct source_place *place)
@@ -264,11 +256,16 @@ bool dwarf_index_find(struct dwarf_index *index, uint64_t address, struct source
     struct range *unit = index ? find_range(&index->units, address) : NULL;
     if (!unit)
         return false;
-    *place = (struct source_place){.folder = text_of(&unit->die, DW_AT_comp_dir), .depth = 1};
+    *place = (struct source_place){
+        .folder = dwarf_file_text(&index->file, &unit->die, DW_AT_comp_dir), .depth = 1};
     if (dwarf_getsrcfiles(&unit->die, &place->files, &place->file_count))
         place->file_count = 0;
 
-    struct range *function = find_range(children_of(index, &unit->die, DW_TAG_subprogram), address);
+    Dwarf_Die full;
+    place->lacks_split_file = !find_full_unit(index, &unit->die, place->folder, &full);
+    struct range *function =
+        place->lacks_split_file ? NULL
+                                : find_range(children_of(index, &full, DW_TAG_subprogram), address);
     if (function && find_calls(index, function, address, place))
         return true;
 

@@ -21,14 +21,16 @@ struct source_place {
     Dwarf_Files *files; /* all that this compilation names */
     size_t file_count;
     uint64_t function_start, function_size; /* of the piece that holds the address; or 0 */
+    bool lacks_split_file;                  /* so it has a line, and no function */
     size_t depth;
     struct source_call calls[SYMBOLIZE_DEPTH_MAX]; /* the real function, then those inlined */
 };
 
 struct dwarf_index;
 
-/* Borrows the images. `shared` is the dwz file, if it needs one. NULL if there is no DWARF. */
-struct dwarf_index *dwarf_index_new(struct image *image, struct image *shared);
+/* Borrows the images. `shared` is the dwz file, if it needs one. On failure: NULL, and why. */
+struct dwarf_index *dwarf_index_new(struct image *image, struct image *shared,
+                                    enum missing_names *missing);
 void dwarf_index_free(struct dwarf_index *index); /* takes NULL */
 
 /* The bytes of DWARF that it holds. Takes NULL. */

@@ -3,13 +3,17 @@
 
 #include <sys/param.h>
 
+#include "daemon/base/clock.h"
 #include "daemon/base/text.h"
 #include "daemon/binary/encoding.h"
 #include "daemon/symbolize/jit_ranges.h"
 
 #define DUMP_MAGIC 0x4a695444u
+/* A line of a perf map takes the time at which it was read, which may be this much later. */
+#define READING_DELAY_NS CLOCK_SECOND
 
 enum {
+    GENERATIONS_MAX = 16,
     NAME_BYTES_MAX = 1024,
     HEAD_BYTES_MAX = NAME_BYTES_MAX + 64, /* of a line or a record; the rest is skipped */
 
@@ -27,6 +31,11 @@ struct dump {
 };
 
 struct jit {
+    unsigned references;
+    struct jit *parent; /* of a forked process, which has the code that this had then */
+    uint64_t forked_ns;
+    unsigned generation;
+    bool has_noted;
     struct jit_ranges ranges;
     struct bytes line;
     struct dump dump;
@@ -34,17 +43,32 @@ struct jit {
 
 struct jit *jit_new(void)
 {
-    return memory_new(sizeof(struct jit));
+    struct jit *jit = memory_new(sizeof *jit);
+    jit->references = 1;
+    return jit;
+}
+
+struct jit *jit_fork_new(struct jit *parent, uint64_t time_ns)
+{
+    struct jit *jit = jit_new();
+    if (parent->generation < GENERATIONS_MAX) {
+        parent->references++;
+        jit->parent = parent;
+        jit->forked_ns = time_ns;
+        jit->generation = parent->generation + 1;
+    }
+    return jit;
 }
 
 void jit_free(struct jit *jit)
 {
-    if (!jit)
-        return;
-    jit_ranges_free(&jit->ranges);
-    vec_free(&jit->line);
-    vec_free(&jit->dump.head);
-    free(jit);
+    for (struct jit *parent; jit && !--jit->references; jit = parent) {
+        parent = jit->parent;
+        jit_ranges_free(&jit->ranges);
+        vec_free(&jit->line);
+        vec_free(&jit->dump.head);
+        free(jit);
+    }
 }
 
 void jit_add(struct jit *jit, uint64_t time_ns, uint64_t start, uint64_t size, const char *name)
@@ -55,7 +79,24 @@ void jit_add(struct jit *jit, uint64_t time_ns, uint64_t start, uint64_t size, c
 
 const char *jit_name_at(struct jit *jit, uint64_t address, uint64_t time_ns)
 {
-    return jit_ranges_name_at(&jit->ranges, address, time_ns);
+    const struct jit_range *range = jit_ranges_find(&jit->ranges, address, time_ns);
+
+    for (; !range && jit->parent; jit = jit->parent) {
+        range = jit_ranges_find(&jit->parent->ranges, address, jit->forked_ns);
+        if (range && range->time_ns > jit->forked_ns + READING_DELAY_NS)
+            range = NULL;
+    }
+    return range ? range->name : NULL;
+}
+
+const char *jit_note_once(struct jit *jit)
+{
+    if (!jit->ranges.has_overflowed || jit->has_noted)
+        return NULL;
+    jit->has_noted = true;
+    return "a process has more names for generated code than profd holds, so the older ones are "
+           "forgotten "
+           "and their frames are [unknown]";
 }
 
 static void append_head(struct bytes *head, const void *bytes, size_t size)

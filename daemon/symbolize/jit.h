@@ -8,6 +8,8 @@
 struct jit;
 
 struct jit *jit_new(void);
+/* For a forked child, which also has its parent's names as they were at that time. */
+struct jit *jit_fork_new(struct jit *parent, uint64_t time_ns);
 void jit_free(struct jit *jit); /* takes NULL */
 
 /* The next bytes of a file, cut anywhere. A perf map has no times, so its lines take time_ns. */
@@ -21,5 +23,9 @@ void jit_add(struct jit *jit, uint64_t time_ns, uint64_t start, uint64_t size, c
  * Valid UTF-8, which lasts until the next call that adds names.
  */
 const char *jit_name_at(struct jit *jit, uint64_t address, uint64_t time_ns);
+
+/* A sentence for the profile, the first time that it is asked for after names were lost; or NULL.
+ */
+const char *jit_note_once(struct jit *jit);
 
 #endif

@@ -4,7 +4,8 @@
  */
 #include "daemon/symbolize/jit_ranges.h"
 
-#include <stdbool.h>
+#include <string.h>
+#include <sys/param.h>
 
 enum {
     CLASS_BITS_MIN = 8,
@@ -28,20 +29,34 @@ static void file_range(struct jit_ranges *ranges, struct jit_range range)
     vec_push(&ranges->ranges, range);
     map_put(&ranges->buckets, key, ranges->ranges.count);
     ranges->classes |= 1ull << bits;
+    ranges->name_bytes += strlen(range.name);
 }
 
-/* Keeps the newer half, and up to a quarter of older ranges that are still current. */
+static bool is_full(const struct jit_ranges *ranges)
+{
+    return ranges->ranges.count >= JIT_RANGES_MAX || ranges->name_bytes >= JIT_NAMES_BYTES_MAX;
+}
+
+/* Keeps the newer half, and the older ranges that are still current, as far as there is room. */
 static void forget_old(struct jit_ranges *ranges)
 {
-    struct jit_ranges kept = {0};
+    struct jit_ranges kept = {.has_overflowed = ranges->has_overflowed};
+    size_t half = ranges->ranges.count / 2;
+    size_t room = is_full(ranges) ? half / 2 : half;
+
     vec_each (range, &ranges->ranges) {
-        bool is_new = range - ranges->ranges.items >= JIT_RANGES_MAX / 2;
-        if (is_new || (kept.ranges.count < JIT_RANGES_MAX / 4 &&
-                       jit_ranges_name_at(ranges, range->start, UINT64_MAX) == range->name)) {
-            file_range(&kept, *range);
-            range->name = NULL;
+        bool is_old = (size_t)(range - ranges->ranges.items) < half;
+        if (is_old && jit_ranges_find(ranges, range->start, UINT64_MAX) != range)
+            continue;
+        if (is_old && kept.ranges.count == room) {
+            kept.has_overflowed = true;
+            continue;
         }
+        file_range(&kept, *range);
+        range->name = NULL;
     }
+    while (kept.tidy_at < MIN(kept.ranges.count * 4 / 3, JIT_RANGES_MAX))
+        kept.tidy_at = kept.tidy_at * 2 ?: JIT_RANGES_TIDY;
     jit_ranges_free(ranges);
     *ranges = kept;
 }
@@ -53,7 +68,7 @@ void jit_ranges_add(struct jit_ranges *ranges, uint64_t time_ns, uint64_t start,
         free(name);
         return;
     }
-    if (ranges->ranges.count == JIT_RANGES_MAX)
+    if (ranges->ranges.count >= MAX(ranges->tidy_at, JIT_RANGES_TIDY) || is_full(ranges))
         forget_old(ranges);
     file_range(ranges,
                (struct jit_range){.start = start, .size = size, .time_ns = time_ns, .name = name});
@@ -69,7 +84,8 @@ static bool is_better(const struct jit_range *range, const struct jit_range *bes
     return range->time_ns < best->time_ns;
 }
 
-const char *jit_ranges_name_at(const struct jit_ranges *ranges, uint64_t address, uint64_t time_ns)
+const struct jit_range *jit_ranges_find(const struct jit_ranges *ranges, uint64_t address,
+                                        uint64_t time_ns)
 {
     const struct jit_range *best = NULL;
     for (uint64_t classes = ranges->classes; classes; classes &= classes - 1) {
@@ -84,7 +100,7 @@ const char *jit_ranges_name_at(const struct jit_ranges *ranges, uint64_t address
             }
         }
     }
-    return best ? best->name : NULL;
+    return best;
 }
 
 void jit_ranges_free(struct jit_ranges *ranges)
@@ -93,5 +109,5 @@ void jit_ranges_free(struct jit_ranges *ranges)
         free(range->name);
     vec_free(&ranges->ranges);
     map_free(&ranges->buckets);
-    ranges->classes = 0;
+    *ranges = (struct jit_ranges){0};
 }

@@ -7,6 +7,9 @@
 #include "daemon/base/error.h"
 #include "daemon/binary/shelf.h"
 #include "daemon/symbolize/library_name.h"
+#include "daemon/symbolize/missing_names.h"
+
+#define symbolizer_shelf symbolizer_cache /* until daemon/symbol_api says so too */
 
 enum {
     SYMBOLIZE_DEPTH_MAX = 32
@@ -28,7 +31,8 @@ struct symbolize_call {
 struct symbolize_result {
     uint64_t function_start; /* from the symbol, else the unwind table, else the address itself */
     uint64_t function_size;  /* 0 if unknown */
-    size_t depth;            /* at least 1 */
+    enum missing_names missing;
+    size_t depth;                                     /* at least 1 */
     struct symbolize_call calls[SYMBOLIZE_DEPTH_MAX]; /* the real function, then those inlined */
 };
 
@@ -39,11 +43,12 @@ struct symbolizer;
 struct symbols;
 
 /* Copies the options, which may be NULL. */
-struct symbolizer *symbolizer_new(struct shelf *shelf, const struct symbolize_options *options);
+struct symbolizer *symbolizer_new(struct binary_cache *cache,
+                                  const struct symbolize_options *options);
 void symbolizer_free(struct symbolizer *symbolizer); /* takes NULL */
-struct shelf *symbolizer_shelf(const struct symbolizer *symbolizer);
+struct binary_cache *symbolizer_cache(const struct symbolizer *symbolizer);
 
-/* NULL if the shelf lacks the binary. path, as recorded, helps to find a .gnu_debuglink file. */
+/* NULL if the cache lacks the binary. path, as recorded, helps to find a .gnu_debuglink file. */
 struct symbols *symbols_open(struct symbolizer *symbolizer, const char *id, const char *path);
 void symbols_close(struct symbols *symbols); /* takes NULL */
 

@@ -9,16 +9,17 @@ enum {
 };
 
 struct symbolizer {
-    struct shelf *shelf;
+    struct binary_cache *cache;
     struct settings settings;
     pthread_mutex_t lock;
     VEC(struct symbols *) all; /* the one used longest ago first */
 };
 
-struct symbolizer *symbolizer_new(struct shelf *shelf, const struct symbolize_options *options)
+struct symbolizer *symbolizer_new(struct binary_cache *cache,
+                                  const struct symbolize_options *options)
 {
     struct symbolizer *symbolizer = memory_new(sizeof *symbolizer);
-    *symbolizer = (struct symbolizer){.shelf = shelf, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *symbolizer = (struct symbolizer){.cache = cache, .lock = PTHREAD_MUTEX_INITIALIZER};
     settings_init(&symbolizer->settings, options);
     return symbolizer;
 }
@@ -48,9 +49,9 @@ void symbolizer_free(struct symbolizer *symbolizer)
     free(symbolizer);
 }
 
-struct shelf *symbolizer_shelf(const struct symbolizer *symbolizer)
+struct binary_cache *symbolizer_cache(const struct symbolizer *symbolizer)
 {
-    return symbolizer->shelf;
+    return symbolizer->cache;
 }
 
 static struct symbols *claim(struct symbolizer *symbolizer, uint64_t version)
@@ -76,11 +77,11 @@ static struct symbols *claim(struct symbolizer *symbolizer, uint64_t version)
 
 struct symbols *symbols_open(struct symbolizer *symbolizer, const char *id, const char *path)
 {
-    struct binary *binary = shelf_find(symbolizer->shelf, id);
+    struct binary *binary = binary_cache_find(symbolizer->cache, id);
     if (!binary)
         return NULL;
     struct symbols *symbols = claim(symbolizer, binary_version(binary));
-    char *origin = shelf_origin_new(symbolizer->shelf, id);
+    char *origin = binary_cache_origin_new(symbolizer->cache, id);
     bool has_path = path && *path == '/' && !(origin && !strcmp(origin, path));
     const char *paths[] = {path, origin, NULL};
 

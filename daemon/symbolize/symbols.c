@@ -10,20 +10,25 @@
 #include "daemon/symbolize/demangle.h"
 
 /* If its dwz file is missing, the DWARF is left unread: most of its names are in that file. */
-static struct dwarf_index *open_debug(struct symbols *symbols, struct image *image,
-                                      const char *origin)
+static void open_dwarf(struct symbols *symbols, struct image *image, const char *origin)
 {
-    struct image_span link = image_section(image, image_find_section(image, ".gnu_debugaltlink"));
-    const char *name = image_string(link, 0);
-    size_t skipped = strlen(name) + 1;
-    char id[BINARY_ID_SIZE];
+    struct image *shared = debug_files_needs_shared(image) ? &symbols->shared_image : NULL;
 
-    if (!link.size)
-        return dwarf_index_new(image, NULL);
-    if (*name && image_format_id(link.bytes + skipped, link.size - skipped, id) &&
-        debug_files_find_shared(symbols->settings, image, origin, name, id, &symbols->shared_image))
-        return dwarf_index_new(image, &symbols->shared_image);
-    return NULL;
+    if (!image_find_section(image, ".debug_info"))
+        return;
+    if (shared && !debug_files_find_shared(symbols->settings, image, origin, shared))
+        symbols->missing_dwarf = MISSING_SHARED_DWARF;
+    else
+        symbols->dwarf = dwarf_index_new(image, shared, &symbols->missing_dwarf);
+}
+
+/* What to blame for an address that has no symbol. */
+static enum missing_names find_missing_symbols(struct image *image, struct image *debug)
+{
+    if (image_find_section(image, ".symtab") || (debug && image_find_section(debug, ".symtab")) ||
+        image_find_section(image, ".gopclntab"))
+        return MISSING_NOTHING;
+    return elf_nextscn(image->elf, NULL) ? MISSING_SYMBOLS : MISSING_FILE;
 }
 
 /* Without DWARF it looks again each time, since a debug package may have been installed. */
@@ -41,7 +46,9 @@ bool symbols_load(struct symbols *symbols, struct binary *binary, const char *co
         return true;
     symtab_free(&symbols->table);
     symtab_load(&symbols->table, image, separate ? debug_image : NULL);
-    symbols->dwarf = open_debug(symbols, separate ? debug_image : image, *paths ?: "");
+    symbols->missing_symbols = find_missing_symbols(image, separate ? debug_image : NULL);
+    open_dwarf(symbols, separate ? debug_image : image, *paths ?: "");
+    symbols->is_go = binary_is_go(binary);
     symbols->loaded = true;
     return true;
 }
@@ -71,8 +78,12 @@ static const char *readable_name(struct symbols *symbols, const char *raw)
         return NULL;
     uint64_t key = digest_of(raw, strlen(raw));
     char *name = map_get_pointer(&symbols->names, key);
-    if (!name)
-        map_put_pointer(&symbols->names, key, name = demangle_new(raw));
+    if (!name) {
+        /* Go's names are not mangled, and main.cold is no part of main. */
+        name = symbols->is_go && *raw != '_' ? text_utf8_new(raw, DEMANGLE_BYTES_MAX)
+                                             : demangle_new(raw);
+        map_put_pointer(&symbols->names, key, name);
+    }
     return name;
 }
 
@@ -120,6 +131,8 @@ static void add_debug_info(struct symbols *symbols, uint64_t address,
         result->function_start = place.function_start - base;
         result->function_size = place.function_size;
     }
+    if (place.lacks_split_file)
+        result->missing = MISSING_SPLIT_DWARF;
     result->depth = place.depth;
     for (size_t i = 0; i < place.depth; i++) {
         const struct source_call *call = &place.calls[i];
@@ -129,7 +142,16 @@ static void add_debug_info(struct symbols *symbols, uint64_t address,
     }
 }
 
-/* A label of no size does not reach into a function that the unwind table starts after it. */
+/* A function that is inlined into itself takes its symbol's name there too. */
+static void rename_function(struct symbolize_result *result, const char *name)
+{
+    for (size_t i = result->depth; i--;)
+        if (!i ||
+            (result->calls[i].function && result->calls[i].function == result->calls[0].function))
+            result->calls[i].function = name;
+}
+
+/* A label of no size names only the function that starts at it, where the unwind table has one. */
 static void add_symbol(struct symbols *symbols, uint64_t address, struct symbolize_result *result)
 {
     const struct symtab_symbol *symbol = symtab_find(&symbols->table, address);
@@ -142,12 +164,18 @@ static void add_symbol(struct symbols *symbols, uint64_t address, struct symboli
             result->function_size = entry.size;
         }
     }
+    if (symbol && symbol->unsized && result->function_size) {
+        const struct symtab_symbol *first = symtab_find(&symbols->table, result->function_start);
+        symbol = first && first->start == result->function_start ? first : symbol;
+    }
     if (!symbol ||
         (symbol->unsized && result->function_size && result->function_start > symbol->start))
         return;
-    result->function_start = symbol->start;
-    result->function_size = symbol->size;
-    result->calls[0].function = readable_name(symbols, symtab_name(&symbols->table, symbol));
+    if (!symbol->unsized || !result->function_size || result->function_start != symbol->start) {
+        result->function_start = symbol->start;
+        result->function_size = symbol->size;
+    }
+    rename_function(result, readable_name(symbols, symtab_name(&symbols->table, symbol)));
 }
 
 void symbols_lookup(struct symbols *symbols, uint64_t address, struct symbolize_result *result)
@@ -157,7 +185,10 @@ void symbols_lookup(struct symbols *symbols, uint64_t address, struct symbolize_
     result->depth = 1;
     result->calls[0] = (struct symbolize_call){0};
     pthread_mutex_lock(&symbols->lock);
+    result->missing = symbols->missing_dwarf;
     add_debug_info(symbols, address, result);
     add_symbol(symbols, address, result);
+    if (!result->calls[0].function && !result->missing)
+        result->missing = symbols->missing_symbols;
     pthread_mutex_unlock(&symbols->lock);
 }

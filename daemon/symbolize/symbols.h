@@ -10,7 +10,7 @@
 #include "daemon/symbolize/dwarf_index.h"
 #include "daemon/symbolize/settings.h"
 
-/* It holds no reference to the binary, which the shelf may therefore delete. */
+/* It holds no reference to the binary, which the cache may therefore delete. */
 struct symbols {
     struct symbolizer *owner;
     const struct settings *settings;
@@ -18,7 +18,8 @@ struct symbols {
     size_t users;     /* under the owner's lock */
 
     pthread_mutex_t lock; /* over the rest, since libdw fills its caches as it is read */
-    bool loaded;
+    bool loaded, is_go;
+    enum missing_names missing_symbols, missing_dwarf;
     struct image image, debug_image, shared_image;
     struct symtab table;
     struct fde_index *fdes;

@@ -6,7 +6,7 @@ import { http } from './lib/daemon.mjs';
 import { parseViewerLink, sandbox } from './lib/index.mjs';
 import { buildHot, buildIdOf } from './lib/names.mjs';
 
-/** Records hot.c, and then starts a daemon, which so has only the shelf to go by. */
+/** Records hot.c, and then starts a daemon, which so has only the cache to go by. */
 async function serveHot(box, daemonFlags = []) {
   const { source, program } = await buildHot(box);
   const symbols = (await box.run('nm', ['-S', program])).stdout;

@@ -5,10 +5,13 @@ import { copyFileSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSyn
 import { createServer } from 'node:http';
 import { dirname } from 'node:path';
 import { test } from 'node:test';
-import { sandbox, share } from './lib/index.mjs';
+import { condaPrefix, sandbox, share, skip } from './lib/index.mjs';
 import { buildHot, buildIdOf, copySource } from './lib/names.mjs';
 
+const RECENT = condaPrefix('names-recent');
+const NO_RECENT = 'recent elfutils and Go come from conda-forge';
 const NAMED = /;main;churn;stir$/;
+const NOT_INLINED = /;main;churn$/;
 const UNNAMED = /^hot\+0x\w+;.*;hot\+0x\w+;hot\+0x\w+$/;
 
 /** Most samples of running code have a stack that matches, written root first with semicolons. */
@@ -30,6 +33,9 @@ for (const [compiler, ...flags] of [
   ['gcc', '-gdwarf-4', '-no-pie'],
   ['gcc', '-flto'],
   ['clang', '-gdwarf-5'],
+  ['gcc', '-gz=zlib-gnu'],
+  ['gcc', '-gsplit-dwarf', '-gdwarf-4'],
+  ['gcc', '-gsplit-dwarf', '-gdwarf-5'],
 ])
   test(`an inlined call is named, with ${compiler} ${flags.join(' ')}`, async (t) => {
     const box = sandbox(t);
@@ -72,16 +78,65 @@ for (const buildId of ['sha1', 'none'])
     assertStacks(await box.export(), UNNAMED);
   });
 
-test('names that dwz moved to a shared file are found there', async (t) => {
-  const box = sandbox(t);
-  copyFileSync((await buildHot(box, ['-gdwarf-4', '-O1'])).program, box.path('twin'));
-  const { program } = await buildHot(box, ['-gdwarf-4']);
-  await box.run('dwz', ['-m', 'shared.debug', 'hot', 'twin']);
-  assert.ok(!readFileSync(program).includes('stir'));
+for (const [version, ...flags] of [['4'], ['5', '-5']])
+  test(`names that dwz moved to a shared file are found there, in DWARF ${version}`, async (t) => {
+    const box = sandbox(t);
+    const dwarf = `-gdwarf-${version}`;
+    copyFileSync((await buildHot(box, [dwarf, '-O1'])).program, box.path('twin'));
+    const { program } = await buildHot(box, [dwarf]);
+    await box.run('dwz', [...flags, '-m', 'shared.debug', 'hot', 'twin']);
+    assert.ok(!readFileSync(program).includes('stir'));
 
-  assertStacks(await box.record([program]), NAMED);
-  rmSync(box.path('shared.debug'));
-  assertStacks(await box.export(), /;main;churn$/);
+    assertStacks(await box.record([program]), NAMED);
+    rmSync(box.path('shared.debug'));
+    assertStacks(await box.export(), NOT_INLINED);
+  });
+
+test('the .dwo file of another build is not believed', async (t) => {
+  const box = sandbox(t);
+  await box.record([(await buildHot(box, ['-gsplit-dwarf'])).program]);
+  await buildHot(box, ['-gsplit-dwarf', '-Dstir=shake']);
+  assertStacks(await box.export(), NOT_INLINED);
+});
+
+for (const method of ['zlib', 'zstd'])
+  test(`sections compressed with ${method} are read by a recent elfutils`, async (t) => {
+    if (!RECENT) return skip(t, NO_RECENT);
+    const box = sandbox(t);
+    const { program } = await buildHot(box, [`-Wl,--compress-debug-sections=${method}`]);
+    await box.record([program]);
+    box.env.LD_LIBRARY_PATH = `${RECENT}/lib`;
+    assertStacks(await box.export(), NAMED);
+  });
+
+for (const flag of ['-pie', '-no-pie'])
+  test(`MiniDebugInfo names the functions of a stripped program, with ${flag}`, async (t) => {
+    const box = sandbox(t);
+    const { program } = await buildHot(box, [flag]);
+    await box.run('objcopy', ['--only-keep-debug', program, 'mini']);
+    await box.run('objcopy', ['-S', '-K', 'main', '-K', 'churn', 'mini']);
+    await box.run('xz', ['mini']);
+    await box.run('objcopy', ['-S', '--add-section', '.gnu_debugdata=mini.xz', program]);
+    assertStacks(await box.record([program]), NOT_INLINED);
+  });
+
+test('each of two builds with one build ID keeps its own names', async (t) => {
+  const box = sandbox(t);
+  const record = async (name) => {
+    const { program } = await buildHot(box, ['-g0', '-Wl,--build-id=0x12345678', `-Dchurn=${name}`]);
+    assertStacks(await box.record([program]), new RegExp(`;main;${name}$`));
+  };
+  await record('before');
+  const [{ id }] = await box.json(['list']);
+  await record('after');
+  assertStacks(await box.export([id]), /;main;before$/);
+});
+
+test("an assembler's local labels belong to their function", async (t) => {
+  const box = sandbox(t);
+  await box.run('nasm', ['-felf64', copySource(box, 'labels.asm'), '-o', 'labels.o']);
+  await box.run('gcc', ['labels.o', '-o', 'labels']);
+  assertStacks(await box.record(['./labels']), /^_start;.*;main$/);
 });
 
 test('debuginfod is asked only on request', async (t) => {
@@ -118,9 +173,14 @@ for (const flags of [[], ['-C', 'symbol-mangling-version=v0']])
     assertStacks(await box.record(['./shapes']), /^_start;.*;shapes::main;shapes::geometry::sweep/);
   });
 
-test('a goroutine is whole and named, even in a stripped program', async (t) => {
-  const box = sandbox(t);
-  const flags = ['-ldflags=-s -w', '-o', 'shapes'];
-  await box.run('go', ['build', ...flags, copySource(box, 'shapes.go')], { env: { GOPROXY: 'off' } });
-  assertStacks(await box.record(['./shapes']), /^runtime\.goexit;(main\.main\.\w+;)?main\.sweep$/);
-});
+for (const [version, go] of [
+  ["the system's Go", 'go'],
+  ['Go 1.26', RECENT && `${RECENT}/bin/go`],
+])
+  test(`a goroutine is whole and named in a stripped program, from ${version}`, async (t) => {
+    if (!go) return skip(t, NO_RECENT);
+    const box = sandbox(t);
+    const flags = ['-ldflags=-s -w', '-o', 'shapes'];
+    await box.run(go, ['build', ...flags, copySource(box, 'shapes.go')], { env: { GOPROXY: 'off' } });
+    assertStacks(await box.record(['./shapes']), /^runtime\.goexit;(main\.main\.\w+;)?main\.sweep$/);
+  });

@@ -1,8 +1,8 @@
 /* Makes a binary whose code and unwind table are the input, and unwinds a stack that is too. */
 #include <elf.h>
 
+#include "daemon/binary/cache.h"
 #include "daemon/binary/cpu.h"
-#include "daemon/binary/shelf.h"
 #include "daemon/unwind/unwind.h"
 #include "tests/unit/specimen.h"
 
@@ -72,9 +72,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (size_t i = 0; i < STACK_WORDS; i++)
         stack[i] = widen(recipe.stack[i]);
 
-    struct shelf *shelf = shelf_new("/nonexistent");
+    struct binary_cache *cache = binary_cache_new("/nonexistent");
     struct space_mapping mapping = {
-        .end = sizeof file, .binary = shelf_adopt(shelf, specimen_file(&file, sizeof file))};
+        .end = sizeof file, .binary = binary_cache_adopt(cache, specimen_file(&file, sizeof file))};
     struct unwind_input input = {registers, recipe.known_registers | 1u << CPU_SP | 1u << CPU_PC,
                                  (const uint8_t *)stack, sizeof stack};
     struct space *space = space_new();
@@ -86,6 +86,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     unwinder_free(unwinder);
     space_free(space);
     binary_release(mapping.binary);
-    shelf_free(shelf);
+    binary_cache_free(cache);
     return 0;
 }

@@ -33,11 +33,11 @@ static inline void exercise_addresses(struct symbols *symbols, struct space *spa
 /* False if the file was refused. */
 static inline bool exercise_elf(const void *bytes, size_t size)
 {
-    struct shelf *shelf = shelf_new("/nonexistent");
-    struct binary *binary = shelf_adopt(shelf, specimen_file(bytes, size));
+    struct binary_cache *cache = binary_cache_new("/nonexistent");
+    struct binary *binary = binary_cache_adopt(cache, specimen_file(bytes, size));
 
     if (binary) {
-        struct symbolizer *symbolizer = symbolizer_new(shelf, NULL);
+        struct symbolizer *symbolizer = symbolizer_new(cache, NULL);
         struct symbols *symbols = symbols_open(symbolizer, binary_id(binary), NULL);
         struct space *space = space_new();
         space_add(space, &(struct space_mapping){.end = UINT64_MAX, .binary = binary});
@@ -47,7 +47,7 @@ static inline bool exercise_elf(const void *bytes, size_t size)
         symbolizer_free(symbolizer);
     }
     binary_release(binary);
-    shelf_free(shelf);
+    binary_cache_free(cache);
     return binary;
 }
 

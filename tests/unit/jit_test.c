@@ -114,11 +114,67 @@ static void endless_recompiling_keeps_what_is_current(void **state)
     struct jit *jit = jit_new();
     jit_add(jit, 0, 0, 16, "lasting");
     jit_add(jit, 0, 4096, 16, "replaced");
-    for (uint64_t time = 1; time < JIT_RANGES_MAX + 10; time++)
+    for (uint64_t time = 1; time < JIT_RANGES_TIDY + 10; time++)
         jit_add(jit, time, 4096 + time % 65536 * 256, 16, "churn");
-    assert_name(jit, 0, JIT_RANGES_MAX, "lasting");
+    assert_name(jit, 0, JIT_RANGES_TIDY, "lasting");
     assert_name(jit, 4096, 0, "churn");
     jit_free(jit);
+}
+
+static void map_of_a_million_functions_loses_none(void **state)
+{
+    (void)state;
+    enum {
+        COUNT = 2 * JIT_RANGES_TIDY + 1
+    };
+    struct jit *jit = jit_new();
+    for (uint64_t i = 0; i < COUNT; i++)
+        jit_add(jit, 1, i * 256, 16, "function");
+    for (uint64_t i = 0; i < COUNT; i += 1000)
+        assert_name(jit, i * 256, 1, "function");
+    assert_null(jit_note_once(jit));
+    jit_free(jit);
+}
+
+static void names_lost_past_the_limit_are_noted_once(void **state)
+{
+    (void)state;
+    char name[1001] = "";
+    struct jit *jit = jit_new();
+    uint64_t count = JIT_NAMES_BYTES_MAX / (sizeof name - 1) + 2;
+
+    memset(name, 'x', sizeof name - 1);
+    for (uint64_t i = 0; i < count; i++)
+        jit_add(jit, 1, i * 256, 16, name);
+    assert_name(jit, (count / 2 - 2) * 256, 1, "");
+    assert_name(jit, (count - 1) * 256, 1, name);
+    assert_non_null(jit_note_once(jit));
+    assert_null(jit_note_once(jit));
+    jit_free(jit);
+}
+
+static void forked_child_has_the_names_that_its_parent_had_then(void **state)
+{
+    (void)state;
+    const uint64_t second = 1000000000, end = 20 * second;
+    struct jit *parent = jit_new();
+    jit_add(parent, second, 0x1000, 16, "inherited");
+    jit_add(parent, second, 0x2000, 16, "replaced by the child");
+    struct jit *child = jit_fork_new(parent, 2 * second);
+    jit_add(parent, 2 * second + 1000, 0x3000, 16, "read just after the fork");
+    jit_add(parent, 9 * second, 0x1000, 16, "the parent's next");
+    jit_add(parent, 9 * second, 0x4000, 16, "the parent's alone");
+    jit_add(child, 3 * second, 0x2000, 16, "the child's own");
+    struct jit *grandchild = jit_fork_new(child, 4 * second);
+
+    assert_name(parent, 0x2000, end, "replaced by the child");
+    jit_free(parent);
+    jit_free(child);
+    assert_name(grandchild, 0x1000, end, "inherited");
+    assert_name(grandchild, 0x2000, end, "the child's own");
+    assert_name(grandchild, 0x3000, end, "read just after the fork");
+    assert_name(grandchild, 0x4000, end, "");
+    jit_free(grandchild);
 }
 
 int main(void)
@@ -128,6 +184,9 @@ int main(void)
         cmocka_unit_test(jitdump_names_code_by_the_time_of_the_sample),
         cmocka_unit_test(overlapping_names_agree_with_a_plain_search),
         cmocka_unit_test(endless_recompiling_keeps_what_is_current),
+        cmocka_unit_test(map_of_a_million_functions_loses_none),
+        cmocka_unit_test(names_lost_past_the_limit_are_noted_once),
+        cmocka_unit_test(forked_child_has_the_names_that_its_parent_had_then),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -15,7 +15,7 @@
 #include "tests/unit/specimen.h"
 
 struct opened {
-    struct shelf *shelf;
+    struct binary_cache *cache;
     struct symbolizer *symbolizer;
     struct symbols *symbols;
     struct image image;
@@ -23,9 +23,9 @@ struct opened {
 
 static struct opened open_names(const char *path)
 {
-    struct opened opened = {.shelf = shelf_new("/nonexistent")};
-    struct binary *binary = shelf_adopt(opened.shelf, open(path, O_RDONLY));
-    opened.symbolizer = symbolizer_new(opened.shelf, NULL);
+    struct opened opened = {.cache = binary_cache_new("/nonexistent")};
+    struct binary *binary = binary_cache_adopt(opened.cache, open(path, O_RDONLY));
+    opened.symbolizer = symbolizer_new(opened.cache, NULL);
     opened.symbols = symbols_open(opened.symbolizer, binary_id(binary), path);
     assert_true(binary_open_image(binary, &opened.image));
     binary_release(binary);
@@ -37,7 +37,7 @@ static void close_names(struct opened *opened)
     image_close(&opened->image);
     symbols_close(opened->symbols);
     symbolizer_free(opened->symbolizer);
-    shelf_free(opened->shelf);
+    binary_cache_free(opened->cache);
 }
 
 /* Takes the text. */
@@ -45,6 +45,19 @@ static void assert_text(char *text, const char *expected)
 {
     assert_string_equal(text ?: "", expected);
     free(text);
+}
+
+/* None of the functions that it is asked about calls itself. */
+static void assert_no_inlined_alias(struct symbols *symbols, uint64_t start, uint64_t size)
+{
+    for (uint64_t address = start; address < start + size; address++) {
+        struct symbolize_result result;
+        symbols_lookup(symbols, address, &result);
+        for (size_t i = 1; i < result.depth; i++) {
+            assert_string_not_equal(result.calls[i].function, result.calls[0].function);
+            assert_null(strstr(result.calls[i].function, "__GI_"));
+        }
+    }
 }
 
 static void libc_functions_have_their_public_names_and_lines_from_its_debug_package(void **state)
@@ -64,6 +77,7 @@ static void libc_functions_have_their_public_names_and_lines_from_its_debug_pack
         assert_int_equal(result.function_start, address);
         assert_non_null(result.calls[0].file);
         assert_true(result.calls[0].line);
+        assert_no_inlined_alias(opened.symbols, address, result.function_size);
     }
     close_names(&opened);
     dlclose(library);
@@ -102,6 +116,61 @@ static void cxx_and_rust_names_are_demangled(void **state)
     assert_text(demangle_new("burn.constprop.0.isra.0"), "burn");
     assert_text(demangle_new("main.part.run"), "main.part.run");
     assert_text(demangle_new("_Z\xff"), "_Z\xef\xbf\xbd");
+}
+
+static void clones_have_the_name_of_their_function(void **state)
+{
+    (void)state;
+    assert_text(demangle_new("_ZL4leafv.__uniq.123456789012345678901234567890123456789"), "leaf()");
+    assert_text(demangle_new("_Z4leafv.cold"), "leaf()");
+    assert_text(demangle_new("leaf.cold.1"), "leaf");
+    assert_text(demangle_new("leaf.part.0.cold"), "leaf");
+    assert_text(demangle_new("leaf.localalias"), "leaf");
+    assert_text(demangle_new("leaf.colder"), "leaf.colder");
+    assert_text(demangle_new("main._omp_fn.0"), "main._omp_fn.0");
+}
+
+static void rust_names_outside_ascii_are_spelled_out(void **state)
+{
+    (void)state;
+    assert_text(demangle_new("_ZN1r13gr$uf6$$udf$e17h0123456789abcdefE"), "r::größe");
+    assert_text(demangle_new("_ZN32_$LT$$u6570$..a$C$$u1f980$$GT$$z1f17h0123456789abcdefE"),
+                "<数::a,🦀>$z::f");
+}
+
+/* Of app::run<ARGUMENT, ARGUMENT, ...>(long). */
+static char *demangled_template_new(const char *argument, int count)
+{
+    struct bytes name = {0};
+    bytes_append(&name, "_ZN3app3runIJ", 13);
+    while (count--)
+        bytes_append(&name, argument, strlen(argument));
+    bytes_append(&name, "EEEvl", 6);
+    char *text = demangle_new((const char *)name.items);
+    vec_free(&name);
+    return text;
+}
+
+static void long_name_is_demangled_and_a_huge_one_outlined(void **state)
+{
+    (void)state;
+    char *text = demangled_template_new("9Component", 300);
+    assert_memory_equal(text, "app::run<Component, Component, ", 31);
+    assert_string_equal(strrchr(text, ','), ", Component>(long)");
+    free(text);
+    assert_text(demangled_template_new("9Component", 3000), "app::run<...>");
+    assert_text(demangled_template_new("1AIRT_E", 2000), "app::run<...>");
+}
+
+static void name_nested_as_deep_as_it_is_long_is_survived(void **state)
+{
+    (void)state;
+    char name[16000] = "_Z1f";
+    memset(name + 4, 'P', sizeof name - 6);
+    name[sizeof name - 2] = 'i';
+    char *text = demangle_new(name);
+    assert_true(strlen(text) <= DEMANGLE_BYTES_MAX);
+    free(text);
 }
 
 static void name_that_expands_without_bound_is_cut(void **state)
@@ -154,6 +223,10 @@ int main(void)
         cmocka_unit_test(libc_functions_have_their_public_names_and_lines_from_its_debug_package),
         cmocka_unit_test(stubs_are_named_for_their_targets_and_padding_for_nothing),
         cmocka_unit_test(cxx_and_rust_names_are_demangled),
+        cmocka_unit_test(clones_have_the_name_of_their_function),
+        cmocka_unit_test(rust_names_outside_ascii_are_spelled_out),
+        cmocka_unit_test(long_name_is_demangled_and_a_huge_one_outlined),
+        cmocka_unit_test(name_nested_as_deep_as_it_is_long_is_survived),
         cmocka_unit_test(name_that_expands_without_bound_is_cut),
         cmocka_unit_test(source_maps_match_whole_folders_in_order),
         cmocka_unit_test(kernel_is_named_only_where_its_addresses_are_shown),

@@ -14,7 +14,7 @@
 #include <sys/user.h>
 #include <sys/wait.h>
 
-#include "daemon/binary/shelf.h"
+#include "daemon/binary/cache.h"
 #include "daemon/unwind/unwind.h"
 #include "schema/wire.h"
 #include "tests/unit/specimen.h"
@@ -22,7 +22,7 @@
 struct tracee {
     pid_t pid, tid;
     int memory;
-    struct shelf *shelf;
+    struct binary_cache *cache;
     struct space *space;
     struct unwinder *unwinder;
     uint64_t registers[WIRE_REGISTERS];
@@ -54,11 +54,12 @@ static void tracee_add_mapping(struct tracee *tracee, char *line)
     char *path = strchr(line, '/');
 
     if (path) {
-        mapping.binary = shelf_adopt(tracee->shelf, open(strtok(path, "\n"), O_RDONLY));
+        mapping.binary = binary_cache_adopt(tracee->cache, open(strtok(path, "\n"), O_RDONLY));
     } else if (strstr(line, "[vdso]")) {
         ssize_t size =
             pread(tracee->memory, tracee->stack, mapping.end - mapping.start, (off_t)mapping.start);
-        mapping.binary = shelf_adopt(tracee->shelf, specimen_file(tracee->stack, (size_t)size));
+        mapping.binary =
+            binary_cache_adopt(tracee->cache, specimen_file(tracee->stack, (size_t)size));
     }
     assert_true(!mapping.binary || binary_address_of_mapping(mapping.binary, offset, &address));
     mapping.bias = mapping.start - address;
@@ -100,7 +101,7 @@ static struct tracee *tracee_start(const char *program, const char *shape)
     free(path);
     tracee_run(tracee);
     tracee->memory = tracee_open(tracee, "mem");
-    tracee->shelf = shelf_new("/nonexistent");
+    tracee->cache = binary_cache_new("/nonexistent");
     tracee->space = space_new();
     tracee->unwinder = unwinder_new();
     FILE *maps = fdopen(tracee_open(tracee, "maps"), "r");
@@ -119,7 +120,7 @@ static void tracee_end(struct tracee *tracee)
     close(tracee->memory);
     unwinder_free(tracee->unwinder);
     space_free(tracee->space);
-    shelf_free(tracee->shelf);
+    binary_cache_free(tracee->cache);
     free(tracee);
 }
 
