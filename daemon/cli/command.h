@@ -59,7 +59,7 @@ struct cli_group {
 /* What follows the options, for the parser and the completions. */
 enum cli_operands {
     CLI_NO_OPERANDS,
-    CLI_RECORDINGS, /* the command runs after link_settle */
+    CLI_RECORDINGS, /* the command runs after daemon_settle */
     CLI_PROCESS,
     CLI_COMMAND_LINE, /* options end at its first word */
     CLI_WORDS,

@@ -1,85 +1,17 @@
-/* A command's link to a daemon: the one that is running, or one inside this process. */
+/* The former names of cli/daemon_handle.h, for the files that still use them. */
 #ifndef PROFD_CLI_LINK_H
 #define PROFD_CLI_LINK_H
 
-#include <jansson.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include <unistd.h>
 
-#include "daemon/base/error.h"
-#include "daemon/store/record.h"
+#include "daemon/cli/daemon_handle.h"
 
-struct link;
-
-enum link_mode {
-    /* Only a daemon that is running; -ENOENT if there is none. */
-    LINK_EXISTING,
-    /* Else one in this process, on the usual socket and with HTTP. */
-    LINK_SERVING,
-    /*
-     * For -o and stat: else one in this process, on a socket of its own and with no HTTP. It
-     * never relies on a daemon inside another command, which may end first.
-     */
-    LINK_STORING,
-};
-
-/*
- * A daemon in this process runs on threads that block every signal. It leaves dispositions, the
- * caller's mask, limits and the environment alone, and all its descriptors are CLOEXEC.
- */
-int link_open(enum link_mode mode, struct link **link, struct error *error);
-
-/*
- * Has the running daemon, if there is one, store what it has been sent. So a command that follows a
- * preloaded program finds all of it. Gives up within a second or two.
- */
-void link_settle(void);
-
-/* A daemon in this process first stores all that it was sent. Takes NULL. */
-void link_close(struct link *link);
-
-/* Where to stream, and what PROFD_SOCKET must be for children. Absolute. */
-const char *link_socket_path(const struct link *link);
-
-/* The daemon's data folder, which an export after link_wait must read. */
-const char *link_data_folder(const struct link *link);
-
-struct link_figures {
-    bool live;
-    uint64_t figures[STORE_QUALITY_COUNT]; /* by enum store_figure */
-    char trouble[256];                     /* why the disk refused part of it, or "" */
-};
-
-/* As of the last 100 ms or so. -ENOENT before the first hello has arrived. */
-int link_figures(struct link *link, const char *id, struct link_figures *figures,
-                 struct error *error);
-
-/*
- * Call it after closing the sampler's connection. Returns once the recording has ended and is on
- * disk, binaries included. If other samplers (preloaded children) keep it live for patience_ms,
- * it returns then, with `live` set and what has come so far on disk.
- */
-int link_wait(struct link *link, const char *id, unsigned patience_ms, struct link_figures *figures,
-              struct error *error);
-
-/* The link to the whole recording in the viewer, or NULL if the daemon has no HTTP. */
-char *link_viewer_url_new(const struct link *link, const char *id);
-
-/* The daemon's own page, which ends with a slash, or NULL if it has no HTTP. */
-const char *link_page_url(const struct link *link);
-
-/* The viewer that the daemon's links lead to. */
-const char *link_viewer(const struct link *link);
-
-/* {ID: why the disk refuses it}, or NULL. */
-json_t *link_troubles_new(const struct link *link);
-
-/*
- * If the daemon is inside this process and has HTTP: says so, with the hint, and returns after
- * SIGINT, SIGTERM, SIGHUP or the end of the terminal, once other commands that record through it
- * have ended. Otherwise returns at once. With a NULL hint it only waits for those commands.
- * It blocks those signals in the calling thread.
- */
-void link_serve_until_interrupted(struct link *link, const char *hint);
+#define link daemon_handle
+#define link_open daemon_open
+#define link_close daemon_close
+#define link_socket_path daemon_socket_path
+#define link_figures daemon_figures
+#define link_wait daemon_wait
+#define LINK_EXISTING DAEMON_EXISTING
 
 #endif

@@ -7,7 +7,7 @@
 #include "daemon/base/clock.h"
 #include "daemon/base/units.h"
 #include "daemon/cli/commands.h"
-#include "daemon/cli/link.h"
+#include "daemon/cli/daemon_handle.h"
 #include "daemon/cli/message.h"
 #include "daemon/cli/reading.h"
 #include "daemon/serve/listing.h"
@@ -116,27 +116,27 @@ static bool is_same_folder(const char *one, const char *other)
 }
 
 /* The list itself needs no daemon, so whatever is wrong with one only costs the links. */
-static struct link *add_daemon(struct listing *listing)
+static struct daemon_handle *add_daemon(struct listing *listing)
 {
     struct error error;
-    struct link *link;
+    struct daemon_handle *daemon;
 
-    int status = link_open(LINK_EXISTING, &link, &error);
+    int status = daemon_open(DAEMON_EXISTING, &daemon, &error);
     if (status < 0 && status != -ENOENT)
         cli_say("%s", error.text);
     if (status < 0)
         return NULL;
-    link_settle();
-    if (is_same_folder(listing->data, link_data_folder(link))) {
-        listing->page = link_page_url(link);
-        listing->viewer = link_viewer(link);
-        listing->troubles = link_troubles_new(link);
+    daemon_settle();
+    if (is_same_folder(listing->data, daemon_data_folder(daemon))) {
+        listing->page = daemon_page_url(daemon);
+        listing->viewer = daemon_viewer(daemon);
+        listing->troubles = daemon_troubles_new(daemon);
     } else {
         cli_say(
             "the running daemon stores in %s; set PROFD_DATA_DIR to that to list its recordings",
-            link_data_folder(link));
+            daemon_data_folder(daemon));
     }
-    return link;
+    return daemon;
 }
 
 static int run(const void *as_json, char **operands)
@@ -149,7 +149,7 @@ static int run(const void *as_json, char **operands)
     if (store_data_folder_new(&data, &error) < 0)
         return cli_fail_with(&error);
     struct listing listing = {.data = data, .verify_bytes = VERIFIED_BYTES};
-    struct link *link = add_daemon(&listing);
+    struct daemon_handle *daemon = add_daemon(&listing);
     int status = listing_load(&listing, &entries, &error) < 0 ? cli_fail_with(&error) : CLI_OK;
     if (entries && *(const bool *)as_json) {
         cli_print_json(entries);
@@ -160,7 +160,7 @@ static int run(const void *as_json, char **operands)
     }
     json_decref(entries);
     json_decref(listing.troubles);
-    link_close(link);
+    daemon_close(daemon);
     free(data);
     return status;
 }

@@ -5,8 +5,8 @@
 #include <strings.h>
 
 #include "daemon/base/units.h"
+#include "daemon/cli/daemon_handle.h"
 #include "daemon/cli/help.h"
-#include "daemon/cli/link.h"
 #include "daemon/cli/message.h"
 
 enum {
@@ -172,7 +172,7 @@ int cli_run(const struct cli_command *command, int count, char **arguments)
     if (status == PARSED)
         status = check_operands(command, count - optind, arguments + optind);
     if (status == PARSED && command->operands == CLI_RECORDINGS)
-        link_settle();
+        daemon_settle();
     if (status == PARSED)
         status = command->run(settings, arguments + optind);
 

@@ -40,7 +40,7 @@ static const struct cli_option options[] = {
 struct job {
     const struct settings *settings;
     struct capture capture;
-    struct link *link;
+    struct daemon_handle *daemon;
     struct symbolize_options symbols;
     enum export_format format;
     struct quality quality;
@@ -67,7 +67,7 @@ static int save(struct job *job, struct error *error)
 {
     const char *id = job->capture.settings.recording;
     struct cli_reading reading = {0};
-    cli_reading_open(&reading, link_data_folder(job->link), &job->symbols);
+    cli_reading_open(&reading, daemon_data_folder(job->daemon), &job->symbols);
     struct export_options how = {.data = reading.data,
                                  .symbolizer = reading.symbolizer,
                                  .format = job->format,
@@ -88,7 +88,7 @@ static int save(struct job *job, struct error *error)
 
 static void say_closing_line(const struct job *job, const char *place)
 {
-    const struct link_figures *stored = &job->capture.figures;
+    const struct daemon_figures *stored = &job->capture.figures;
     json_t *warnings = quality_warnings_new(&job->quality);
     size_t index;
     json_t *warning;
@@ -114,7 +114,7 @@ static int present(struct job *job)
     const char *id = job->capture.settings.recording, *trouble = job->capture.figures.trouble;
     struct error error;
 
-    int status = store_recording_sync(link_data_folder(job->link), id, &error);
+    int status = store_recording_sync(daemon_data_folder(job->daemon), id, &error);
     if (status == -ENOENT)
         return cli_fail("nothing of recording %s is stored: %s", id,
                         *trouble ? trouble : "its folder was deleted");
@@ -126,9 +126,9 @@ static int present(struct job *job)
         say_closing_line(job, job->settings->output);
         return CLI_OK;
     }
-    if (model_load_quality(link_data_folder(job->link), id, &job->quality, &error) < 0)
+    if (model_load_quality(daemon_data_folder(job->daemon), id, &job->quality, &error) < 0)
         return cli_fail_with(&error);
-    char *url = link_viewer_url_new(job->link, id);
+    char *url = daemon_viewer_url_new(job->daemon, id);
     say_closing_line(job, url ? url : "stored; 'profd open' shows it");
     if (url && !job->settings->no_open)
         browser_open(url);
@@ -141,7 +141,7 @@ static void offer_live_link(const struct job *job)
 {
     char *url = job->settings->output || !isatty(STDERR_FILENO)
                     ? NULL
-                    : link_viewer_url_new(job->link, job->capture.settings.recording);
+                    : daemon_viewer_url_new(job->daemon, job->capture.settings.recording);
     if (url)
         cli_say("live, and newer with each reload: %s", url);
     free(url);
@@ -153,13 +153,13 @@ static int record(struct job *job, char *const *arguments, pid_t pid)
     struct capture *capture = &job->capture;
     struct error error;
     bool exits = job->settings->output || job->settings->no_serve;
-    int status = link_open(exits ? LINK_STORING : LINK_SERVING, &job->link, &error);
+    int status = daemon_open(exits ? DAEMON_STORING : DAEMON_SERVING, &job->daemon, &error);
 
     if (status == 0)
-        status = store_data_folder_check_room(link_data_folder(job->link), &error);
+        status = store_data_folder_check_room(daemon_data_folder(job->daemon), &error);
     if (status == 0)
-        status = arguments ? capture_command(capture, job->link, arguments, &error)
-                           : capture_process(capture, job->link, pid, &error);
+        status = arguments ? capture_command(capture, job->daemon, arguments, &error)
+                           : capture_process(capture, job->daemon, pid, &error);
     if (status == 0) {
         offer_live_link(job);
         status = capture_follow(capture, &error);
@@ -171,8 +171,9 @@ static int record(struct job *job, char *const *arguments, pid_t pid)
     bool is_unwanted =
         capture->hung_up || capture->stop_signal == SIGHUP || capture->stop_signal == SIGTERM;
     if (outcome == CLI_OK)
-        link_serve_until_interrupted(job->link, is_unwanted ? NULL : " (--no-serve exits instead)");
-    link_close(job->link);
+        daemon_serve_until_interrupted(job->daemon,
+                                       is_unwanted ? NULL : " (--no-serve exits instead)");
+    daemon_close(job->daemon);
     if (capture->interrupted)
         terminal_die_of_interrupt();
     return command_status ? command_status : outcome;

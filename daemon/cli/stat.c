@@ -30,10 +30,11 @@ static const struct cli_option options[] = {
 };
 
 /* Adds the recording's sums to the runs if the command succeeded, and deletes it. */
-static int take_recording(const struct settings *settings, const struct capture *capture,
-                          enum stat_mode mode, struct stat_runs *stat)
+static int take_recording(const struct settings *settings, const char *data,
+                          const struct capture *capture, enum stat_mode mode,
+                          struct stat_runs *stat)
 {
-    const char *data = link_data_folder(capture->link), *id = capture->settings.recording;
+    const char *id = capture->settings.recording;
     char *folder = store_recording_folder_new(data, id), deleted[WIRE_ID_SIZE];
     struct error error;
     int status = CLI_OK;
@@ -55,7 +56,7 @@ static int take_recording(const struct settings *settings, const struct capture 
 }
 
 /* Samples are of no use here, so there are as few as will still tell of threads and processes. */
-static int run_once(const struct settings *settings, struct link *link, char **command,
+static int run_once(const struct settings *settings, struct daemon_handle *daemon, char **command,
                     struct stat_runs *stat, int *stop_signal)
 {
     const struct capture_options how = {.rate = "10", .no_switches = true, .itt = settings->itt};
@@ -68,12 +69,12 @@ static int run_once(const struct settings *settings, struct link *link, char **c
     capture.quiet = true;
     vec_push(&capture.variables,
              memory_printf("PROFD_COUNTERS=%s", mode == STAT_PLAIN ? "off" : counting));
-    if (status == CLI_OK && (capture_command(&capture, link, command, &error) < 0 ||
+    if (status == CLI_OK && (capture_command(&capture, daemon, command, &error) < 0 ||
                              capture_follow(&capture, &error) < 0))
         status = cli_fail_with(&error);
     if (status == CLI_OK) {
         capture_await(&capture);
-        status = take_recording(settings, &capture, mode, stat);
+        status = take_recording(settings, daemon_data_folder(daemon), &capture, mode, stat);
     }
     capture_close(&capture);
     *stop_signal = capture.stop_signal;
@@ -100,11 +101,11 @@ static int run(const void *given, char **command)
 {
     const struct settings *settings = given;
     struct stat_runs stat = {0};
-    struct link *link;
+    struct daemon_handle *daemon;
     struct error error;
     int status = CLI_OK, stop_signal = 0;
 
-    if (link_open(LINK_STORING, &link, &error) < 0)
+    if (daemon_open(DAEMON_STORING, &daemon, &error) < 0)
         return cli_fail_with(&error);
     /* The command's own output goes to stderr, and leaves stdout to the figures. */
     int out = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
@@ -112,12 +113,12 @@ static int run(const void *given, char **command)
     cli_progress_use_title();
     while (status == CLI_OK && !stop_signal && stat.runs.count < 2 * settings->runs) {
         cli_progress("run %zu of %" PRIu64, stat.runs.count + 1, 2 * settings->runs);
-        status = run_once(settings, link, command, &stat, &stop_signal);
+        status = run_once(settings, daemon, command, &stat, &stop_signal);
     }
     cli_progress_end();
     dup2(out, STDOUT_FILENO);
     close(out);
-    link_close(link);
+    daemon_close(daemon);
     if (status == CLI_OK && stat.runs.count)
         print_report(settings, &stat);
     stat_free(&stat);

@@ -1,7 +1,7 @@
 /* profd url and profd open: the link to a recording in the viewer. */
 #include "daemon/cli/browser.h"
 #include "daemon/cli/commands.h"
-#include "daemon/cli/link.h"
+#include "daemon/cli/daemon_handle.h"
 #include "daemon/cli/message.h"
 #include "daemon/cli/options.h"
 #include "daemon/serve/urls.h"
@@ -31,27 +31,27 @@ static int check_window(const struct store_meta *meta, const struct model_window
 }
 
 static int make_url(const struct settings *settings, enum export_format format,
-                    const struct link *link, const char *prefix, char **url)
+                    const struct daemon_handle *daemon, const char *prefix, char **url)
 {
     const struct cli_window *asked = &settings->window;
     struct model_window window = {
         .from_ns = asked->from_ns, .to_ns = asked->to_ns, .last_ns = asked->last_ns};
-    const char *page = link_page_url(link);
+    const char *page = daemon_page_url(daemon);
     struct store_meta meta;
     struct error error;
 
     if (!page)
         return cli_fail("the daemon on %s serves no HTTP; start 'profd serve' on another socket",
-                        link_socket_path(link));
+                        daemon_socket_path(daemon));
     if (settings->page) {
         *url = memory_printf("%s", page);
         return CLI_OK;
     }
-    if (store_recording_find(link_data_folder(link), prefix, &meta, &error) < 0)
+    if (store_recording_find(daemon_data_folder(daemon), prefix, &meta, &error) < 0)
         return cli_fail_with(&error);
     char *profile = urls_profile_new(page, meta.id, &window, format);
     bool viewable = format == EXPORT_GECKO || format == EXPORT_PROCESSED;
-    *url = viewable ? urls_in_viewer_new(link_viewer(link), page, profile)
+    *url = viewable ? urls_in_viewer_new(daemon_viewer(daemon), page, profile)
                     : memory_printf("%s", profile);
     int status = check_window(&meta, &window);
     free(profile);
@@ -63,26 +63,26 @@ static int show(const struct settings *settings, const char *prefix, bool in_bro
 {
     enum export_format format = EXPORT_GECKO;
     struct error error;
-    struct link *link;
+    struct daemon_handle *daemon;
     char *url = NULL;
 
     if (cli_window_check(&settings->window) != CLI_OK)
         return CLI_USAGE;
     if (settings->format && export_format_parse(settings->format, &format, &error) < 0)
         return cli_usage_error("--format: %s", error.text);
-    if (link_open(in_browser ? LINK_SERVING : LINK_EXISTING, &link, &error) < 0)
+    if (daemon_open(in_browser ? DAEMON_SERVING : DAEMON_EXISTING, &daemon, &error) < 0)
         return cli_fail_with(&error);
-    int status = make_url(settings, format, link, prefix, &url);
+    int status = make_url(settings, format, daemon, prefix, &url);
     if (status == CLI_OK)
         cli_print("%s", url);
     if (status == CLI_OK && in_browser) {
         if (!browser_open(url))
             cli_say("no browser was opened, which takes a terminal, a display and xdg-open; open "
                     "the link yourself");
-        link_serve_until_interrupted(link, "");
+        daemon_serve_until_interrupted(daemon, "");
     }
     free(url);
-    link_close(link);
+    daemon_close(daemon);
     return status;
 }
 

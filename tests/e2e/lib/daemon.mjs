@@ -108,6 +108,21 @@ export function statusOf(pid, name) {
 
 export const descriptorCount = (pid) => readdirSync(`/proc/${pid}/fd`).length;
 
+/** The pids of the processes that answer a daemon's slow requests. */
+export function workersOf(pid) {
+  const read = (path) => {
+    try {
+      return readFileSync(path, 'utf8');
+    } catch {
+      return '';
+    }
+  };
+  return readdirSync(`/proc/${pid}/task`)
+    .flatMap((tid) => read(`/proc/${pid}/task/${tid}/children`).match(/\d+/g) ?? [])
+    .filter((child) => read(`/proc/${child}/comm`) === 'profd-worker\n')
+    .map(Number);
+}
+
 /** Summed over its threads: {cpuMs, turns}, where a turn is one time on a core. */
 export function scheduling(pid) {
   const sums = { cpuMs: 0, turns: 0 };

@@ -1,5 +1,5 @@
-/* A command's link to a daemon: the one that is running, or one inside this process. */
-#include "daemon/cli/link.h"
+/* The daemon that a command uses: the one that is running, or one inside this process. */
+#include "daemon/cli/daemon_handle.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -26,23 +26,23 @@ enum {
     LOOK_AGAIN_MS = 100,
 };
 
-struct link {
+struct daemon_handle {
     struct cli_places places;
     json_t *status;        /* the daemon's */
     struct server *server; /* if it is in this process */
     pthread_t thread;
 };
 
-static int ask_plainly(const struct link *link, const char *what, json_t **reply,
+static int ask_plainly(const struct daemon_handle *daemon, const char *what, json_t **reply,
                        struct error *error)
 {
-    return ask_daemon(link->places.socket, json_pack("{s:s}", "ask", what), ANSWER_MS, reply,
+    return ask_daemon(daemon->places.socket, json_pack("{s:s}", "ask", what), ANSWER_MS, reply,
                       error);
 }
 
-static const char *status_text(const struct link *link, const char *key)
+static const char *status_text(const struct daemon_handle *daemon, const char *key)
 {
-    return json_string_value(json_object_get(link->status, key));
+    return json_string_value(json_object_get(daemon->status, key));
 }
 
 static void *run_server(void *server)
@@ -52,83 +52,84 @@ static void *run_server(void *server)
     return NULL;
 }
 
-static int host(struct link *link, bool is_private, struct error *error)
+static int host(struct daemon_handle *daemon, bool is_private, struct error *error)
 {
-    struct serve_options options = cli_serve_options(&link->places);
+    struct serve_options options = cli_serve_options(&daemon->places);
     sigset_t all, before;
 
     /* It deletes nothing: the limits are those that the user gives `profd serve`. */
     options.hosted = true;
     options.private_socket = is_private;
     options.http = !is_private;
-    int status = serve_open(&options, &link->server, error);
+    int status = serve_open(&options, &daemon->server, error);
     if (status < 0)
         return status;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    status = -pthread_create(&link->thread, NULL, run_server, link->server);
+    status = -pthread_create(&daemon->thread, NULL, run_server, daemon->server);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (status == 0)
-        return ask_plainly(link, "status", &link->status, error);
-    serve_close(link->server);
-    link->server = NULL;
+        return ask_plainly(daemon, "status", &daemon->status, error);
+    serve_close(daemon->server);
+    daemon->server = NULL;
     return error_set(error, status, "cannot start a thread: %s; raise 'ulimit -u'",
                      strerror(-status));
 }
 
 /* Beside the usual socket, under a name that is no longer than "socket". */
-static int host_privately(struct link *link, struct error *error)
+static int host_privately(struct daemon_handle *daemon, struct error *error)
 {
-    char *usual = link->places.socket;
+    char *usual = daemon->places.socket;
     int folder_length = (int)(strrchr(usual, '/') - usual), status = -EADDRINUSE;
 
-    link->places.socket = NULL;
-    json_decref(link->status);
-    link->status = NULL;
+    daemon->places.socket = NULL;
+    json_decref(daemon->status);
+    daemon->status = NULL;
     for (unsigned i = 0; i < RETRIES && status == -EADDRINUSE; i++) {
-        free(link->places.socket);
-        link->places.socket =
+        free(daemon->places.socket);
+        daemon->places.socket =
             memory_printf("%.*s/%06x", folder_length, usual, (unsigned)getpid() + i);
-        status = host(link, true, error);
+        status = host(daemon, true, error);
     }
     free(usual);
     return status;
 }
 
-static int find_or_host(struct link *link, enum link_mode mode, struct error *error)
+static int find_or_host(struct daemon_handle *daemon, enum daemon_mode mode, struct error *error)
 {
-    int status = ask_plainly(link, "status", &link->status, error);
+    int status = ask_plainly(daemon, "status", &daemon->status, error);
     bool absent = status == -ECONNREFUSED || status == -ECONNRESET;
 
-    if (mode == LINK_EXISTING)
+    if (mode == DAEMON_EXISTING)
         return status == -ECONNREFUSED ? -ENOENT : status;
-    if (mode == LINK_STORING && (absent || json_is_true(json_object_get(link->status, "hosted"))))
-        return host_privately(link, error);
-    return absent ? host(link, false, error) : status;
+    if (mode == DAEMON_STORING &&
+        (absent || json_is_true(json_object_get(daemon->status, "hosted"))))
+        return host_privately(daemon, error);
+    return absent ? host(daemon, false, error) : status;
 }
 
-int link_open(enum link_mode mode, struct link **result, struct error *error)
+int daemon_open(enum daemon_mode mode, struct daemon_handle **result, struct error *error)
 {
-    struct link *link = memory_new(sizeof *link);
-    int status = cli_places_find(&link->places, NULL, error);
+    struct daemon_handle *daemon = memory_new(sizeof *daemon);
+    int status = cli_places_find(&daemon->places, NULL, error);
 
     /* Another daemon that has the lock and does not answer is just starting or ending. */
     for (int i = 0; status == 0 || (status == -EADDRINUSE && i < RETRIES); i++) {
-        status = find_or_host(link, mode, error);
+        status = find_or_host(daemon, mode, error);
         if (status != -EADDRINUSE)
             break;
         usleep(RETRY_MS * 1000);
     }
-    if (status == 0 && !(status_text(link, "data") && status_text(link, "viewer")))
+    if (status == 0 && !(status_text(daemon, "data") && status_text(daemon, "viewer")))
         status = error_set(error, -EPROTO, "what listens on %s is not profd; check PROFD_SOCKET",
-                           link->places.socket);
+                           daemon->places.socket);
     if (status < 0)
-        link_close(link);
-    *result = status < 0 ? NULL : link;
+        daemon_close(daemon);
+    *result = status < 0 ? NULL : daemon;
     return status;
 }
 
-void link_settle(void)
+void daemon_settle(void)
 {
     struct cli_places places;
     struct error error;
@@ -142,53 +143,53 @@ void link_settle(void)
     cli_places_free(&places);
 }
 
-void link_close(struct link *link)
+void daemon_close(struct daemon_handle *daemon)
 {
-    if (!link)
+    if (!daemon)
         return;
-    if (link->server) {
-        serve_stop(link->server);
-        pthread_join(link->thread, NULL);
-        serve_close(link->server);
+    if (daemon->server) {
+        serve_stop(daemon->server);
+        pthread_join(daemon->thread, NULL);
+        serve_close(daemon->server);
     }
-    json_decref(link->status);
-    cli_places_free(&link->places);
-    free(link);
+    json_decref(daemon->status);
+    cli_places_free(&daemon->places);
+    free(daemon);
 }
 
-const char *link_socket_path(const struct link *link)
+const char *daemon_socket_path(const struct daemon_handle *daemon)
 {
-    return link->places.socket;
+    return daemon->places.socket;
 }
 
-const char *link_data_folder(const struct link *link)
+const char *daemon_data_folder(const struct daemon_handle *daemon)
 {
-    return link->server ? link->places.data : status_text(link, "data");
+    return daemon->server ? daemon->places.data : status_text(daemon, "data");
 }
 
-const char *link_page_url(const struct link *link)
+const char *daemon_page_url(const struct daemon_handle *daemon)
 {
-    return status_text(link, "page");
+    return status_text(daemon, "page");
 }
 
-const char *link_viewer(const struct link *link)
+const char *daemon_viewer(const struct daemon_handle *daemon)
 {
-    return status_text(link, "viewer");
+    return status_text(daemon, "viewer");
 }
 
-json_t *link_troubles_new(const struct link *link)
+json_t *daemon_troubles_new(const struct daemon_handle *daemon)
 {
     struct error error;
     json_t *troubles;
-    ask_plainly(link, "troubles", &troubles, &error);
+    ask_plainly(daemon, "troubles", &troubles, &error);
     return troubles;
 }
 
-static int ask_figures(struct link *link, json_t *request, int timeout_ms,
-                       struct link_figures *figures, struct error *error)
+static int ask_figures(struct daemon_handle *daemon, json_t *request, int timeout_ms,
+                       struct daemon_figures *figures, struct error *error)
 {
     json_t *reply;
-    int status = ask_daemon(link->places.socket, request, timeout_ms, &reply, error);
+    int status = ask_daemon(daemon->places.socket, request, timeout_ms, &reply, error);
     if (status < 0)
         return status;
 
@@ -202,15 +203,16 @@ static int ask_figures(struct link *link, json_t *request, int timeout_ms,
     return 0;
 }
 
-int link_figures(struct link *link, const char *id, struct link_figures *figures,
-                 struct error *error)
+int daemon_figures(struct daemon_handle *daemon, const char *id, struct daemon_figures *figures,
+                   struct error *error)
 {
-    return ask_figures(link, json_pack("{s:s,s:s}", "ask", "figures", "id", id), FIGURES_MS,
+    return ask_figures(daemon, json_pack("{s:s,s:s}", "ask", "figures", "id", id), FIGURES_MS,
                        figures, error);
 }
 
 /* With nobody to ask, the recording's own files show when it has ended. */
-static bool watch_for_end(const struct link *link, const char *id, struct link_figures *figures)
+static bool watch_for_end(const struct daemon_handle *daemon, const char *id,
+                          struct daemon_figures *figures)
 {
     struct store_meta meta;
     struct error error;
@@ -218,45 +220,45 @@ static bool watch_for_end(const struct link *link, const char *id, struct link_f
 
     for (int i = 0; i < RETRIES && (!found || figures->live); i++) {
         usleep(RETRY_MS * 1000);
-        found = store_recording_load(link_data_folder(link), id, &meta, &error) == 0;
+        found = store_recording_load(daemon_data_folder(daemon), id, &meta, &error) == 0;
         figures->live = meta.live;
         store_meta_free(&meta);
     }
     snprintf(figures->trouble, sizeof figures->trouble,
              "the socket %s went away, so programs that started after that could send nothing of "
              "their own, such as zones",
-             link->places.socket);
+             daemon->places.socket);
     return found;
 }
 
-int link_wait(struct link *link, const char *id, unsigned patience_ms, struct link_figures *figures,
-              struct error *error)
+int daemon_wait(struct daemon_handle *daemon, const char *id, unsigned patience_ms,
+                struct daemon_figures *figures, struct error *error)
 {
     json_t *request =
         json_pack("{s:s,s:s,s:I}", "ask", "wait", "id", id, "patience_ms", (json_int_t)patience_ms);
-    int status = ask_figures(link, request, STORING_MS + (int)(patience_ms % (INT32_MAX / 2)),
+    int status = ask_figures(daemon, request, STORING_MS + (int)(patience_ms % (INT32_MAX / 2)),
                              figures, error);
     bool is_out_of_reach = status == -ECONNREFUSED || status == -ENOENT || status == -EPERM;
-    return is_out_of_reach && watch_for_end(link, id, figures) ? 0 : status;
+    return is_out_of_reach && watch_for_end(daemon, id, figures) ? 0 : status;
 }
 
-char *link_viewer_url_new(const struct link *link, const char *id)
+char *daemon_viewer_url_new(const struct daemon_handle *daemon, const char *id)
 {
-    const char *page = link_page_url(link);
+    const char *page = daemon_page_url(daemon);
     if (!page)
         return NULL;
     char *profile = urls_profile_new(page, id, NULL, EXPORT_GECKO);
-    char *url = urls_in_viewer_new(link_viewer(link), page, profile);
+    char *url = urls_in_viewer_new(daemon_viewer(daemon), page, profile);
     free(profile);
     return url;
 }
 
-static bool others_are_recording(const struct link *link)
+static bool others_are_recording(const struct daemon_handle *daemon)
 {
     struct error error;
     json_t *status;
 
-    ask_plainly(link, "status", &status, &error);
+    ask_plainly(daemon, "status", &status, &error);
     bool any = json_integer_value(json_object_get(status, "kept_live")) > 0;
     json_decref(status);
     return any;
@@ -272,11 +274,11 @@ static bool await_signal(int signals, int terminal, int timeout_ms)
     return read(signals, &caught, sizeof caught) > 0;
 }
 
-void link_serve_until_interrupted(struct link *link, const char *hint)
+void daemon_serve_until_interrupted(struct daemon_handle *daemon, const char *hint)
 {
     sigset_t endings;
 
-    if (!link->server || !link_page_url(link))
+    if (!daemon->server || !daemon_page_url(daemon))
         return;
     sigemptyset(&endings);
     sigaddset(&endings, SIGINT);
@@ -289,13 +291,13 @@ void link_serve_until_interrupted(struct link *link, const char *hint)
     if (hint) {
         fflush(stdout);
         cli_say("serving until Ctrl-C%s; the list of recordings is at %s", hint,
-                link_page_url(link));
+                daemon_page_url(daemon));
         await_signal(signals, terminal_descriptor(), -1);
     }
-    if (others_are_recording(link)) {
+    if (others_are_recording(daemon)) {
         cli_say(
             "another command is recording through this one; waiting for it (Ctrl-C again to stop)");
-        while (!await_signal(signals, -1, LOOK_AGAIN_MS) && others_are_recording(link))
+        while (!await_signal(signals, -1, LOOK_AGAIN_MS) && others_are_recording(daemon))
             continue;
         /* It still has its last question to ask. */
         await_signal(signals, -1, LOOK_AGAIN_MS);
