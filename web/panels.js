@@ -149,7 +149,9 @@ export function showPanels(entry, report) {
   const main = report?.processes.find(({ pid }) => pid === entry.pid);
   const isUsual = /^(exited with status 0|ended)\b/.test(main?.ending ?? 'ended');
   const ending = !isUsual && `${main?.name} ${main?.ending}.`;
-  const sentences = [entry.trouble, report?.thinned, ...(report?.warnings ?? entry.losses)];
+  const sentences = [
+    ...new Set([entry.trouble, ...entry.losses, report?.thinned, ...(report?.warnings ?? [])]),
+  ];
   const warnings = [
     ending,
     ...sentences.map((text) => text?.replace(/^./, (first) => first.toUpperCase())),

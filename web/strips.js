@@ -1,4 +1,4 @@
-// Draws each thread's states over time, below a ruler and the lanes of triggers and gaps.
+// Draws each thread's states over time, below a ruler and the rows of triggers and gaps.
 import { STATES } from './api.js';
 import { byId, fill, html, say, svg } from './dom.js';
 import { counted, duration, moment } from './format.js';
@@ -39,10 +39,10 @@ function pathsOf(strip) {
 }
 
 /** @param {string} label @param {Element[]} marks @param {string} [end] */
-const markLane = (label, marks, end = '') =>
+const markRow = (label, marks, end = '') =>
   html(
     'div',
-    { class: 'lane' },
+    { class: 'row' },
     html('div', {}, html('small', {}, label)),
     html('div', { class: 'track' }, ...marks),
     html('small', {}, end),
@@ -59,7 +59,7 @@ function ruler(view) {
     const style = placeIn(view, { from: at, to: at + step });
     ticks.push(html('span', { class: 'tick', style }, moment(at, step)));
   }
-  return markLane('Thread', ticks, 'CPU time');
+  return markRow('Thread', ticks, 'CPU time');
 }
 
 /** @param {Span} view @param {string} kind @param {number} from @param {number} to */
@@ -69,7 +69,7 @@ function markIn(view, kind, from, to) {
 }
 
 /** @param {Span} view @param {Trigger[]} triggers @param {Note[]} notes */
-function eventLanes(view, triggers, notes) {
+function eventRows(view, triggers, notes) {
   const pins = triggers.flatMap(({ from_ms, to_ms, time_ms, duration_ms }) => [
     ...markIn(view, 'pinned-range', from_ms, to_ms),
     ...markIn(view, 'trigger', time_ms, time_ms + duration_ms),
@@ -78,13 +78,13 @@ function eventLanes(view, triggers, notes) {
     .filter(({ duration_ms }) => duration_ms)
     .flatMap(({ at_ms, duration_ms }) => markIn(view, 'gap', at_ms, at_ms + duration_ms));
   return [
-    pins.length > 0 && markLane('Triggers, and what they pin', pins),
-    gaps.length > 0 && markLane('Not recorded', gaps),
+    pins.length > 0 && markRow('Triggers, and what they pin', pins),
+    gaps.length > 0 && markRow('Not recorded', gaps),
   ];
 }
 
 /** @param {Thread & {strip: string}} thread @param {number} columns @param {Report} report */
-function threadLane({ name, tid, strip }, columns, report) {
+function threadRow({ name, tid, strip }, columns, report) {
   const states = report.threads.find((each) => each.tid === tid)?.states;
   const times = STATES.map((state) => `${state} ${duration(states?.[state.toLowerCase()] ?? 0)}`);
   const title = `${name}: ${times.join(', ')}`;
@@ -92,7 +92,7 @@ function threadLane({ name, tid, strip }, columns, report) {
   const picture = { viewBox, preserveAspectRatio: 'none', role: 'img', 'aria-label': title };
   return html(
     'div',
-    { class: 'lane thread', title },
+    { class: 'row thread', title },
     html('div', {}, html('span', { class: 'clip' }, name), html('small', {}, String(tid))),
     svg('svg', picture, ...pathsOf(strip)),
     html('span', {}, duration(states ? states.user + states.kernel : 0)),
@@ -107,13 +107,13 @@ export function showStrips(strips, report, triggers, notes) {
   const view = { from: strips.from_ms, to: strips.to_ms };
   const threads = [...strips.threads].sort((a, b) => a.pid - b.pid || a.tid - b.tid);
   const several = threads.some(({ pid }) => pid !== threads[0].pid);
-  const lanes = threads.flatMap((thread, at) => [
+  const rows = threads.flatMap((thread, at) => [
     several &&
       thread.pid !== threads[at - 1]?.pid &&
       html('div', { class: 'process clip' }, `${thread.process} · pid ${thread.pid}`),
-    threadLane(thread, strips.columns, report),
+    threadRow(thread, strips.columns, report),
   ]);
-  fill(byId('lanes'), ruler(view), ...eventLanes(view, triggers, notes), ...lanes);
+  fill(byId('rows'), ruler(view), ...eventRows(view, triggers, notes), ...rows);
 
   const hidden = strips.thread_count - threads.length;
   say('more-threads', hidden ? `The profile has ${counted(hidden, 'quieter thread')} more.` : '');
@@ -126,6 +126,6 @@ export function showStrips(strips, report, triggers, notes) {
 }
 
 export function clearStrips() {
-  for (const id of ['lanes', 'legend']) fill(byId(id));
+  for (const id of ['rows', 'legend']) fill(byId(id));
   say('more-threads');
 }

@@ -1,7 +1,7 @@
 // The daemon's own page, in Chromium.
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { readFileSync, symlinkSync } from 'node:fs';
+import { readFileSync, symlinkSync, truncateSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { connect, createServer as createTcpServer } from 'node:net';
 import test, { after, before } from 'node:test';
@@ -241,6 +241,16 @@ test('a name that looks like markup stays text', async (t) => {
   assert.equal(await page.locator('#name').textContent(), name);
   assert.equal(await page.locator('nav b').textContent(), name);
   assert.equal(await page.locator('main img, nav img').count(), 0);
+});
+
+test('a log that was cut short is marked in the list, and named at the top', async (t) => {
+  const { box, daemon } = await start(t);
+  const { id } = await synthetic(box, { seconds: 40, rate: 100 });
+  truncateSync(`${box.data}/recordings/${id}/00000002.log`, 20);
+  const page = await openPage(box, browser, daemon.url);
+  await page.locator('nav .badge', { hasText: 'incomplete' }).waitFor();
+  await page.locator('.thread').first().waitFor();
+  await page.locator('#warnings .notice', { hasText: '00000002.log' }).waitFor();
 });
 
 test('it says when the daemon is away, and goes on when it is back', async (t) => {
