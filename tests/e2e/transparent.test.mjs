@@ -2,20 +2,13 @@
 import assert from 'node:assert/strict';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { test } from 'node:test';
+import { isRunning } from './lib/daemon.mjs';
 import { loadProfile, profdPath, sandbox, until, workload } from './lib/index.mjs';
 
 const env = { PROFD: profdPath, SPLIT: workload('split'), TERM: 'xterm', SHELL: '/bin/bash' };
 
 /** Runs a line of bash on a terminal of its own, which is typed at through the Child's stdin. */
 const onTerminal = (box, line) => box.spawn('script', ['-qfec', line, '/dev/null'], { env });
-
-const isRunning = (pid) => {
-  try {
-    return !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, 'utf8'));
-  } catch {
-    return false;
-  }
-};
 
 test('closed standard descriptors stay closed for the command, and cost nothing', async (t) => {
   const box = sandbox(t);

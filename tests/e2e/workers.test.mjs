@@ -1,9 +1,10 @@
 // No request can end the daemon, starve ingest, or hold on to a slot or to memory.
 import assert from 'node:assert/strict';
-import { readFileSync, readdirSync } from 'node:fs';
+import { once } from 'node:events';
 import { request } from 'node:http';
+import { json } from 'node:stream/consumers';
 import { test } from 'node:test';
-import { entryOf, http, statusOf, synthetic, workersOf } from './lib/daemon.mjs';
+import { entryOf, http, isRunning, statusOf, synthetic, workersOf } from './lib/daemon.mjs';
 import { profdPath, sandbox, sanitizer, until, workload } from './lib/index.mjs';
 
 const LARGE = { id: 'large', seconds: 100, threads: 8, busy: 1 };
@@ -16,30 +17,35 @@ async function recording(box, script) {
   return Object.assign(record, { url: (await box.profd(['url', '--page'])).stdout.trim() });
 }
 
+/** Stops the daemon's one worker, and gives it a request: {worker, sent, response}. */
+async function stuckRequest(daemon, url) {
+  const body = '{"jobs": []}';
+  assert.equal((await http(`${daemon.url}symbolicate/v5`, { method: 'POST', body })).status, 200);
+  const [worker] = workersOf(daemon.pid);
+  process.kill(worker, 'SIGSTOP');
+  const sent = request(url, { agent: false }).on('error', () => {}).end();
+  const response = new Promise((resolve) => sent.on('response', resolve));
+  await once(sent, 'finish');
+  // The daemon has dealt with it by the time that it answers a later one.
+  await http(`${daemon.url}config`);
+  return { worker, sent, response };
+}
+
 for (const where of ['serve', 'record'])
   test(`a worker that dies costs one request, in ${where}`, async (t) => {
     const box = sandbox(t);
     const daemon = where === 'serve' ? await box.daemon() : await recording(box, 'read line');
     const url = `${daemon.url}recordings/${(await synthetic(box)).id}/report`;
-    assert.equal((await http(`${daemon.url}source/v1`, { method: 'POST', body: '{' })).status, 400);
-    await until('no worker', () => !workersOf(daemon.pid).length);
-    assert.equal((await http(url)).status, 200);
-    const [worker] = workersOf(daemon.pid);
-    process.kill(worker, 'SIGSTOP');
-    const descriptors = readdirSync(`/proc/${daemon.pid}/fd`).length;
-    const doomed = http(url);
-    await until('the request', () => readdirSync(`/proc/${daemon.pid}/fd`).length >= descriptors + 2);
+    const { worker, response } = await stuckRequest(daemon, url);
     assert.equal((await http(url)).status, 200);
     process.kill(worker, 'SIGKILL');
 
-    const reply = await doomed;
-    assert.equal(reply.status, 500);
-    assert.match(reply.json().error, /ended \(Killed\).*shorter window/);
+    assert.equal((await response).statusCode, 500);
+    assert.match((await json(await response)).error, /ended \(Killed\).*shorter window/);
     assert.equal((await http(url)).status, 200);
     const others = workersOf(daemon.pid);
     daemon.kill('SIGKILL');
-    const hasEnded = (pid) => !readdirSync('/proc').includes(`${pid}`) || / Z /.test(readFileSync(`/proc/${pid}/stat`));
-    await until('its workers to end', () => others.every(hasEnded));
+    await until('its workers to end', () => !others.some(isRunning));
   });
 
 // A sanitizer's own memory is far past these limits.
@@ -65,7 +71,7 @@ test('a refused body leaves no memory behind', async (t) => {
   assert.ok(statusOf(daemon.pid, 'VmRSS') - before < 4096);
 });
 
-test('a dropped scrape frees its slot, and a dropped download its worker', async (t) => {
+test('a dropped scrape frees its slot', async (t) => {
   const box = sandbox(t);
   const daemon = await box.daemon();
   await synthetic(box, { id: 'small' });
@@ -75,16 +81,15 @@ test('a dropped scrape frees its slot, and a dropped download its worker', async
   await until('every slot to be taken', async () => (await status()) === 429);
   scrapes.forEach((scrape) => scrape.destroy());
   await until('a free slot', async () => (await status()) === 200, 30_000);
+});
 
-  const workers = workersOf(daemon.pid);
-  workers.forEach((pid) => process.kill(pid, 'SIGSTOP'));
-  const descriptors = readdirSync(`/proc/${daemon.pid}/fd`).length;
-  const downloads = workers.map(() => start('recordings/small/profile'));
-  const expected = descriptors + 2 * workers.length;
-  await until('the requests', () => readdirSync(`/proc/${daemon.pid}/fd`).length >= expected);
-  await http(`${daemon.url}config`);
-  downloads.forEach((download) => download.destroy());
-  await until('the workers to be killed', () => !workersOf(daemon.pid).length);
+test('a dropped download ends the work on it', async (t) => {
+  const box = sandbox(t);
+  const daemon = await box.daemon();
+  const url = `${daemon.url}recordings/${(await synthetic(box)).id}/profile`;
+  const { worker, sent } = await stuckRequest(daemon, url);
+  sent.destroy();
+  await until('the worker to be killed', () => !isRunning(worker));
 });
 
 test('a recording loses nothing beside more large exports than there are threads', async (t) => {

@@ -110,6 +110,45 @@ static void only_a_finished_recording_is_deleted(void **state)
     assert_refuses(f, NULL, -ENOENT, "no recordings yet");
 }
 
+static ino_t synced[16];
+static size_t synced_count;
+
+/* Takes the place of libc's for this whole program. */
+int fsync(int fd)
+{
+    struct stat status;
+    assert_int_equal(fstat(fd, &status), 0);
+    synced[synced_count++ % COUNT_OF(synced)] = status.st_ino;
+    return 0;
+}
+
+static void a_sync_reaches_every_file_and_folder_that_a_recording_needs(void **state)
+{
+    struct fixture *f = *state;
+    const char *const names[] = {"00000001.log", "00000002.log",   "meta.json",          ".", "..",
+                                 "../..",        "../../binaries", "../../binaries/abcd"};
+    struct store_frame frame = {
+        .origin = store_origin_get(f->writer, STORE_FRAME_NATIVE, "/bin/x", "abcd")};
+    int folder = open(f->folder, O_RDONLY);
+
+    assert_int_equal(mkdirat(folder, "../../binaries", 0700), 0);
+    assert_int_equal(mknodat(folder, "../../binaries/abcd", S_IFREG | 0600, 0), 0);
+    store_append(f->writer, &(struct store_record){.type = STORE_SLICE,
+                                                   .time_ns = second(0),
+                                                   .frames = &frame,
+                                                   .frame_count = 1});
+    store_origin_release(frame.origin);
+    append_seconds(f, 0, 40);
+    close_writer(f);
+    assert_int_equal(store_recording_sync(f->data, "first", &f->error), 0);
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        struct stat status;
+        assert_int_equal(fstatat(folder, names[i], &status, 0), 0);
+        assert_non_null(memmem(synced, sizeof synced, &status.st_ino, sizeof status.st_ino));
+    }
+    close(folder);
+}
+
 static void stored_files_are_for_their_owner_alone(void **state)
 {
     struct fixture *f = *state;
@@ -157,6 +196,7 @@ int main(void)
         STORE_TEST(recordings_are_found_by_a_unique_prefix),
         STORE_TEST(a_damaged_or_missing_meta_does_not_lose_the_recording),
         STORE_TEST(only_a_finished_recording_is_deleted),
+        STORE_TEST(a_sync_reaches_every_file_and_folder_that_a_recording_needs),
         STORE_TEST(stored_files_are_for_their_owner_alone),
         STORE_TEST(the_data_folder_follows_the_environment),
     };

@@ -108,15 +108,19 @@ export function statusOf(pid, name) {
 
 export const descriptorCount = (pid) => readdirSync(`/proc/${pid}/fd`).length;
 
+/** Empty once its process has gone. */
+function read(path) {
+  try {
+    return readFileSync(path, 'utf8');
+  } catch {
+    return '';
+  }
+}
+
+export const isRunning = (pid) => /\) [^Z] /.test(read(`/proc/${pid}/stat`));
+
 /** The pids of the processes that answer a daemon's slow requests. */
 export function workersOf(pid) {
-  const read = (path) => {
-    try {
-      return readFileSync(path, 'utf8');
-    } catch {
-      return '';
-    }
-  };
   return readdirSync(`/proc/${pid}/task`)
     .flatMap((tid) => read(`/proc/${pid}/task/${tid}/children`).match(/\d+/g) ?? [])
     .filter((child) => read(`/proc/${child}/comm`) === 'profd-worker\n')
