@@ -3,7 +3,6 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET
   libuv jansson libzstd zlib libmicrohttpd libdw libelf)
 pkg_check_modules(CAPSTONE IMPORTED_TARGET capstone)
-pkg_check_modules(LIBDEFLATE IMPORTED_TARGET libdeflate)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 
 file(GLOB daemon_sources CONFIGURE_DEPENDS
@@ -12,12 +11,10 @@ file(GLOB daemon_sources CONFIGURE_DEPENDS
 add_library(profd_daemon STATIC ${daemon_sources})
 target_link_libraries(profd_daemon PUBLIC PkgConfig::DEPS ${IBERTY_LIBRARY} Threads::Threads m
   profd_sanitize)
-foreach(optional CAPSTONE LIBDEFLATE)
-  if(${optional}_FOUND)
-    target_link_libraries(profd_daemon PUBLIC PkgConfig::${optional})
-    target_compile_definitions(profd_daemon PUBLIC PROFD_HAVE_${optional})
-  endif()
-endforeach()
+if(CAPSTONE_FOUND)
+  target_link_libraries(profd_daemon PUBLIC PkgConfig::CAPSTONE)
+  target_compile_definitions(profd_daemon PUBLIC PROFD_HAVE_CAPSTONE)
+endif()
 
 include(${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
 file(GLOB web_files CONFIGURE_DEPENDS ../web/*.html ../web/*.css ../web/*.js ../web/*.svg)

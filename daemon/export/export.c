@@ -3,10 +3,9 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <inttypes.h>
 #include <strings.h>
 
-#include "daemon/base/units.h"
+#include "daemon/export/thinned.h"
 
 /* Loading counts for this much of the progress, and writing for the rest. */
 #define LOADING_SHARE 0.5
@@ -55,39 +54,6 @@ static int on_stage_progress(void *context, double done)
     return stage->whole.on_progress
                ? stage->whole.on_progress(stage->whole.context, stage->from + stage->share * done)
                : 0;
-}
-
-char *export_thinned_new(const struct model *model, const struct rows_plan *plan)
-{
-    uint64_t interval_ns = plan ? plan->interval_ns : model->grain_ns;
-    bool folded = plan && plan->folded && !plan->weighted;
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&text, &size);
-
-    if (!out)
-        return NULL;
-    if (folded)
-        fprintf(out,
-                "each Idle sleep has at most %" PRIu64 " samples, so Idle time is understated; ",
-                plan->sleep_rows);
-    if (interval_ns > model->quality.interval_ns)
-        fprintf(out, "samples were thinned evenly to one each %s; ",
-                units_duration_text(interval_ns).text);
-    if (model->markers_kept < model->markers_seen)
-        fprintf(out, "markers were thinned evenly to %" PRIu64 " of %" PRIu64 "; ",
-                model->markers_kept, model->markers_seen);
-    if (plan && model->points_kept < model->points_seen)
-        fprintf(out, "counters were thinned evenly to %" PRIu64 " of %" PRIu64 " points; ",
-                model->points_kept, model->points_seen);
-    if (ftell(out))
-        fprintf(out, "to see it all, choose a time window (--last, --from, --to)%s",
-                folded ? " or the processed format" : "");
-    fclose(out);
-    if (size)
-        return text;
-    free(text);
-    return NULL;
 }
 
 static int load_models(struct export *export, const char *const *ids, size_t id_count,

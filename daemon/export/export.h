@@ -3,7 +3,7 @@
 #define PROFD_EXPORT_EXPORT_H
 
 #include "daemon/export/sink.h"
-#include "daemon/model/model.h"
+#include "daemon/model/metrics.h"
 #include "daemon/symbolize/symbolize.h"
 
 enum export_format {
@@ -31,6 +31,7 @@ struct export_options {
     struct symbolizer *symbolizer;
     struct model_window window;
     enum export_format format;
+    const struct metric *metric;  /* folded only: what it weighs; wall time by default */
     bool addresses;               /* Gecko only: leave the naming to the link's symbolServer */
     bool sources;                 /* processed only: embed the source text */
     size_t max_rows, max_markers; /* the budget of the viewer's formats */

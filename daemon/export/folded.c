@@ -13,22 +13,41 @@ static char *field_new(const char *name)
     return field;
 }
 
-static void count_thread(struct tally *lines, struct names *names,
+/* Time is counted in intervals, and anything else as it is. */
+static void count_thread(struct tally *lines, struct names *names, const struct metric *metric,
                          const struct model_thread *thread)
 {
     const struct model *model = names->model;
-    uint64_t samples_per_grain = model->grain_ns / model->quality.interval_ns;
+    bool is_time = metric->unit == &metric_nanoseconds;
+    uint64_t count_per_step = is_time ? model->grain_ns / model->quality.interval_ns : 1;
     struct rounding rounding;
 
-    rounding_begin(&rounding, &thread->slices, model->grain_ns, thread->tid + thread->reuse);
-    vec_each (slice, &thread->slices) {
-        uint64_t grains = rounding_next(&rounding, slice);
-        if (grains)
+    rounding_begin(&rounding, metric, thread, is_time ? model->grain_ns : 1,
+                   thread->tid + thread->reuse);
+    metric_each (sample, metric, thread) {
+        uint64_t steps = rounding_next(&rounding, sample.stack, sample.state, sample.value);
+        if (steps)
             tally_add(lines,
-                      tally_key(names_path_of(names, slice->stack), slice->state, thread->name),
-                      grains * samples_per_grain);
+                      tally_key(names_path_of(names, sample.stack), sample.state, thread->name),
+                      steps * count_per_step);
     }
     rounding_end(&rounding);
+}
+
+/* The format has no place for remarks, but its readers pass over a line that ends in no count. */
+static void write_warnings(struct output *output, const struct quality *quality)
+{
+    json_t *warnings = quality_warnings_new(quality), *warning;
+    size_t i;
+
+    json_array_foreach (warnings, i, warning) {
+        char *text = field_new(json_string_value(warning));
+        output_text(output, "# warning (");
+        output_text(output, text);
+        output_text(output, ")\n");
+        free(text);
+    }
+    json_decref(warnings);
 }
 
 static void write_lines(struct output *output, const struct names *names, const struct tally *lines)
@@ -65,11 +84,14 @@ void folded_write(const struct export *export, struct output *output)
 {
     const struct model *model = export->models.items[0];
     struct names *names = names_new(model, export->options.symbolizer);
+    const struct metric *metric = export->options.metric ?: &metrics[METRIC_WALL];
     struct tally lines = {0};
 
+    if (model->quality.damaged || model->quality.gap_ns)
+        write_warnings(output, &model->quality);
     vec_each (process, &model->processes)
         vec_each (thread, &process->threads)
-            count_thread(&lines, names, thread);
+            count_thread(&lines, names, metric, thread);
     tally_rank(&lines, SIZE_MAX);
     write_lines(output, names, &lines);
     tally_free(&lines);

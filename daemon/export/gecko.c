@@ -51,7 +51,7 @@ static void write_marker(struct gecko *gecko, const struct view_marker *marker, 
     output_text(output, ",");
     output_number(output, marker->category);
     output_text(output, ",{");
-    view_write_payload(&gecko->view, marker);
+    view_markers_write_payload(&gecko->view.markers, marker, output);
     if (marker->source && marker->source->stack) {
         output_text(output, ",\"stack\":{\"tid\":");
         output_text(output, tid);
@@ -65,12 +65,12 @@ static void write_marker(struct gecko *gecko, const struct view_marker *marker, 
     output_text(output, "}");
 }
 
-static void write_markers(struct gecko *gecko, const struct view_lane *lane)
+static void write_markers(struct gecko *gecko, const struct view_thread *shown)
 {
     struct output *output = gecko->view.output;
     char tid[VIEW_TID_SIZE];
 
-    view_tid_text(lane, tid);
+    view_tid_text(shown, tid);
     output_text(output, ",\"markers\":{\"schema\":{\"name\":0,\"startTime\":1,\"endTime\":2,"
                         "\"phase\":3,\"category\":4,\"data\":5},\"data\":[");
     for (size_t i = 0; i < gecko->view.markers.count; i++) {
@@ -115,13 +115,22 @@ static char *address_location_new(struct gecko *gecko, const struct tree_frame *
     struct store_frame_row row = model->tables.frames.items[frame->frame];
 
     if (!names_binary(model, frame->frame)) {
-        const char *library, *name = names_plain(model, frame->frame, &library);
-        return location_new(name, library, "", 0);
+        const char *library;
+        struct symbolize_call call = names_plain(model, frame->frame, &library);
+        return location_new(call.function, library, call.file ? call.file : "", call.first_line);
     }
     tally_number(&gecko->origins, row.origin);
     /* The viewer takes one off all but a sample's leaf, as the log has done already. */
     return memory_printf("0x%" PRIx64,
                          export_base_address(row.origin) + (uint32_t)row.address + !frame->leaf);
+}
+
+/* 0 if it is unknown, or left to the symbol server. */
+static uint32_t line_of(const struct view *view, const struct tree_frame *frame)
+{
+    const char *library;
+    return view->names ? tree_call(&view->tree, frame)->line
+                       : names_plain(view->model, frame->frame, &library).line;
 }
 
 static void write_tables(struct gecko *gecko)
@@ -142,7 +151,7 @@ static void write_tables(struct gecko *gecko)
                         "\"category\":6,\"subcategory\":7},\"data\":[");
     for (size_t i = 0; i < view->tree.frames.count; i++) {
         const struct tree_frame *frame = &view->tree.frames.items[i];
-        uint64_t line = view->names ? tree_call(&view->tree, frame)->line : 0;
+        uint64_t line = line_of(view, frame);
         char *location =
             view->names ? named_location_new(view, frame) : address_location_new(gecko, frame);
         output_text(output, i ? ",[" : "[");
@@ -150,7 +159,7 @@ static void write_tables(struct gecko *gecko)
         output_text(output, ",false,null,null,");
         output_index(output, line ? line + 1 : 0, "null");
         output_text(output, ",null,");
-        output_number(output, frame->state);
+        output_number(output, frame->category);
         output_text(output, ",0]");
         free(location);
     }
@@ -158,20 +167,20 @@ static void write_tables(struct gecko *gecko)
     output_strings(output, &gecko->strings);
 }
 
-static void write_thread(struct gecko *gecko, const struct view_lane *lane)
+static void write_thread(struct gecko *gecko, const struct view_thread *shown)
 {
     struct view *view = &gecko->view;
-    json_t *thread = view_thread_new(view, lane);
+    json_t *thread = view_thread_new(view, shown);
 
     /* That name, and no other, makes a thread its process's main one. */
-    if (lane->main)
+    if (shown->main)
         json_object_set_new(thread, "name", json_string(MAIN_THREAD));
     else if (strcmp(json_string_value(json_object_get(thread, "name")), MAIN_THREAD) == 0)
         json_object_set_new(thread, "name", json_string(MAIN_THREAD " (thread)"));
-    output_text(view->output, lane->main ? "{" : ",{");
+    output_text(view->output, shown->main ? "{" : ",{");
     output_members_take(view->output, thread);
     write_samples(view);
-    write_markers(gecko, lane);
+    write_markers(gecko, shown);
     write_tables(gecko);
     output_text(view->output, "}");
     tree_clear(&view->tree);
@@ -190,7 +199,7 @@ static void write_counter(struct view *view, const struct model_track *track)
         output_text(output, i ? ",[" : "[");
         output_ms(output, row.time_ns);
         output_text(output, ",");
-        view_write_real(view, row.level);
+        output_real(output, row.level);
         output_text(output, "]");
     }
     output_text(output, "]}}");
@@ -248,19 +257,19 @@ static json_t *meta_new(const struct view *view, const struct model_process *pro
     return meta;
 }
 
-/* Leaves its list of processes open. Returns the next process's first lane. */
-static const struct view_lane *begin_process(struct gecko *gecko, const struct view_lane *lane)
+/* Leaves its list of processes open. Returns the next process's first thread. */
+static const struct view_thread *begin_process(struct gecko *gecko, const struct view_thread *shown)
 {
     struct view *view = &gecko->view;
     struct output *output = view->output;
-    const struct model_process *process = lane->process;
+    const struct model_process *process = shown->process;
 
     output_text(output, "{\"meta\":");
     output_json_take(output, meta_new(view, process));
     output_text(output, ",\"threads\":[");
-    for (; lane <= vec_last(&view->lanes) && lane->process == process; lane++)
-        if (view_enter(view, lane))
-            write_thread(gecko, lane);
+    for (; shown <= vec_last(&view->threads) && shown->process == process; shown++)
+        if (view_enter(view, shown))
+            write_thread(gecko, shown);
     output_text(output, "],\"counters\":[");
     for (size_t i = 0; i < process->tracks.count; i++) {
         output_comma(output, i);
@@ -271,7 +280,7 @@ static const struct view_lane *begin_process(struct gecko *gecko, const struct v
     output_text(output, ",\"pausedRanges\":[],\"sources\":{\"schema\":{\"id\":0,\"filename\":1,"
                         "\"startLine\":2,\"startColumn\":3,\"sourceMapURL\":4},\"data\":[]},"
                         "\"processes\":[");
-    return lane;
+    return shown;
 }
 
 void gecko_write(const struct export *export, struct output *output)
@@ -280,10 +289,10 @@ void gecko_write(const struct export *export, struct output *output)
 
     view_begin(&gecko.view, export, output, !export->options.addresses);
     /* The viewer drops grandchildren, so all other processes lie directly in the first. */
-    const struct view_lane *lane = begin_process(&gecko, gecko.view.lanes.items);
-    for (size_t i = 0; lane <= vec_last(&gecko.view.lanes); i++) {
+    const struct view_thread *shown = begin_process(&gecko, gecko.view.threads.items);
+    for (size_t i = 0; shown <= vec_last(&gecko.view.threads); i++) {
         output_comma(output, i);
-        lane = begin_process(&gecko, lane);
+        shown = begin_process(&gecko, shown);
         output_text(output, "]}");
     }
     output_text(output, "]}\n");

@@ -17,9 +17,6 @@ struct export
 typedef void export_writer(const struct export *export, struct output *output);
 export_writer gecko_write, processed_write, pprof_write, folded_write;
 
-/* A sentence on what loading, and the plan if there is one, left out. NULL if nothing. */
-char *export_thinned_new(const struct model *model, const struct rows_plan *plan);
-
 /* The address at which a binary is said to be mapped. Real ones may collide, so it is made up. */
 static inline uint64_t export_base_address(uint32_t origin)
 {

@@ -2,6 +2,7 @@
 #include "daemon/export/output.h"
 
 #include <errno.h>
+#include <math.h>
 
 enum {
     LEVEL = 1,                  /* the viewer is usually on this machine: speed matters most */
@@ -133,6 +134,17 @@ void output_ms(struct output *output, uint64_t ns)
         fraction[length++] = (char)('0' + rest / 100000);
     if (length > 1)
         output_bytes(output, fraction, length);
+}
+
+void output_real(struct output *output, double value)
+{
+    if (fabs(value) < 0x1p53 && value == trunc(value)) {
+        output_text(output, value < 0 ? "-" : "");
+        output_number(output, (uint64_t)fabs(value));
+    } else {
+        /* JSON has no infinity, which the difference of two finite numbers can be. */
+        output_json_take(output, json_real(fmax(fmin(value, 1e308), -1e308)));
+    }
 }
 
 static int on_json(const char *bytes, size_t size, void *output)

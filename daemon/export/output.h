@@ -60,6 +60,7 @@ static inline void output_comma(struct output *output, size_t index)
 void output_number(struct output *output, uint64_t number);
 /* number - 1, where 0 stands for none and is written as the given text. */
 void output_index(struct output *output, uint64_t number, const char *none);
+void output_real(struct output *output, double value);
 /* As milliseconds, exactly. */
 void output_ms(struct output *output, uint64_t ns);
 

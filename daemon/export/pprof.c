@@ -1,4 +1,4 @@
-/* Writes pprof's profile.proto, with CPU, wall and lock time. */
+/* Writes pprof's profile.proto, with a sample type for each metric. */
 #include "daemon/base/bytes.h"
 #include "daemon/export/job.h"
 #include "daemon/model/names.h"
@@ -27,6 +27,7 @@ struct pprof {
     struct bytes top, message, inner; /* a field of the profile, of that, and of that */
     const struct model *model;
     struct names *names;
+    size_t metric_count;
     /* The ids that earlier recordings have used. */
     uint32_t mappings, locations, functions;
 };
@@ -64,10 +65,10 @@ static void end_message(struct pprof *pprof, unsigned field)
     pprof->top.count = pprof->message.count = 0;
 }
 
-static void write_type(struct pprof *pprof, unsigned field, const char *name)
+static void write_type(struct pprof *pprof, unsigned field, const struct metric *metric)
 {
-    put_text(pprof, &pprof->message, TYPE_NAME, name);
-    put_text(pprof, &pprof->message, TYPE_UNIT, "nanoseconds");
+    put_text(pprof, &pprof->message, TYPE_NAME, metric->name);
+    put_text(pprof, &pprof->message, TYPE_UNIT, metric->unit->name);
     end_message(pprof, field);
 }
 
@@ -88,23 +89,22 @@ static void put_id_label(struct pprof *pprof, const char *key, uint32_t id)
 }
 
 static void write_sample(struct pprof *pprof, const struct model_process *process,
-                         const struct model_thread *thread, const struct tally_entry *entry)
+                         const struct model_thread *thread, const struct tally_entry *entry,
+                         const uint64_t *values)
 {
     const struct model *model = pprof->model;
     const struct store_stack_row *stacks = model->tables.stacks.items;
-    enum wire_state state = tally_state(entry);
 
     for (uint32_t stack = tally_stack(entry); stack; stack = stacks[stack].parent)
         bytes_append_varint(&pprof->inner, pprof->locations + stacks[stack].frame);
     end_inner(pprof, SAMPLE_LOCATIONS);
-    bytes_append_varint(&pprof->inner, model_state_is_running(state) ? entry->sum : 0);
-    bytes_append_varint(&pprof->inner, entry->sum);
-    bytes_append_varint(&pprof->inner, state == WIRE_STATE_LOCK ? entry->sum : 0);
+    for (size_t i = 0; i < pprof->metric_count; i++)
+        bytes_append_varint(&pprof->inner, values[i]);
     end_inner(pprof, SAMPLE_VALUES);
     put_label(pprof, "recording", model->meta.id);
     put_label(pprof, "process", model_text(model, process->name));
     put_label(pprof, "thread", model_text(model, thread->name));
-    put_label(pprof, "state", model_state_name(state));
+    put_label(pprof, "state", model_state_name(tally_state(entry)));
     put_label(pprof, "zone", model_text(model, tally_tag(entry)));
     put_id_label(pprof, "pid", process->pid);
     put_id_label(pprof, "tid", thread->tid);
@@ -125,13 +125,13 @@ static uint32_t zone_at(struct zones *zones, uint64_t time_ns)
         const struct model_marker *marker = &zones->thread->markers.items[zones->next];
         if (marker->start_ns > time_ns)
             break;
-        if (marker->kind == MODEL_ZONE && marker->start_ns + marker->duration_ns > time_ns)
+        if (marker->type == STORE_ZONE && marker->start_ns + marker->duration_ns > time_ns)
             vec_push(&zones->entered, marker);
     }
     for (; zones->entered.count; zones->entered.count--) {
         const struct model_marker *zone = *vec_last(&zones->entered);
         if (zone->start_ns + zone->duration_ns > time_ns)
-            return zone->name;
+            return zone->texts[STORE_ZONE_NAME];
     }
     return 0;
 }
@@ -139,20 +139,25 @@ static uint32_t zone_at(struct zones *zones, uint64_t time_ns)
 static void write_thread(struct pprof *pprof, const struct model_process *process,
                          const struct model_thread *thread)
 {
-    struct zones zones = {.thread = thread};
-    struct tally samples = {0};
+    size_t width = pprof->metric_count;
+    struct tally rows = {0};
+    VEC(uint64_t) values = {0}; /* for each row, one of each metric */
 
-    vec_each (slice, &thread->slices) {
-        /* A sample is taken at the end of the time that it stands for. */
-        uint64_t offset_ns =
-            model_state_is_running(slice->state) ? slice->duration_ns - 1 : slice->duration_ns / 2;
-        uint32_t zone = zone_at(&zones, slice->start_ns + offset_ns);
-        tally_add(&samples, tally_key(slice->stack, slice->state, zone), slice->duration_ns);
+    for (size_t column = 0; column < width; column++) {
+        struct zones zones = {.thread = thread};
+        metric_each (sample, &metrics[column], thread) {
+            size_t row = tally_number(
+                &rows, tally_key(sample.stack, sample.state, zone_at(&zones, sample.time_ns)));
+            while (values.count < (row + 1) * width)
+                vec_push(&values, 0);
+            values.items[row * width + column] += sample.value;
+        }
+        vec_free(&zones.entered);
     }
-    vec_each (entry, &samples)
-        write_sample(pprof, process, thread, entry);
-    tally_free(&samples);
-    vec_free(&zones.entered);
+    for (size_t row = 0; row < rows.count; row++)
+        write_sample(pprof, process, thread, &rows.items[row], &values.items[row * width]);
+    tally_free(&rows);
+    vec_free(&values);
 }
 
 static void write_mapping(struct pprof *pprof, uint32_t origin)
@@ -271,13 +276,12 @@ static void write_header(struct pprof *pprof, const struct export *export)
         put_number(&pprof->top, DURATION_NANOS, to_ns - from_ns);
     }
     put_number(&pprof->top, PERIOD, period_ns);
-    put_text(pprof, &pprof->top, DEFAULT_SAMPLE_TYPE, "cpu");
+    put_text(pprof, &pprof->top, DEFAULT_SAMPLE_TYPE, metrics[METRIC_CPU].name);
     if (export->thinned)
         put_text(pprof, &pprof->top, COMMENT, export->thinned);
-    write_type(pprof, PERIOD_TYPE, "cpu");
-    write_type(pprof, SAMPLE_TYPE, "cpu");
-    write_type(pprof, SAMPLE_TYPE, "wall");
-    write_type(pprof, SAMPLE_TYPE, "lock");
+    write_type(pprof, PERIOD_TYPE, &metrics[METRIC_CPU]);
+    for (; metrics[pprof->metric_count].name; pprof->metric_count++)
+        write_type(pprof, SAMPLE_TYPE, &metrics[pprof->metric_count]);
 }
 
 void pprof_write(const struct export *export, struct output *output)

@@ -74,7 +74,7 @@ static void write_payload(struct view *view, const struct view_marker *marker, c
     struct output *output = view->output;
 
     output_text(output, "{");
-    view_write_payload(view, marker);
+    view_markers_write_payload(&view->markers, marker, output);
     if (marker->source && marker->source->stack) {
         output_text(output, ",\"cause\":{\"tid\":");
         output_text(output, tid);
@@ -87,14 +87,14 @@ static void write_payload(struct view *view, const struct view_marker *marker, c
     output_text(output, "}");
 }
 
-static void write_markers(struct view *view, const struct view_lane *lane)
+static void write_markers(struct view *view, const struct view_thread *shown)
 {
     struct output *output = view->output;
     const struct view_marker *markers = view->markers.items;
     size_t count = view->markers.count;
     char tid[VIEW_TID_SIZE];
 
-    view_tid_text(lane, tid);
+    view_tid_text(shown, tid);
     output_text(output, ",\"markers\":{");
     processed_column(output, "name", count,
                      output_number(output, intern_add(&view->names->strings, markers[i].name)));
@@ -114,19 +114,19 @@ static json_t *pid_new(const struct model_process *process)
                           : json_sprintf("%u", process->pid);
 }
 
-static void write_thread(struct view *view, const struct view_lane *lane)
+static void write_thread(struct view *view, const struct view_thread *shown)
 {
-    json_t *thread = view_thread_new(view, lane);
+    json_t *thread = view_thread_new(view, shown);
 
     json_object_update_new(
-        thread, json_pack("{so sb sb sf so s[]}", "pid", pid_new(lane->process), "isMainThread",
-                          lane->main, "showMarkersInTimeline", true, "processStartupTime",
-                          model_ms(lane->process->start_ns), "processShutdownTime",
-                          view_shutdown_new(lane->process), "pausedRanges"));
-    output_text(view->output, lane == view->lanes.items ? "{" : ",{");
+        thread, json_pack("{so sb sb sf so s[]}", "pid", pid_new(shown->process), "isMainThread",
+                          shown->main, "showMarkersInTimeline", true, "processStartupTime",
+                          model_ms(shown->process->start_ns), "processShutdownTime",
+                          view_shutdown_new(shown->process), "pausedRanges"));
+    output_text(view->output, shown == view->threads.items ? "{" : ",{");
     output_members_take(view->output, thread);
     write_samples(view);
-    write_markers(view, lane);
+    write_markers(view, shown);
     output_text(view->output, "}");
 }
 
@@ -152,7 +152,7 @@ static json_t *display_new(const struct view *view, const struct model_track *tr
                      display->label);
 }
 
-static void write_counter(struct view *view, const struct view_lane *lane,
+static void write_counter(struct view *view, const struct view_thread *shown,
                           const struct model_track *track)
 {
     struct output *output = view->output;
@@ -160,15 +160,14 @@ static void write_counter(struct view *view, const struct view_lane *lane,
     size_t count = track->points.count + 1;
 
     json_object_update_new(counter,
-                           json_pack("{so sI so}", "pid", pid_new(lane->process), "mainThreadIndex",
-                                     (json_int_t)(lane - view->lanes.items), "display",
-                                     display_new(view, track)));
+                           json_pack("{so sI so}", "pid", pid_new(shown->process),
+                                     "mainThreadIndex", (json_int_t)(shown - view->threads.items),
+                                     "display", display_new(view, track)));
     output_text(output, "{");
     output_members_take(output, counter);
     output_text(output, ",\"samples\":{");
     processed_column(output, "time", count, output_ms(output, view_counter_row(track, i).time_ns));
-    processed_column(output, "count", count,
-                     view_write_real(view, view_counter_row(track, i).level));
+    processed_column(output, "count", count, output_real(output, view_counter_row(track, i).level));
     processed_end_table(output, count);
     output_text(output, "}");
 }
@@ -182,14 +181,14 @@ void processed_write(const struct export *export, struct output *output)
     output_text(output, "{\"meta\":");
     output_json_take(output, meta_new(&view));
     output_text(output, ",\"pages\":[],\"threads\":[");
-    vec_each (lane, &view.lanes)
-        if (view_enter(&view, lane))
-            write_thread(&view, lane);
+    vec_each (shown, &view.threads)
+        if (view_enter(&view, shown))
+            write_thread(&view, shown);
     output_text(output, "],\"counters\":[");
-    vec_each (lane, &view.lanes) {
-        for (size_t i = 0; lane->main && i < lane->process->tracks.count; i++) {
+    vec_each (shown, &view.threads) {
+        for (size_t i = 0; shown->main && i < shown->process->tracks.count; i++) {
             output_comma(output, counters++);
-            write_counter(&view, lane, &lane->process->tracks.items[i]);
+            write_counter(&view, shown, &shown->process->tracks.items[i]);
         }
     }
     output_text(output, "],");

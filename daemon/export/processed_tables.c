@@ -93,7 +93,7 @@ static void write_frames(struct tables *tables)
     processed_column(output, "nativeSymbol", count,
                      output_index(output, symbol_of(tables, frames[i].frame), "null"));
     processed_column(output, "inlineDepth", count, output_number(output, frames[i].depth));
-    processed_column(output, "category", count, output_number(output, frames[i].state));
+    processed_column(output, "category", count, output_number(output, frames[i].category));
     processed_column(output, "func", count,
                      output_number(output, tree_call(tree, &frames[i])->function));
     processed_column(output, "line", count, write_known(output, tree_call(tree, &frames[i])->line));
@@ -168,7 +168,7 @@ static json_t *content_new(const struct view *view, const struct tally_entry *so
     char *text = NULL;
     struct error error;
 
-    if (view->export->options.sources && !view->output->stopped)
+    if (binary && view->export->options.sources && !view->output->stopped)
         symbols = symbols_open(view->export->options.symbolizer, model_text(model, binary->id),
                                model_text(model, binary->name));
     if (symbols)

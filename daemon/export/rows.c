@@ -103,9 +103,10 @@ static void lay_out(struct layout *layout, const struct model_thread *thread)
     struct rounding rounding;
 
     layout->streak = (struct streak){0};
-    rounding_begin(&rounding, &thread->slices, interval_ns, thread->tid + thread->reuse);
+    rounding_begin(&rounding, &metrics[METRIC_WALL], thread, interval_ns,
+                   thread->tid + thread->reuse);
     vec_each (slice, &thread->slices) {
-        uint64_t count = rounding_next(&rounding, slice);
+        uint64_t count = rounding_next(&rounding, slice->stack, slice->state, slice->duration_ns);
         if (covered_ns && slice->start_ns > covered_ns + gap_ns)
             mark_gap(layout, covered_ns, slice->start_ns);
         covered_ns = MAX(covered_ns, slice->start_ns + slice->duration_ns);

@@ -1,16 +1,9 @@
 /* The viewer's frame and stack tables, holding only what rows and markers ask for. */
 #include "daemon/export/tree.h"
 
-static uint8_t own_state(const struct model *model, uint32_t frame)
-{
-    uint32_t origin = model->tables.frames.items[frame].origin;
-    return model->tables.origins.items[origin].kind == STORE_FRAME_KERNEL ? WIRE_STATE_KERNEL
-                                                                          : WIRE_STATE_USER;
-}
-
 static uint32_t frame_index(struct tree *tree, struct tree_frame frame)
 {
-    uint64_t key = tally_key(frame.frame, frame.state, (uint32_t)frame.depth << 1 | frame.leaf);
+    uint64_t key = tally_key(frame.frame, frame.category, (uint32_t)frame.depth << 1 | frame.leaf);
     uint64_t number = map_get(&tree->frame_of, key);
     if (!number) {
         vec_push(&tree->frames, frame);
@@ -26,7 +19,7 @@ static uint32_t add(struct tree *tree, uint32_t prefix, uint32_t stack, unsigned
 
     for (uint32_t i = 0; i < depth; i++) {
         bool leaf = state != TREE_CALLER && i + 1 == depth;
-        uint8_t category = leaf ? (uint8_t)state : own_state(tree->model, frame);
+        uint8_t category = leaf ? (uint8_t)state : (uint8_t)names_category(tree->model, frame);
         uint32_t index = frame_index(
             tree, (struct tree_frame){frame, (uint8_t)i, category, leaf && !tree->names});
         vec_push(&tree->stacks, (struct tree_stack){prefix, index});

@@ -8,10 +8,10 @@
 #define TREE_CALLER WIRE_STATE_COUNT
 
 struct tree_frame {
-    uint32_t frame; /* the model's */
-    uint8_t depth;  /* of inlining */
-    uint8_t state;  /* its category */
-    bool leaf;      /* of a row; told apart only where there are no names */
+    uint32_t frame;   /* the model's */
+    uint8_t depth;    /* of inlining */
+    uint8_t category; /* its own, but the viewer takes a thread's state from its leaf's */
+    bool leaf;        /* of a row; told apart only where there are no names */
 };
 
 struct tree_stack {

@@ -1,28 +1,18 @@
 /* What the viewer's two formats have in common, markers apart. */
 #include "daemon/export/view.h"
 
-#include <math.h>
-
 #include "daemon/base/embedded.h"
 #include "daemon/symbol_api/symbol_api.h"
 
-enum {
-    ZONE_CATEGORIES_MAX = 64,
-};
-
 static const struct model_thread no_thread;
 
-static void list_lanes(struct view *view, const struct model_process *process)
+static void list_threads(struct view *view, const struct model_process *process)
 {
     if (!process->threads.count || process->threads.items[0].tid != process->pid)
-        vec_push(&view->lanes, (struct view_lane){process, &no_thread, true});
+        vec_push(&view->threads, (struct view_thread){process, &no_thread, true});
     vec_each (thread, &process->threads) {
         bool main = thread == process->threads.items && thread->tid == process->pid;
-        vec_push(&view->lanes, (struct view_lane){process, thread, main});
-        vec_each (marker, &thread->markers)
-            if ((marker->kind == MODEL_ZONE || marker->kind == MODEL_INSTANT) &&
-                marker->zone.category && view->zone_categories.count < ZONE_CATEGORIES_MAX)
-                tally_number(&view->zone_categories, marker->zone.category);
+        vec_push(&view->threads, (struct view_thread){process, thread, main});
     }
 }
 
@@ -33,27 +23,32 @@ void view_begin(struct view *view, const struct export *export, struct output *o
     *view = (struct view){.export = export, .model = model, .output = output};
     view->names = named ? names_new(model, export->options.symbolizer) : NULL;
     view->tree = (struct tree){.model = model, .names = view->names};
+    view_markers_begin(&view->markers, model);
     vec_each (process, &model->processes)
-        list_lanes(view, process);
+        list_threads(view, process);
 }
 
 void view_end(struct view *view)
 {
-    view_clear_markers(view);
-    vec_free(&view->markers);
+    view_markers_end(&view->markers);
     vec_free(&view->rows);
-    vec_free(&view->lanes);
-    tally_free(&view->zone_categories);
+    vec_free(&view->threads);
     tree_clear(&view->tree);
     names_free(view->names);
 }
 
-bool view_enter(struct view *view, const struct view_lane *lane)
+bool view_enter(struct view *view, const struct view_thread *shown)
 {
-    if (!output_advance(view->output, (size_t)(lane - view->lanes.items), view->lanes.count))
+    if (!output_advance(view->output, (size_t)(shown - view->threads.items), view->threads.count))
         return false;
-    rows_make(&view->rows, &view->export->plan, lane->thread);
-    view_list_markers(view, lane);
+    rows_make(&view->rows, &view->export->plan, shown->thread);
+    view_markers_list(&view->markers, shown->thread);
+    if (shown == view->threads.items)
+        view_markers_add_recording(&view->markers, view->export->thinned);
+    if (shown->main)
+        view_markers_add_ending(&view->markers, shown->process);
+    if (shown->main && view->export->options.format == EXPORT_GECKO)
+        view_markers_add_levels(&view->markers, shown->process);
     return true;
 }
 
@@ -74,7 +69,7 @@ static json_t *categories_new(const struct view *view)
     add_category(categories, "Other", "grey");
     add_category(categories, "Thread", "green");
     add_category(categories, "Zone", "purple");
-    vec_each (entry, &view->zone_categories)
+    vec_each (entry, &view->markers.zone_categories)
         add_category(categories, model_text(view->model, (uint32_t)entry->key), "purple");
     return categories;
 }
@@ -101,16 +96,16 @@ static json_t *id_new(uint32_t id, uint32_t reuse)
     return reuse ? json_sprintf("%u.%u", id, reuse) : json_integer(id);
 }
 
-static json_t *tid_new(const struct view_lane *lane)
+static json_t *tid_new(const struct view_thread *shown)
 {
-    if (lane->thread == &no_thread)
-        return json_sprintf("process %u.%u", lane->process->pid, lane->process->reuse);
-    return id_new(lane->thread->tid, lane->thread->reuse);
+    if (shown->thread == &no_thread)
+        return json_sprintf("process %u.%u", shown->process->pid, shown->process->reuse);
+    return id_new(shown->thread->tid, shown->thread->reuse);
 }
 
-void view_tid_text(const struct view_lane *lane, char text[VIEW_TID_SIZE])
+void view_tid_text(const struct view_thread *shown, char text[VIEW_TID_SIZE])
 {
-    json_t *tid = tid_new(lane);
+    json_t *tid = tid_new(shown);
     text[json_dumpb(tid, text, VIEW_TID_SIZE - 1, JSON_ENCODE_ANY)] = 0;
     json_decref(tid);
 }
@@ -120,16 +115,16 @@ json_t *view_shutdown_new(const struct model_process *process)
     return process->ending ? json_real(model_ms(process->end_ns)) : json_null();
 }
 
-json_t *view_thread_new(const struct view *view, const struct view_lane *lane)
+json_t *view_thread_new(const struct view *view, const struct view_thread *shown)
 {
-    const struct model_thread *thread = lane->thread;
-    const char *process = model_text(view->model, lane->process->name);
-    uint64_t start_ns = thread == &no_thread ? lane->process->start_ns : thread->start_ns;
+    const struct model_thread *thread = shown->thread;
+    const char *process = model_text(view->model, shown->process->name);
+    uint64_t start_ns = thread == &no_thread ? shown->process->start_ns : thread->start_ns;
 
     return json_pack("{ss ss ss so so sf so}", "name",
                      thread != &no_thread ? model_text(view->model, thread->name) : process,
                      "processName", process, "processType", "default", "pid",
-                     id_new(lane->process->pid, lane->process->reuse), "tid", tid_new(lane),
+                     id_new(shown->process->pid, shown->process->reuse), "tid", tid_new(shown),
                      "registerTime", model_ms(start_ns), "unregisterTime",
                      thread->exited ? json_real(model_ms(thread->end_ns)) : json_null());
 }
@@ -171,15 +166,4 @@ struct model_point view_counter_row(const struct model_track *track, size_t row)
         return (struct model_point){points->time_ns - MIN(points->time_ns, 1000), 0};
     double before = row > 1 ? points[row - 2].level : 0;
     return (struct model_point){points[row - 1].time_ns, points[row - 1].level - before};
-}
-
-void view_write_real(struct view *view, double value)
-{
-    if (fabs(value) < 0x1p53 && value == trunc(value)) {
-        output_text(view->output, value < 0 ? "-" : "");
-        output_number(view->output, (uint64_t)fabs(value));
-    } else {
-        /* Two finite levels can be further apart than a double reaches. */
-        output_json_take(view->output, json_real(fmax(fmin(value, 1e308), -1e308)));
-    }
 }

@@ -1,11 +1,14 @@
 /* Asks the kernel how a process ended that is not the daemon's child. */
+#include "daemon/ingest/endings.h"
+
 #include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#include "daemon/ingest/state.h"
 
 /* The first version of the kernel's struct pidfd_info. Linux 6.15 added the exit code. */
 struct exit_query {
@@ -40,29 +43,43 @@ static int zombie_status(int pid)
 }
 
 /* The wait status of a process that has ended, or -1. */
-static int wait_status(const struct ingest_process *process)
+static int wait_status(const struct ingest_ending *ending)
 {
     struct exit_query query = {.mask = QUERY_EXIT};
 
-    if (ioctl(process->pidfd, QUERY_REQUEST, &query) == 0 && query.mask & QUERY_EXIT)
+    if (ioctl(ending->pidfd, QUERY_REQUEST, &query) == 0 && query.mask & QUERY_EXIT)
         return query.exit_code;
-    int status = zombie_status(process->outer_pid);
+    int status = zombie_status(ending->pid);
     /* Once it is reaped, its pid may be another's. Signal 0 only asks. */
-    return syscall(SYS_pidfd_send_signal, process->pidfd, 0, NULL, 0) == 0 ? status : -1;
+    return syscall(SYS_pidfd_send_signal, ending->pidfd, 0, NULL, 0) == 0 ? status : -1;
 }
 
-bool ingest_endings_look_up(struct ingest_process *process)
+void ingest_ending_watch(struct ingest_ending *ending, int pid)
 {
-    struct pollfd ended = {.fd = process->pidfd, .events = POLLIN};
+    if (ending->pidfd >= 0)
+        return;
+    ending->pid = pid;
+    ending->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+}
 
-    if (process->pidfd < 0)
+void ingest_ending_close(struct ingest_ending *ending)
+{
+    if (ending->pidfd >= 0)
+        close(ending->pidfd);
+}
+
+bool ingest_ending_look_up(struct ingest_ending *ending)
+{
+    struct pollfd ended = {.fd = ending->pidfd, .events = POLLIN};
+
+    if (ending->pidfd < 0)
         return true;
     if (poll(&ended, 1, 0) <= 0)
         return false;
-    int status = wait_status(process);
+    int status = wait_status(ending);
     if (status >= 0) {
-        process->ending = WIFSIGNALED(status) ? WIRE_ENDING_SIGNALED : WIRE_ENDING_EXITED;
-        process->code = (uint16_t)(WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
+        ending->how = WIFSIGNALED(status) ? WIRE_ENDING_SIGNALED : WIRE_ENDING_EXITED;
+        ending->code = (uint16_t)(WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
     }
     return true;
 }

@@ -1,74 +1,84 @@
-/* The life of one recording's ingest, and its quality figures. */
+/* Cuts each connection's bytes into records, and hands those to its sampler or to the rings. */
+#include "daemon/ingest/ingest.h"
+
+#include <errno.h>
+#include <unistd.h>
+
 #include "daemon/base/clock.h"
 #include "daemon/ingest/rings.h"
-#include "daemon/ingest/state.h"
-#include "daemon/symbolize/kernel.h"
+#include "daemon/ingest/sampler.h"
 
-static struct store_origin *kept_origin(struct ingest *ingest, enum store_frame_kind kind,
-                                        const char *name)
+enum {
+    WAITING_FDS_MAX = 1024
+};
+
+struct ingest {
+    struct ingest_target target;
+    struct rings *rings;
+    VEC(const struct ingest_client *) samplers;
+    uint64_t time_ns; /* how far the samplers have got */
+};
+
+struct ingest_stream {
+    struct ingest *ingest;
+    struct ingest_sampler sampler; /* a trace connection uses only its client */
+    struct bytes partial;          /* the start of a record */
+    VEC(int) fds;
+};
+
+static void on_program_end(void *context, uint32_t pid, uint64_t time_ns)
 {
-    struct store_origin *origin = store_origin_get(ingest->writer, kind, name, NULL);
-    map_put_pointer(&ingest->origins, (uintptr_t)origin, origin);
-    return origin;
+    struct ingest *ingest = context;
+    if (ingest->rings)
+        rings_process_ended(ingest->rings, pid, time_ns);
 }
 
-struct ingest *ingest_new(struct store_writer *writer, struct shelf *shelf,
+static void on_crash(void *context, uint32_t pid, uint64_t time_ns, const char *reason)
+{
+    struct ingest *ingest = context;
+    ingest_trigger(&ingest->target, pid, pid, time_ns, 0, reason);
+}
+
+struct ingest *ingest_new(struct store_writer *writer, struct binary_cache *cache,
                           const struct ingest_options *options)
 {
     struct ingest *ingest = memory_new(sizeof *ingest);
-    ingest->writer = writer;
-    ingest->shelf = shelf;
+    struct ingest_target *target = &ingest->target;
+
+    target->writer = writer;
     if (options)
-        ingest->options = *options;
-    ingest->unwinder = unwinder_new();
-    ingest->truncated = kept_origin(ingest, STORE_FRAME_LABEL, STORE_LABEL_TRUNCATED);
-    ingest->guessed = kept_origin(ingest, STORE_FRAME_LABEL, STORE_LABEL_GUESSED);
-    ingest->in_kernel = kept_origin(ingest, STORE_FRAME_LABEL, STORE_LABEL_KERNEL);
-    ingest->not_sampled = kept_origin(ingest, STORE_FRAME_LABEL, STORE_LABEL_NOT_SAMPLED);
-    ingest->lost = kept_origin(ingest, STORE_FRAME_LABEL, STORE_LABEL_LOST);
-    ingest->unmapped = kept_origin(ingest, STORE_FRAME_UNKNOWN, "");
-    ingest->rings = rings_new(ingest);
+        target->options = *options;
+    ingest_origins_begin(&target->origins, writer, cache);
+    ingest_stacks_begin(&target->stacks, &target->origins);
+    target->threads = (struct ingest_threads){.origins = &target->origins};
+    target->processes = (struct ingest_processes){.writer = writer,
+                                                  .threads = &target->threads,
+                                                  .on_program_end = on_program_end,
+                                                  .on_crash = on_crash,
+                                                  .context = ingest};
+    ingest->rings = rings_new(target);
     return ingest;
-}
-
-static void append_figures(struct ingest *ingest)
-{
-    struct store_record record = {.type = STORE_QUALITY, .time_ns = ingest->time_ns};
-
-    ingest->figures[STORE_QUALITY_TRUE_CPU_US] = ingest->true_cpu_ns / 1000;
-    ingest->figures[STORE_QUALITY_SAMPLER_CPU_US] = ingest->sampler_cpu_ns / 1000;
-    ingest->figures[STORE_QUALITY_INGEST_CPU_US] = ingest->own_cpu_ns / 1000;
-    if (!ingest->time_ns || memcmp(ingest->figures, ingest->flushed, sizeof ingest->figures) == 0)
-        return;
-    for (size_t i = 0; i < STORE_QUALITY_COUNT; i++)
-        record.values[i] = ingest->figures[i] - ingest->flushed[i];
-    record.values[STORE_QUALITY_DEFAULT_RATE] = ingest->default_rate;
-    record.texts[STORE_QUALITY_ENGINE] = store_engine_name(ingest->engine);
-    memcpy(ingest->flushed, ingest->figures, sizeof ingest->flushed);
-    store_append(ingest->writer, &record);
 }
 
 void ingest_free(struct ingest *ingest)
 {
     if (!ingest)
         return;
+    struct ingest_target *target = &ingest->target;
+
     rings_poll(ingest->rings);
-    ingest_processes_expire(ingest, UINT64_MAX);
+    ingest_processes_expire(&target->processes, UINT64_MAX);
     rings_free(ingest->rings);
     /* The last drain may have spoken of processes again. */
     ingest->rings = NULL;
-    ingest_processes_expire(ingest, UINT64_MAX);
-    append_figures(ingest);
-    ingest_stacks_free(&ingest->scratch);
-    map_each (entry, &ingest->origins)
-        store_origin_release(entry->pointer);
-    map_free(&ingest->origins);
-    map_free(&ingest->wanted);
-    map_free(&ingest->processes);
-    map_free(&ingest->threads);
+    ingest_processes_expire(&target->processes, UINT64_MAX);
+    ingest_figures_store(&target->figures, target->writer, ingest->time_ns);
+    ingest_stack_free(&target->unwound);
+    ingest_stacks_end(&target->stacks);
+    ingest_origins_end(&target->origins);
+    map_free(&target->processes.by_pid);
+    map_free(&target->threads.by_tid);
     vec_free(&ingest->samplers);
-    kernel_symbols_free(ingest->kernel);
-    unwinder_free(ingest->unwinder);
     free(ingest);
 }
 
@@ -79,40 +89,150 @@ int ingest_poll(struct ingest *ingest)
 
 void ingest_flush(struct ingest *ingest)
 {
-    map_free(&ingest->wanted);
-    ingest_processes_expire(ingest, clock_ns(CLOCK_MONOTONIC));
-    append_figures(ingest);
+    struct ingest_target *target = &ingest->target;
+
+    ingest_origins_want_again(&target->origins);
+    ingest_processes_expire(&target->processes, clock_ns(CLOCK_MONOTONIC));
+    ingest_figures_store(&target->figures, target->writer, ingest->time_ns);
 }
 
 const uint64_t *ingest_figures(const struct ingest *ingest)
 {
-    return ingest->figures;
+    return ingest->target.figures.totals;
 }
 
-struct store_writer *ingest_writer(struct ingest *ingest)
+static bool is_sampler(const struct ingest_stream *stream)
 {
-    return ingest->writer;
+    return stream->sampler.client.hello.role == WIRE_ROLE_SAMPLER;
 }
 
-const struct ingest_options *ingest_options(const struct ingest *ingest)
+struct ingest_stream *ingest_stream_new(struct ingest *ingest, const struct wire_hello *hello,
+                                        int peer_pid)
 {
-    return &ingest->options;
+    struct ingest_stream *stream = memory_new(sizeof *stream);
+
+    stream->ingest = ingest;
+    stream->sampler.target = &ingest->target;
+    stream->sampler.client =
+        (struct ingest_client){.hello = *hello, .peer_pid = peer_pid, .time_ns = hello->time_ns};
+    if (is_sampler(stream))
+        vec_push(&ingest->samplers, &stream->sampler.client);
+    return stream;
 }
 
-void ingest_count(struct ingest *ingest, enum store_figure figure, uint64_t more)
+void ingest_stream_take_fd(struct ingest_stream *stream, int fd)
 {
-    ingest->figures[figure] += more;
+    /* One too many is enough for the next feed to refuse the stream. */
+    if (stream->fds.count > WAITING_FDS_MAX)
+        close(fd);
+    else
+        vec_push(&stream->fds, fd);
 }
 
-void ingest_trigger(struct ingest *ingest, uint32_t pid, uint32_t tid, uint64_t time_ns,
-                    uint64_t duration_ns, const char *reason)
+/* The oldest descriptor that no record has used, or -1. */
+static int next_fd(struct ingest_stream *stream)
 {
-    store_append(ingest->writer, &(struct store_record){.type = STORE_TRIGGER,
-                                                        .pid = pid,
-                                                        .tid = tid,
-                                                        .time_ns = time_ns,
-                                                        .duration_ns = duration_ns,
-                                                        .texts[STORE_TRIGGER_REASON] = reason});
-    if (ingest->options.on_trigger)
-        ingest->options.on_trigger(ingest->options.context, time_ns, duration_ns, reason);
+    if (!stream->fds.count)
+        return -1;
+    int fd = stream->fds.items[0];
+    memmove(stream->fds.items, stream->fds.items + 1, --stream->fds.count * sizeof fd);
+    return fd;
+}
+
+/* A process that samples itself goes by its own pid, which a namespace may make another. */
+static uint32_t traced_pid(const struct ingest_stream *stream)
+{
+    const struct ingest_client *client = &stream->sampler.client;
+
+    vec_each (sampler, &stream->ingest->samplers)
+        if ((*sampler)->peer_pid == client->peer_pid)
+            return client->hello.pid;
+    return client->peer_pid ? (uint32_t)client->peer_pid : client->hello.pid;
+}
+
+static int take_record(struct ingest_stream *stream, struct wire_header header,
+                       const uint8_t *bytes, struct error *error)
+{
+    if (is_sampler(stream)) {
+        const char *fault = ingest_sampler_take(&stream->sampler, header, bytes,
+                                                header.type == WIRE_FILE ? next_fd(stream) : -1);
+        return fault ? error_set(error, -EPROTO, "a record of type %u %s", header.type, fault) : 0;
+    }
+    struct wire_header *aligned = memory_copy(bytes, header.size);
+    int status =
+        rings_accept(stream->ingest->rings, traced_pid(stream), aligned, next_fd(stream), error);
+    free(aligned);
+    return status;
+}
+
+/* Takes every whole record, and says in *used how many bytes those were. */
+static int take_records(struct ingest_stream *stream, const uint8_t *bytes, size_t size,
+                        size_t *used, struct error *error)
+{
+    struct wire_header header;
+    for (*used = 0; size - *used >= sizeof header; *used += header.size) {
+        memcpy(&header, bytes + *used, sizeof header);
+        if (header.size < sizeof header || header.size > WIRE_RECORD_MAX ||
+            header.size % WIRE_ALIGN)
+            return error_set(error, -EMSGSIZE,
+                             "a record claims %u bytes, and must be a multiple of %d up to %d",
+                             header.size, WIRE_ALIGN, WIRE_RECORD_MAX);
+        if (header.size > size - *used)
+            break;
+        int status = take_record(stream, header, bytes + *used, error);
+        if (status < 0)
+            return status;
+    }
+    return 0;
+}
+
+int ingest_stream_feed(struct ingest_stream *stream, const void *bytes, size_t size,
+                       struct error *error)
+{
+    struct ingest *ingest = stream->ingest;
+    struct bytes *partial = &stream->partial;
+    uint64_t cpu_before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    size_t used;
+    int status;
+
+    if (stream->fds.count > WAITING_FDS_MAX)
+        return error_set(error, -EMFILE, "it passed over %d descriptors that no record used",
+                         WAITING_FDS_MAX);
+    if (partial->count) {
+        bytes_append(partial, bytes, size);
+        status = take_records(stream, partial->items, partial->count, &used, error);
+        bytes_consume(partial, used);
+    } else {
+        status = take_records(stream, bytes, size, &used, error);
+        if (status == 0 && used < size)
+            bytes_append(partial, (const uint8_t *)bytes + used, size - used);
+    }
+    if (is_sampler(stream) && stream->sampler.client.time_ns > ingest->time_ns) {
+        ingest->time_ns = stream->sampler.client.time_ns;
+        store_advance(ingest->target.writer, ingest->time_ns);
+    }
+    ingest->target.figures.own_cpu_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
+    return status;
+}
+
+bool ingest_stream_advice(struct ingest_stream *stream, struct wire_advice *advice)
+{
+    return ingest_mirror_take_advice(&stream->sampler.mirror, advice);
+}
+
+bool ingest_stream_end(struct ingest_stream *stream)
+{
+    struct ingest *ingest = stream->ingest;
+    bool expected = stream->sampler.client.said_bye || !is_sampler(stream);
+
+    ingest_sampler_end(&stream->sampler);
+    vec_each (sampler, &ingest->samplers)
+        if (*sampler == &stream->sampler.client)
+            *sampler = ingest->samplers.items[--ingest->samplers.count];
+    vec_each (fd, &stream->fds)
+        close(*fd);
+    vec_free(&stream->fds);
+    vec_free(&stream->partial);
+    free(stream);
+    return expected;
 }

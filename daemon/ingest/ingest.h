@@ -3,20 +3,13 @@
 #define PROFD_INGEST_INGEST_H
 
 #include "daemon/base/error.h"
-#include "daemon/binary/shelf.h"
+#include "daemon/binary/cache.h"
+#include "daemon/ingest/options.h"
 #include "daemon/store/writer.h"
 #include "schema/wire.h"
 
 struct ingest;
 struct ingest_stream;
-
-struct ingest_options {
-    /* A zone or lock wait at least this long is a trigger; 0 for never. */
-    uint64_t zone_trigger_ns, lock_trigger_ns;
-    /* Called for each trigger, from inside the ingest call that met it. May be NULL. */
-    void (*on_trigger)(void *context, uint64_t time_ns, uint64_t duration_ns, const char *reason);
-    void *context;
-};
 
 /*
  * Reads the record that opens a connection. Returns its size, 0 if more bytes are needed, or a
@@ -26,8 +19,8 @@ struct ingest_options {
 int ingest_read_hello(const void *bytes, size_t size, struct wire_hello *hello,
                       struct error *error);
 
-/* Borrows the writer and the shelf. */
-struct ingest *ingest_new(struct store_writer *writer, struct shelf *shelf,
+/* Borrows the writer and the cache. */
+struct ingest *ingest_new(struct store_writer *writer, struct binary_cache *cache,
                           const struct ingest_options *options);
 /* Drains the zone rings and writes how everything ended. End the streams first. */
 void ingest_free(struct ingest *ingest);

@@ -1,32 +1,36 @@
 /* The processes of a recording, from their first record to how they ended. */
+#include "daemon/ingest/processes.h"
+
 #include <signal.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "daemon/base/clock.h"
 #include "daemon/base/text.h"
-#include "daemon/ingest/rings.h"
-#include "daemon/ingest/state.h"
-#include "daemon/symbolize/jit.h"
 
 /* How long a process with no sampler may take to come back from an exec, or to be reaped. */
 #define LINGER_NS (2 * CLOCK_SECOND)
 
-struct ingest_process *ingest_processes_get(struct ingest *ingest, uint32_t pid)
+enum {
+    PROCESSES_MAX = 16384
+};
+
+struct ingest_process *ingest_processes_get(struct ingest_processes *processes, uint32_t pid)
 {
-    struct ingest_process *process = map_get_pointer(&ingest->processes, pid);
-    if (process || ingest->processes.count >= INGEST_PROCESSES_MAX)
+    struct ingest_process *process = ingest_processes_find(processes, pid);
+    if (process || processes->by_pid.count >= PROCESSES_MAX)
         return process;
     process = memory_new(sizeof *process);
-    process->pid = pid;
-    process->pidfd = -1;
-    process->space = space_new();
-    process->expires_ns = clock_ns(CLOCK_MONOTONIC) + LINGER_NS;
-    map_put_pointer(&ingest->processes, pid, process);
+    *process = (struct ingest_process){
+        .pid = pid,
+        .expires_ns = clock_ns(CLOCK_MONOTONIC) + LINGER_NS,
+        .ending.pidfd = -1,
+        .code = {.writer = processes->writer, .pid = pid, .space = space_new()},
+        .threads.pid = pid,
+    };
+    map_put_pointer(&processes->by_pid, pid, process);
     return process;
 }
 
-static struct store_record record_of(const struct ingest_process *process)
+static struct store_record record_of(const struct ingest_process *process, enum wire_ending how)
 {
     return (struct store_record){
         .type = STORE_PROCESS,
@@ -34,78 +38,72 @@ static struct store_record record_of(const struct ingest_process *process)
         .time_ns = process->start_ns,
         .duration_ns =
             process->end_ns > process->start_ns ? process->end_ns - process->start_ns : 0,
-        .values = {process->parent_pid, process->ending, process->code},
-        .texts = {process->name, process->command},
+        .values[STORE_PROCESS_PARENT] = process->parent_pid,
+        .values[STORE_PROCESS_ENDING] = how,
+        .values[STORE_PROCESS_CODE] = process->ending.code,
+        .texts[STORE_PROCESS_NAME] = process->name,
+        .texts[STORE_PROCESS_COMMAND] = process->command,
     };
 }
 
-static void trigger_if_abnormal(struct ingest *ingest, const struct ingest_process *process)
+/* NULL for an ordinary end. */
+static char *crash_new(const struct ingest_process *process)
 {
-    char *reason;
-    if (process->ending == WIRE_ENDING_VANISHED)
-        reason = memory_printf("%s vanished", process->name);
-    else if (process->ending != WIRE_ENDING_SIGNALED || process->code == SIGINT ||
-             process->code == SIGTERM || process->code == SIGPIPE || process->code == SIGHUP)
-        return;
-    else if (sigabbrev_np(process->code))
-        reason =
-            memory_printf("%s was killed by SIG%s", process->name, sigabbrev_np(process->code));
-    else
-        reason = memory_printf("%s was killed by signal %u", process->name, process->code);
-    ingest_trigger(ingest, process->pid, process->pid, process->end_ns, 0, reason);
-    free(reason);
+    int signal = process->ending.code;
+
+    if (process->ending.how == WIRE_ENDING_VANISHED)
+        return memory_printf("%s vanished", process->name);
+    if (process->ending.how != WIRE_ENDING_SIGNALED || signal == SIGINT || signal == SIGTERM ||
+        signal == SIGPIPE || signal == SIGHUP)
+        return NULL;
+    return sigabbrev_np(signal)
+               ? memory_printf("%s was killed by SIG%s", process->name, sigabbrev_np(signal))
+               : memory_printf("%s was killed by signal %d", process->name, signal);
 }
 
-static void forget_code(struct ingest *ingest, struct ingest_process *process,
-                        struct space *replacement)
+static void finish(struct ingest_processes *processes, struct ingest_process *process)
 {
-    ingest_code_name_late(ingest, process);
-    space_free(process->space);
-    process->space = replacement;
-    process->hooks_count = 0;
-    jit_free(process->jit);
-    process->jit = NULL;
-    map_free(&process->unnamed);
-}
+    struct ingest_ending *ending = &process->ending;
+    bool ended = ending->how != WIRE_ENDING_NONE;
 
-static void finish(struct ingest *ingest, struct ingest_process *process)
-{
-    bool ended = process->ending != WIRE_ENDING_NONE;
-
-    if (ended && ingest->rings)
-        rings_process_ended(ingest->rings, process->pid, process->end_ns);
-    while (process->threads)
-        ingest_threads_close(ingest, process->threads, process->end_ns, ended);
-    if (process->ending == WIRE_ENDING_UNKNOWN)
-        ingest_endings_look_up(process);
+    if (ended)
+        processes->on_program_end(processes->context, process->pid, process->end_ns);
+    while (process->threads.first)
+        ingest_threads_close(processes->threads, process->threads.first, process->end_ns, ended);
+    if (ending->how == WIRE_ENDING_UNKNOWN)
+        ingest_ending_look_up(ending);
     /* One that lives on ran a program that has no client, or its connection was cut. */
-    if (process->ending == WIRE_ENDING_VANISHED && !ingest_endings_look_up(process))
-        process->ending = WIRE_ENDING_NONE;
-    store_release(ingest->writer, &process->hold);
+    if (ending->how == WIRE_ENDING_VANISHED && !ingest_ending_look_up(ending))
+        ending->how = WIRE_ENDING_NONE;
+    store_release(processes->writer, &process->hold);
     if (process->name) {
-        struct store_record record = record_of(process);
-        store_append(ingest->writer, &record);
-        trigger_if_abnormal(ingest, process);
+        struct store_record record = record_of(process, ending->how);
+        char *crash = crash_new(process);
+        store_append(processes->writer, &record);
+        if (crash)
+            processes->on_crash(processes->context, process->pid, process->end_ns, crash);
+        free(crash);
     }
-    map_remove(&ingest->processes, process->pid);
-    if (process->pidfd >= 0)
-        close(process->pidfd);
-    forget_code(ingest, process, NULL);
-    map_free(&process->outer_tids);
+    map_remove(&processes->by_pid, process->pid);
+    ingest_ending_close(ending);
+    ingest_code_replace(&process->code, NULL);
+    map_free(&process->threads.outer_tids);
     free(process->name);
     free(process->command);
     free(process);
 }
 
 /* Its sampler has no more to say of it. Someone else may yet know how it ended. */
-static void release(struct ingest *ingest, struct ingest_process *process, uint64_t end_ns)
+static void release(struct ingest_processes *processes, struct ingest_process *process,
+                    uint64_t end_ns)
 {
-    for (struct ingest_thread *thread = process->threads, *next; thread; thread = next) {
+    bool ended = process->ending.how != WIRE_ENDING_NONE;
+
+    for (struct ingest_thread *thread = process->threads.first, *next; thread; thread = next) {
         next = thread->next;
-        if (thread->sampler)
-            ingest_threads_close(ingest, thread, end_ns,
-                                 process->ending != WIRE_ENDING_NONE &&
-                                     thread->tid != process->pid);
+        if (thread->announced)
+            ingest_threads_close(processes->threads, thread, end_ns,
+                                 ended && thread->tid != process->pid);
     }
     process->sampler = NULL;
     process->end_ns = end_ns;
@@ -118,122 +116,107 @@ static void replace_text(char **text, const void *bytes, size_t size)
     *text = text_utf8_new(bytes, size < STORE_TEXT_BYTES_MAX ? size : STORE_TEXT_BYTES_MAX);
 }
 
-const char *ingest_processes_announce(struct ingest_stream *stream, const struct ingest_record *in)
+bool ingest_processes_announce(struct ingest_processes *processes,
+                               const struct ingest_client *sampler, const struct wire_process *news,
+                               const void *command, size_t command_size)
 {
-    struct ingest *ingest = stream->ingest;
-    const struct wire_process *news = &in->process;
-    struct ingest_process *process = ingest_processes_get(ingest, news->pid);
-    if (!process)
-        return "is past the limit of 16384 live processes";
-    struct ingest_process *parent = map_get_pointer(&ingest->processes, news->parent_pid);
+    struct ingest_process *process = ingest_processes_get(processes, news->pid);
+    struct ingest_process *parent = ingest_processes_find(processes, news->parent_pid);
 
-    if (process->sampler && process->sampler != stream)
-        release(ingest, process, news->time_ns);
+    if (!process)
+        return false;
+    if (process->sampler && process->sampler != sampler)
+        release(processes, process, news->time_ns);
     if (news->event == WIRE_PROCESS_EXECED)
-        rings_process_ended(ingest->rings, process->pid, news->time_ns);
+        processes->on_program_end(processes->context, process->pid, news->time_ns);
     if (news->event == WIRE_PROCESS_FORKED && parent && parent != process)
-        forget_code(ingest, process, space_copy_new(parent->space));
+        ingest_code_replace(&process->code, space_copy_new(parent->code.space));
     else if (news->event == WIRE_PROCESS_EXECED || (process->name && !process->sampler))
-        forget_code(ingest, process, space_new());
+        ingest_code_replace(&process->code, space_new());
     if (!process->name) {
         process->start_ns = news->time_ns;
         process->parent_pid = news->parent_pid;
     }
-    if (process->ending == WIRE_ENDING_VANISHED)
-        process->ending = WIRE_ENDING_NONE;
-    if (process->pidfd < 0 && news->pid == stream->hello.pid) {
-        process->outer_pid =
-            stream->hello.flags & WIRE_HELLO_OUTSIDE ? (int)news->pid : stream->peer_pid;
-        process->pidfd = (int)syscall(SYS_pidfd_open, process->outer_pid, 0);
-    }
-    process->sampler = stream;
+    if (process->ending.how == WIRE_ENDING_VANISHED)
+        process->ending.how = WIRE_ENDING_NONE;
+    if (news->pid == sampler->hello.pid)
+        ingest_ending_watch(&process->ending, sampler->hello.flags & WIRE_HELLO_OUTSIDE
+                                                  ? (int)news->pid
+                                                  : sampler->peer_pid);
+    process->sampler = sampler;
     process->end_ns = 0;
     replace_text(&process->name, news->name, sizeof news->name);
-    replace_text(&process->command, in->tail, in->tail_size);
+    replace_text(&process->command, command, command_size);
 
-    struct store_record record = record_of(process);
-    record.values[STORE_PROCESS_ENDING] = WIRE_ENDING_NONE;
-    store_hold(ingest->writer, &process->hold, &record);
-    return NULL;
+    struct store_record record = record_of(process, WIRE_ENDING_NONE);
+    store_hold(processes->writer, &process->hold, &record);
+    return true;
 }
 
-const char *ingest_processes_end(struct ingest_stream *stream, const struct ingest_record *in)
+void ingest_processes_end(struct ingest_processes *processes, const struct ingest_client *sampler,
+                          const struct wire_process_end *end)
 {
-    const struct wire_process_end *end = &in->process_end;
-    struct ingest_process *process = ingest_processes_get(stream->ingest, end->pid);
+    struct ingest_process *process = ingest_processes_get(processes, end->pid);
     if (!process)
-        return NULL;
-    if (end->ending > WIRE_ENDING_VANISHED)
-        return "names an unknown ending";
-    if (process->ending != WIRE_ENDING_EXITED && process->ending != WIRE_ENDING_SIGNALED) {
-        process->ending = end->ending;
-        process->code = end->code;
+        return;
+    if (process->ending.how != WIRE_ENDING_EXITED && process->ending.how != WIRE_ENDING_SIGNALED) {
+        process->ending.how = end->ending;
+        process->ending.code = end->code;
     }
-    if (process->sampler != stream)
-        return NULL;
-    release(stream->ingest, process, end->time_ns);
-    if (end->pid != stream->hello.pid)
-        finish(stream->ingest, process);
-    return NULL;
+    if (process->sampler != sampler)
+        return;
+    release(processes, process, end->time_ns);
+    if (end->pid != sampler->hello.pid)
+        finish(processes, process);
 }
 
-const char *ingest_processes_usage(struct ingest_stream *stream, const struct ingest_record *in)
+void ingest_processes_add_usage(struct ingest_processes *processes, const struct wire_usage *usage)
 {
-    const struct wire_usage *usage = &in->usage;
-    struct ingest_process *process = map_get_pointer(&stream->ingest->processes, usage->pid);
+    struct ingest_process *process = ingest_processes_find(processes, usage->pid);
+    struct store_record record = {
+        .type = STORE_USAGE,
+        .pid = usage->pid,
+        .time_ns = usage->time_ns,
+        .values[STORE_USAGE_RESIDENT_KIB] = usage->resident_bytes / 1024,
+    };
+
     if (!process)
-        return NULL;
-    bool has_delta = process->cpu_ns && usage->cpu_ns > process->cpu_ns;
-    store_append(stream->ingest->writer,
-                 &(struct store_record){
-                     .type = STORE_USAGE,
-                     .pid = usage->pid,
-                     .time_ns = usage->time_ns,
-                     .values = {usage->resident_bytes / 1024,
-                                has_delta ? usage->cpu_ns / 1000 - process->cpu_ns / 1000 : 0}});
+        return;
+    if (process->cpu_ns && usage->cpu_ns > process->cpu_ns)
+        record.values[STORE_USAGE_CPU_US] = usage->cpu_ns / 1000 - process->cpu_ns / 1000;
+    store_append(processes->writer, &record);
     process->cpu_ns = usage->cpu_ns | 1;
-    return NULL;
 }
 
-void ingest_processes_abandon(struct ingest_stream *stream)
+void ingest_processes_abandon(struct ingest_processes *processes,
+                              const struct ingest_client *sampler)
 {
-    struct ingest *ingest = stream->ingest;
-    /* The silence of `record` or `attach` says nothing about their target. */
-    bool vanished = !stream->said_bye && !(stream->hello.flags & WIRE_HELLO_OUTSIDE);
+    bool vanished = !sampler->said_bye && !(sampler->hello.flags & WIRE_HELLO_OUTSIDE);
 
-    map_each (entry, &ingest->processes) {
+    map_each (entry, &processes->by_pid) {
         struct ingest_process *process = entry->pointer;
-        if (process->sampler != stream)
+        if (process->sampler != sampler)
             continue;
-        if (vanished && process->ending == WIRE_ENDING_NONE) {
-            process->ending = WIRE_ENDING_VANISHED;
+        if (vanished && process->ending.how == WIRE_ENDING_NONE) {
+            process->ending.how = WIRE_ENDING_VANISHED;
             /* An older kernel forgets as soon as the parent has reaped it. */
-            ingest_endings_look_up(process);
+            ingest_ending_look_up(&process->ending);
         }
-        release(ingest, process, stream->time_ns);
+        release(processes, process, sampler->time_ns);
     }
 }
 
-void ingest_processes_expire(struct ingest *ingest, uint64_t now_ns)
+void ingest_processes_expire(struct ingest_processes *processes, uint64_t now_ns)
 {
     VEC(struct ingest_process *) expired = {0};
 
-    map_each (entry, &ingest->processes) {
+    map_each (entry, &processes->by_pid) {
         struct ingest_process *process = entry->pointer;
-        if (process->jit_grew)
-            ingest_code_name_late(ingest, process);
+        ingest_code_name_late(&process->code);
         if (!process->sampler && process->expires_ns < now_ns)
             vec_push(&expired, process);
     }
     vec_each (process, &expired)
-        finish(ingest, *process);
+        finish(processes, *process);
     vec_free(&expired);
-}
-
-uint64_t ingest_sampled_until(struct ingest *ingest, uint32_t pid)
-{
-    const struct ingest_process *process = map_get_pointer(&ingest->processes, pid);
-    if (!process || !process->name)
-        return 0;
-    return process->sampler ? process->sampler->time_ns : UINT64_MAX;
 }

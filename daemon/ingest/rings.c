@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "daemon/base/clock.h"
-#include "daemon/ingest/guest.h"
 #include "daemon/ingest/rings_events.h"
 
 enum {
@@ -31,7 +30,7 @@ struct process {
 };
 
 struct rings {
-    struct ingest *ingest;
+    struct ingest_target *target;
     struct rings_triggers triggers;
     VEC(struct process *) processes;
     VEC(struct trace_wire_skip) skips; /* until the sampler has said which threads they are */
@@ -84,7 +83,7 @@ static size_t drain_ring(struct rings *rings, struct process *process, uint32_t 
             break;
     }
     if (ring->broken)
-        ingest_count(rings->ingest, STORE_QUALITY_ZONES_LOST, 1);
+        rings->target->figures.totals[STORE_QUALITY_ZONES_LOST]++;
     return ring->position - from;
 }
 
@@ -93,7 +92,7 @@ static void count_news(struct rings *rings, enum store_figure figure, uint64_t *
 {
     if (total <= *counted)
         return;
-    ingest_count(rings->ingest, figure, total - *counted);
+    rings->target->figures.totals[figure] += total - *counted;
     *counted = total;
 }
 
@@ -104,7 +103,7 @@ static size_t drain(struct rings *rings, struct process *process, size_t budget)
     uint32_t used = header->rings_used;
     size_t most = 0;
 
-    ingest_hide_code(rings->ingest, process->source.pid, header->hooks.start, header->hooks.size);
+    ingest_hide_code(rings->target, process->source.pid, header->hooks.start, header->hooks.size);
     rings_memory_tick(&process->source.memory);
     while (process->rings.count < used && process->rings.count < TRACE_THREADS_MAX)
         vec_push(&process->rings, (struct ring){.thread = rings_thread_new(&process->source)});
@@ -163,11 +162,11 @@ static void apply_skips(struct rings *rings, bool patiently)
 {
     for (size_t i = rings->skips.count; i-- > 0;) {
         struct trace_wire_skip skip = rings->skips.items[i];
-        if (patiently && rings_await_sampler(rings->ingest, skip.pid, skip.time_ns))
+        if (patiently && rings_await_sampler(rings->target, skip.pid, skip.time_ns))
             continue;
         rings->skips.items[i] = rings->skips.items[--rings->skips.count];
-        ingest_skip_thread(rings->ingest, skip.pid,
-                           ingest_outer_tid(rings->ingest, skip.pid, skip.inner_tid), skip.time_ns);
+        ingest_skip_thread(rings->target, skip.pid,
+                           ingest_outer_tid(rings->target, skip.pid, skip.inner_tid), skip.time_ns);
     }
 }
 
@@ -207,7 +206,7 @@ static int accept_memory(struct rings *rings, uint32_t pid, int fd, struct error
     }
     struct process *process = memory_new(sizeof *process);
     process->source = (struct rings_source){
-        .ingest = rings->ingest, .triggers = &rings->triggers, .pid = pid, .memory = memory};
+        .target = rings->target, .triggers = &rings->triggers, .pid = pid, .memory = memory};
     process->checked_ns = memory.newer.ns;
     vec_push(&rings->processes, process);
     return 0;
@@ -245,10 +244,10 @@ void rings_process_ended(struct rings *rings, uint32_t pid, uint64_t time_ns)
     }
 }
 
-struct rings *rings_new(struct ingest *ingest)
+struct rings *rings_new(struct ingest_target *target)
 {
     struct rings *rings = memory_new(sizeof *rings);
-    rings->ingest = ingest;
+    rings->target = target;
     return rings;
 }
 

@@ -2,11 +2,12 @@
 #ifndef PROFD_INGEST_RINGS_H
 #define PROFD_INGEST_RINGS_H
 
-#include "daemon/ingest/ingest.h"
+#include "daemon/base/error.h"
+#include "daemon/ingest/target.h"
 
 struct rings;
 
-struct rings *rings_new(struct ingest *ingest);
+struct rings *rings_new(struct ingest_target *target);
 /* Drains them a last time, and tells their processes to stop writing. */
 void rings_free(struct rings *rings);
 

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "daemon/base/clock.h"
-#include "daemon/ingest/guest.h"
+#include "daemon/ingest/target.h"
 #include "daemon/symbolize/demangle.h"
 #include "daemon/symbolize/jit.h"
 
@@ -91,7 +91,7 @@ static void end_span(struct rings_thread *thread, struct span *span, uint64_t en
         store_release(thread->writer, &span->hold);
     store_append(thread->writer, &span->record);
     if (!span->triggered && span->record.duration_ns)
-        rings_trigger_if_long(source->triggers, source->ingest, &span->record);
+        rings_trigger_if_long(source->triggers, source->target, &span->record);
     discard_span(thread, span);
 }
 
@@ -176,16 +176,16 @@ static void take_zone_record(struct rings_thread *thread, const struct trace_rec
     }
 }
 
-bool rings_await_sampler(struct ingest *ingest, uint32_t pid, uint64_t time_ns)
+bool rings_await_sampler(struct ingest_target *target, uint32_t pid, uint64_t time_ns)
 {
-    return ingest_sampled_until(ingest, pid) < time_ns &&
+    return ingest_sampled_until(target, pid) < time_ns &&
            clock_ns(CLOCK_MONOTONIC) - time_ns < SAMPLER_PATIENCE_NS;
 }
 
 static bool is_early(const struct rings_thread *thread)
 {
     const struct rings_source *source = thread->source;
-    return !source->last_drain && rings_await_sampler(source->ingest, source->pid, thread->time_ns);
+    return !source->last_drain && rings_await_sampler(source->target, source->pid, thread->time_ns);
 }
 
 /* False if the stack runs into code whose mapping may still be on its way from the sampler. */
@@ -203,7 +203,7 @@ static bool unwind_waiter(struct rings_thread *thread, const struct trace_wait *
                                  wait->stack_bytes};
     struct store_record unwound = span->record;
 
-    ingest_unwind(source->ingest, &input, &unwound);
+    ingest_unwind(source->target, &input, &unwound);
     if (is_early(thread)) {
         struct store_origin *cut =
             store_origin_get(thread->writer, STORE_FRAME_LABEL, STORE_LABEL_TRUNCATED, NULL);
@@ -239,7 +239,7 @@ static bool take_wait(struct rings_thread *thread, struct span *span, struct byt
     span->record.values[STORE_LOCK_ADDRESS] = wait.lock;
     if (wait.holder)
         span->record.values[STORE_LOCK_HOLDER] =
-            ingest_outer_tid(thread->source->ingest, thread->source->pid, wait.holder);
+            ingest_outer_tid(thread->source->target, thread->source->pid, wait.holder);
     return true;
 }
 
@@ -305,15 +305,15 @@ static void take_text(struct rings_thread *thread, enum trace_type type, struct 
     struct store_record at = {.pid = source->pid, .tid = thread->tid, .time_ns = thread->time_ns};
     char *text = rings_read_text_new(tail, type == TRACE_TRIGGER ? "profd_trigger" : "(unnamed)");
     if (type == TRACE_TRIGGER)
-        rings_trigger(source->triggers, source->ingest, &at, text);
+        rings_trigger(source->triggers, source->target, &at, text);
     else
-        ingest_name_thread(source->ingest, at.pid, at.tid, at.time_ns, text);
+        ingest_name_thread(source->target, at.pid, at.tid, at.time_ns, text);
     free(text);
 }
 
 static void take_code(struct rings_thread *thread, struct bytes_reader *tail)
 {
-    struct jit *jit = ingest_jit(thread->source->ingest, thread->source->pid);
+    struct jit *jit = ingest_jit(thread->source->target, thread->source->pid);
     struct trace_range code;
 
     rings_read_fields(tail, &code, sizeof code);
@@ -340,7 +340,7 @@ bool rings_thread_take(struct rings_thread *thread, const struct trace_record *r
         if (source->memory.header->pid != source->pid && is_early(thread))
             return false;
         end_thread(thread);
-        thread->tid = ingest_outer_tid(source->ingest, source->pid, record->word);
+        thread->tid = ingest_outer_tid(source->target, source->pid, record->word);
         break;
     case TRACE_THREAD_END:
         end_thread(thread);
@@ -387,7 +387,7 @@ static void hold_span(struct rings_thread *thread, struct span *span)
     span->shown = true;
     record.duration_ns = source->memory.now.ns - record.time_ns;
     if (!span->triggered && record.duration_ns >= HANG_NS)
-        span->triggered = rings_trigger_if_long(source->triggers, source->ingest, &record);
+        span->triggered = rings_trigger_if_long(source->triggers, source->target, &record);
 }
 
 void rings_thread_hold(struct rings_thread *thread)
@@ -402,7 +402,7 @@ struct rings_thread *rings_thread_new(struct rings_source *source)
 {
     struct rings_thread *thread = memory_new(sizeof *thread);
     thread->source = source;
-    thread->writer = ingest_writer(source->ingest);
+    thread->writer = source->target->writer;
     return thread;
 }
 

@@ -7,7 +7,7 @@
 
 /* What the rings of one memory have in common. */
 struct rings_source {
-    struct ingest *ingest;
+    struct ingest_target *target;
     struct rings_triggers *triggers;
     uint32_t pid;
     struct rings_memory memory;
@@ -16,7 +16,7 @@ struct rings_source {
 };
 
 /* True while it is worth waiting for a process's sampler to get as far as this time. */
-bool rings_await_sampler(struct ingest *ingest, uint32_t pid, uint64_t time_ns);
+bool rings_await_sampler(struct ingest_target *target, uint32_t pid, uint64_t time_ns);
 
 /* What is open in one ring. */
 struct rings_thread;

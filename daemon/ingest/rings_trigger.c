@@ -6,7 +6,6 @@
 
 #include "daemon/base/clock.h"
 #include "daemon/base/memory.h"
-#include "daemon/ingest/guest.h"
 
 /* A burst may be this long, and after it one passes in each period. */
 #define BURST 10
@@ -26,29 +25,29 @@ static bool admit(struct rings_triggers *triggers, const struct store_record *re
     return true;
 }
 
-static void report(struct rings_triggers *triggers, struct ingest *ingest,
+static void report(struct rings_triggers *triggers, struct ingest_target *target,
                    const struct store_record *record, const char *reason)
 {
     char *text = triggers->held_back ? memory_printf("%s (after %" PRIu64 " more, held back)",
                                                      reason, triggers->held_back)
                                      : NULL;
-    ingest_trigger(ingest, record->pid, record->tid, record->time_ns, record->duration_ns,
+    ingest_trigger(target, record->pid, record->tid, record->time_ns, record->duration_ns,
                    text ? text : reason);
     triggers->held_back = 0;
     free(text);
 }
 
-void rings_trigger(struct rings_triggers *triggers, struct ingest *ingest,
+void rings_trigger(struct rings_triggers *triggers, struct ingest_target *target,
                    const struct store_record *record, const char *reason)
 {
     if (admit(triggers, record))
-        report(triggers, ingest, record, reason);
+        report(triggers, target, record, reason);
 }
 
-bool rings_trigger_if_long(struct rings_triggers *triggers, struct ingest *ingest,
+bool rings_trigger_if_long(struct rings_triggers *triggers, struct ingest_target *target,
                            const struct store_record *record)
 {
-    const struct ingest_options *options = ingest_options(ingest);
+    const struct ingest_options *options = &target->options;
     bool is_zone = record->type == STORE_ZONE;
     uint64_t threshold_ns = is_zone ? options->zone_trigger_ns : options->lock_trigger_ns;
 
@@ -59,7 +58,7 @@ bool rings_trigger_if_long(struct rings_triggers *triggers, struct ingest *inges
             memory_printf("%s \"%s\" reached %.1f ms", is_zone ? "zone" : "wait for lock",
                           record->texts[is_zone ? STORE_ZONE_NAME : STORE_LOCK_NAME],
                           (double)record->duration_ns / CLOCK_MS);
-        report(triggers, ingest, record, reason);
+        report(triggers, target, record, reason);
         free(reason);
     }
     return true;

@@ -2,7 +2,7 @@
 #ifndef PROFD_INGEST_RINGS_TRIGGER_H
 #define PROFD_INGEST_RINGS_TRIGGER_H
 
-#include "daemon/ingest/ingest.h"
+#include "daemon/ingest/target.h"
 
 /* Zeroed at first. */
 struct rings_triggers {
@@ -11,11 +11,11 @@ struct rings_triggers {
 };
 
 /* The record gives the thread and the time. */
-void rings_trigger(struct rings_triggers *triggers, struct ingest *ingest,
+void rings_trigger(struct rings_triggers *triggers, struct ingest_target *target,
                    const struct store_record *record, const char *reason);
 
 /* For a zone or a lock wait, which is a trigger if it has lasted long enough. */
-bool rings_trigger_if_long(struct rings_triggers *triggers, struct ingest *ingest,
+bool rings_trigger_if_long(struct rings_triggers *triggers, struct ingest_target *target,
                            const struct store_record *record);
 
 #endif

@@ -1,101 +1,114 @@
-/* Stores the time that no sample stands for, and the runs that frame it. */
-#include "daemon/ingest/state.h"
+/* Stores how one thread spent its time: its samples, the time between them, and its runs. */
+#include "daemon/ingest/slices.h"
 
-/* `label` is room for a lone frame, and must outlive the record. */
-static struct store_record record_of(struct ingest *ingest, const struct ingest_thread *thread,
-                                     const struct wire_slice *slice, struct store_frame *label)
+void ingest_slices_add_sample(struct ingest_slices *slices, const struct wire_stack *sample,
+                              uint64_t born_ns)
 {
-    const struct ingest_stack *stack = slice->stack == WIRE_SLICE_LAST_SAMPLE  ? &thread->sample
-                                       : slice->stack == WIRE_SLICE_LAST_SLEEP ? &thread->sleep
-                                                                               : NULL;
+    uint64_t start_ns = sample->time_ns > born_ns + sample->weight_ns
+                            ? sample->time_ns - sample->weight_ns
+                            : born_ns;
     struct store_record record = {
         .type = STORE_SLICE,
-        .pid = thread->process->pid,
-        .tid = thread->tid,
+        .pid = slices->pid,
+        .tid = slices->tid,
+        .time_ns = store_rough_ns(start_ns),
+        .duration_ns = sample->weight_ns,
+        .values = {[STORE_SLICE_STATE] = sample->state, [STORE_SLICE_KIND] = STORE_SLICE_SAMPLE},
+        .frames = slices->sample_stack.frames.items,
+        .frame_count = slices->sample_stack.frames.count,
+    };
+    store_append(slices->origins->writer, &record);
+}
+
+/* `label` is room for a lone frame, and must outlive the record. */
+static struct store_record record_of(const struct ingest_slices *slices,
+                                     const struct wire_slice *slice, struct store_frame *label)
+{
+    const struct ingest_origins *origins = slices->origins;
+    const struct ingest_stack *stack =
+        slice->stack == WIRE_SLICE_LAST_SAMPLE  ? &slices->sample_stack
+        : slice->stack == WIRE_SLICE_LAST_SLEEP ? &slices->sleep_stack
+                                                : NULL;
+    struct store_record record = {
+        .type = STORE_SLICE,
+        .pid = slices->pid,
+        .tid = slices->tid,
         .time_ns = slice->suspended ? slice->time_ns : store_rough_ns(slice->time_ns),
         .duration_ns = slice->duration_ns,
-        .values = {slice->state, slice->suspended ? STORE_SLICE_SUSPENDED : STORE_SLICE_FILL},
+        .values[STORE_SLICE_STATE] = slice->state,
+        .values[STORE_SLICE_KIND] = slice->suspended ? STORE_SLICE_SUSPENDED : STORE_SLICE_FILL,
         .frames = label,
         .frame_count = 1,
     };
 
-    *label = (struct store_frame){slice->stack == WIRE_SLICE_KERNEL ? ingest->in_kernel
-                                  : slice->stack == WIRE_SLICE_LOST ? ingest->lost
-                                                                    : ingest->not_sampled,
-                                  0};
+    *label =
+        (struct store_frame){.origin = slice->stack == WIRE_SLICE_KERNEL ? origins->in_kernel
+                                       : slice->stack == WIRE_SLICE_LOST ? origins->lost
+                                                                         : origins->not_sampled};
     if (stack && stack->frames.count) {
         record.frames = stack->frames.items;
         record.frame_count = stack->frames.count;
-        if (stack == &thread->sleep && slice->state == WIRE_STATE_IDLE)
-            record.values[STORE_SLICE_STATE] = thread->sleep_state;
+        if (stack == &slices->sleep_stack && slice->state == WIRE_STATE_IDLE)
+            ingest_sleep_describe(&slices->sleep, &record);
     }
     return record;
 }
 
-static void append(struct ingest *ingest, const struct ingest_thread *thread,
-                   const struct wire_slice *slice)
+void ingest_slices_add(struct ingest_slices *slices, const struct wire_slice *slice)
 {
     struct store_frame label;
-    struct store_record record = record_of(ingest, thread, slice, &label);
+    struct store_record record = record_of(slices, slice, &label);
+
+    if (slice->suspended)
+        ingest_slices_drop_sleep(slices);
     if (slice->duration_ns)
-        store_append(ingest->writer, &record);
+        store_append(slices->origins->writer, &record);
 }
 
-void ingest_slices_end_nap(struct ingest *ingest, struct ingest_thread *thread, uint64_t end_ns)
+void ingest_slices_add_run(struct ingest_slices *slices, const struct wire_run *run)
 {
-    if (!thread->sleep_hold)
-        return;
-    store_release(ingest->writer, &thread->sleep_hold);
-    thread->nap.duration_ns = end_ns > thread->nap.time_ns ? end_ns - thread->nap.time_ns : 0;
-    append(ingest, thread, &thread->nap);
+    struct store_record record = {
+        .type = STORE_RUN,
+        .pid = slices->pid,
+        .tid = slices->tid,
+        .time_ns = run->time_ns,
+        .duration_ns = run->duration_ns,
+        .values[STORE_RUN_CPU_NS] = run->cpu_ns,
+        .values[STORE_RUN_CONTINUES] = run->continues != 0,
+        .values[STORE_RUN_SLEPT_NS] = run->slept_ns,
+        .values[STORE_RUN_SLEEPS] = run->sleeps,
+    };
+    store_append(slices->origins->writer, &record);
 }
 
-const char *ingest_slices_receive(struct ingest_stream *stream, const struct ingest_record *in)
+void ingest_slices_open_sleep(struct ingest_slices *slices, const struct wire_slice *sleep)
 {
-    struct ingest_thread *thread = ingest_threads_find(stream, in->slice.tid);
-    if (in->slice.state >= WIRE_STATE_COUNT)
-        return "has an unknown state";
-    if (!thread)
-        return NULL;
-    if (in->slice.suspended)
-        store_release(stream->ingest->writer, &thread->sleep_hold);
-    append(stream->ingest, thread, &in->slice);
-    return NULL;
-}
-
-const char *ingest_slices_asleep(struct ingest_stream *stream, const struct ingest_record *in)
-{
-    struct ingest_thread *thread = ingest_threads_find(stream, in->slice.tid);
     struct store_frame label;
 
-    if (!thread)
-        return NULL;
-    thread->nap = in->slice;
-    thread->nap.state = WIRE_STATE_IDLE;
-    thread->nap.suspended = 1;
-    thread->nap.duration_ns = 0;
-    struct store_record record = record_of(stream->ingest, thread, &thread->nap, &label);
-    store_hold(stream->ingest->writer, &thread->sleep_hold, &record);
-    return NULL;
+    slices->open_sleep = (struct wire_slice){
+        .time_ns = sleep->time_ns, .state = WIRE_STATE_IDLE, .stack = sleep->stack, .suspended = 1};
+    struct store_record record = record_of(slices, &slices->open_sleep, &label);
+    store_hold(slices->origins->writer, &slices->hold, &record);
 }
 
-const char *ingest_slices_run(struct ingest_stream *stream, const struct ingest_record *in)
+void ingest_slices_end_sleep(struct ingest_slices *slices, uint64_t end_ns)
 {
-    const struct wire_run *run = &in->run;
-    struct ingest_thread *thread = ingest_threads_find(stream, run->tid);
+    struct wire_slice *sleep = &slices->open_sleep;
 
-    if (run->cpu_ns > run->duration_ns || run->slept_ns > run->duration_ns)
-        return "has more time in it than it lasts";
-    if (!thread)
-        return NULL;
-    stream->ingest->true_cpu_ns += run->cpu_ns;
-    store_append(stream->ingest->writer,
-                 &(struct store_record){
-                     .type = STORE_RUN,
-                     .pid = thread->process->pid,
-                     .tid = thread->tid,
-                     .time_ns = run->time_ns,
-                     .duration_ns = run->duration_ns,
-                     .values = {run->cpu_ns, run->continues != 0, run->slept_ns, run->sleeps}});
-    return NULL;
+    if (!slices->hold)
+        return;
+    sleep->duration_ns = end_ns > sleep->time_ns ? end_ns - sleep->time_ns : 0;
+    ingest_slices_add(slices, sleep);
+}
+
+void ingest_slices_drop_sleep(struct ingest_slices *slices)
+{
+    store_release(slices->origins->writer, &slices->hold);
+}
+
+void ingest_slices_free(struct ingest_slices *slices)
+{
+    ingest_stack_free(&slices->sample_stack);
+    ingest_stack_free(&slices->sleep_stack);
+    ingest_sleep_free(&slices->sleep);
 }

@@ -1,5 +1,5 @@
 /* Gives a process's unknown frames the names that its JIT wrote down afterwards. */
-#include "daemon/model/loader.h"
+#include "daemon/model/late_names.h"
 
 struct renaming {
     struct store_tables *tables;
@@ -39,12 +39,23 @@ static uint32_t renamed_stack(struct renaming *renaming, uint32_t stack)
     return result;
 }
 
-void late_names_apply(struct store_tables *tables, const struct map *names,
+void late_names_add(struct late_names *names, uint32_t pid, uint64_t address, uint32_t name)
+{
+    struct map *addresses = map_get_pointer(&names->by_pid, pid);
+
+    if (!addresses)
+        map_put_pointer(&names->by_pid, pid, addresses = memory_new(sizeof *addresses));
+    if (name)
+        map_put(addresses, address, name);
+}
+
+void late_names_apply(const struct late_names *names, struct store_tables *tables,
                       struct model_process *process)
 {
-    struct renaming renaming = {.tables = tables, .names = names};
+    struct renaming renaming = {.tables = tables,
+                                .names = map_get_pointer(&names->by_pid, process->pid)};
 
-    if (!names->count)
+    if (!renaming.names)
         return;
     vec_each (thread, &process->threads) {
         vec_each (slice, &thread->slices)
@@ -54,4 +65,13 @@ void late_names_apply(struct store_tables *tables, const struct map *names,
     }
     map_free(&renaming.done);
     vec_free(&renaming.path);
+}
+
+void late_names_free(struct late_names *names)
+{
+    map_each (entry, &names->by_pid) {
+        map_free(entry->pointer);
+        free(entry->pointer);
+    }
+    map_free(&names->by_pid);
 }

@@ -1,156 +1,145 @@
-/* Replays a window of a recording, and hands each record to the part of the loader that wants it.
- */
+/* Replays a window of a recording, and hands each record to the module that collects its type. */
 #include <errno.h>
 #include <string.h>
 
-#include "daemon/base/clock.h"
 #include "daemon/base/units.h"
-#include "daemon/model/loader.h"
+#include "daemon/model/figures.h"
+#include "daemon/model/late_names.h"
+#include "daemon/model/processes.h"
+#include "daemon/model/totals.h"
+#include "daemon/model/waits.h"
 #include "daemon/store/catalog.h"
+#include "daemon/store/losses.h"
 
 enum {
-    EVENTS_PER_PROGRESS = 1 << 16,
-    NOTES_MAX = 10000,
+    EVENTS_PER_PROGRESS = 1 << 16
 };
 
-struct clipped loader_clip(const struct loader *loader, const struct store_event *event)
+struct loader {
+    struct model *model;
+    struct model_options options;
+    bool quality_only;
+    struct window window;
+    uint64_t events;
+
+    struct texts texts;
+    struct figures figures;
+    struct notes notes;
+    struct lives lives;
+    struct waits waits;
+    struct slices slices;
+    struct markers markers;
+    struct totals zones, locks;
+    struct tracks tracks;
+    struct late_names late_names;
+};
+
+static void add_slice(struct loader *loader, struct store_event *event)
 {
-    struct store_span window = loader->window;
-    uint64_t start_ns = MIN(MAX(event->time_ns, window.from_ns), window.to_ns);
-    uint64_t duration_ns =
-        model_overlap_ns(event->time_ns, event->duration_ns, window.from_ns, window.to_ns);
-    return (struct clipped){start_ns - loader->model->meta.start_ns, duration_ns,
-                            event->duration_ns ? !duration_ns : start_ns != event->time_ns};
+    event->values[STORE_SLICE_STATE] = waits_state(&loader->waits, event);
+    if (!event->stack)
+        event->stack = loader->figures.not_sampled_stack;
+    if (event->values[STORE_SLICE_STATE] < WIRE_STATE_COUNT &&
+        (event->open || window_clip(loader->window, event).duration_ns))
+        slices_add(&loader->slices, lives_thread(&loader->lives, event), event);
 }
 
-struct strand *loader_strand(struct loader *loader, const struct store_event *event)
+static void add_marker(struct loader *loader, const struct store_event *event)
 {
-    uint32_t tid = event->tid ? event->tid : event->pid;
-    uint64_t key = (uint64_t)event->pid << 32 | tid;
-    struct strand *strand = map_get_pointer(&loader->strand_of, key);
-    if (!strand) {
-        strand = *vec_push(&loader->strands, memory_new(sizeof *strand));
-        strand->pid = event->pid;
-        strand->thread.tid = tid;
-        map_put_pointer(&loader->strand_of, key, strand);
-    }
-    return strand;
+    struct thread_id thread = lives_thread(&loader->lives, event);
+
+    if (event->type == STORE_ZONE)
+        totals_add(&loader->zones, thread, event);
+    else if (event->type == STORE_LOCK_WAIT && !event->values[STORE_LOCK_UNCONTENDED])
+        totals_add(&loader->locks, thread, event);
+    markers_add(&loader->markers, thread, event);
 }
 
-struct family *loader_family(struct loader *loader, uint32_t pid)
+static void add_content(struct loader *loader, struct store_event *event)
 {
-    struct family *family = map_get_pointer(&loader->family_of, pid);
-    if (!family) {
-        family = *vec_push(&loader->families, memory_new(sizeof *family));
-        family->pid = pid;
-        map_put_pointer(&loader->family_of, pid, family);
+    switch (event->type) {
+    case STORE_PROCESS:
+    case STORE_THREAD:
+        lives_add(&loader->lives, event);
+        break;
+    case STORE_SLICE:
+        add_slice(loader, event);
+        break;
+    case STORE_USAGE:
+    case STORE_COUNTER:
+        tracks_add(&loader->tracks, event);
+        break;
+    case STORE_LATE_NAME:
+        late_names_add(&loader->late_names, event->pid, event->values[STORE_LATE_NAME_ADDRESS],
+                       texts_pin(&loader->texts, event->texts[STORE_LATE_NAME_TEXT]));
+        break;
+    case STORE_TRIGGER:
+        notes_add(&loader->notes, event);
+        break;
+    default:
+        if (store_marker_kind(event->type) && !window_clip(loader->window, event).outside)
+            add_marker(loader, event);
     }
-    return family;
 }
 
-static void add_note(struct loader *loader, enum model_note_kind kind,
-                     const struct store_event *event, uint32_t text)
+static bool touches(struct window window, struct store_span span)
 {
-    struct model *model = loader->model;
-    struct clipped span = loader_clip(loader, event);
+    return span.from_ns <= window.to_ns && span.to_ns >= window.from_ns;
+}
 
-    if (event->type == STORE_NOTE && event->values[STORE_NOTE_WARNING] && text &&
-        !map_get(&loader->warned, text)) {
-        map_put(&loader->warned, text, 1);
-        quality_add_warning(&model->quality, model_text(model, text));
+/* The log is read a little beyond the window, for the quality figures. */
+static bool concerns(struct window window, const struct store_event *event)
+{
+    return touches(window,
+                   (struct store_span){event->time_ns, event->time_ns + event->duration_ns}) ||
+           event->type == STORE_LATE_NAME || (event->type == STORE_NOTE && !event->duration_ns);
+}
+
+static int on_event(void *context, const struct store_event *stored)
+{
+    struct loader *loader = context;
+    struct model_progress progress = loader->options.progress;
+    struct window window = loader->window;
+    struct store_event event = *stored;
+
+    texts_see(&loader->texts, &event);
+    figures_add(&loader->figures, &event);
+    if (event.type == STORE_NOTE && concerns(window, &event))
+        notes_add(&loader->notes, &event);
+    else if (!loader->quality_only && concerns(window, &event))
+        add_content(loader, &event);
+    if (texts_sweep_is_due(&loader->texts)) {
+        markers_mark_texts(&loader->markers, &loader->texts);
+        totals_mark_texts(&loader->zones, &loader->texts);
+        totals_mark_texts(&loader->locks, &loader->texts);
+        texts_sweep(&loader->texts);
     }
-    if (kind == MODEL_NOTE ? map_get(&loader->noted, text) != 0 : span.outside)
-        return;
-    if (kind == MODEL_NOTE)
-        map_put(&loader->noted, text, 1);
-    if (kind == MODEL_GAP)
-        model->quality.gap_ns += span.duration_ns;
-    model->markers_seen++;
-    if (model->notes.count < NOTES_MAX)
-        vec_push(&model->notes, (struct model_note){span.start_ns, span.duration_ns, kind, text});
+
+    if (++loader->events % EVENTS_PER_PROGRESS || !progress.on_progress)
+        return 0;
+    struct clipped span = window_clip(window, &event);
+    return progress.on_progress(
+        progress.context, (double)(span.start_ns + span.duration_ns - loader->model->from_ns) /
+                              (double)(window.to_ns - window.from_ns));
 }
 
 static void on_gap(void *context, struct store_span span, enum store_gap_cause cause)
 {
     struct loader *loader = context;
-    struct store_event gap = {.time_ns = span.from_ns, .duration_ns = span.to_ns - span.from_ns};
-    add_note(loader, MODEL_GAP, &gap,
-             intern_add(&loader->model->tables.strings, store_gap_text(cause)));
+
+    if (!touches(loader->window, span))
+        return;
+    notes_add_loss(&loader->notes, span, store_gap_text(cause), false);
+    if (cause == STORE_GAP_DAMAGED)
+        notes_add_loss(&loader->notes, (struct store_span){0},
+                       "the stored log is damaged, and what could not be read is missing; check "
+                       "the disk",
+                       true);
 }
 
-static void add_figures(struct model *model, const struct store_event *event)
-{
-    struct quality *quality = &model->quality;
-
-    for (size_t i = 0; i < STORE_QUALITY_COUNT; i++)
-        quality->figures[i] += event->values[i];
-    quality->default_rate |= event->values[STORE_QUALITY_DEFAULT_RATE] != 0;
-    quality_add_engine(quality, model_text(model, event->texts[STORE_QUALITY_ENGINE]));
-}
-
-static void add_content(struct loader *loader, const struct store_event *event)
-{
-    switch (event->type) {
-    case STORE_PROCESS:
-    case STORE_THREAD:
-        lives_add(loader, event);
-        break;
-    case STORE_RUN:
-    case STORE_ZONE:
-    case STORE_INSTANT:
-    case STORE_LOCK_WAIT:
-        markers_add(loader, event);
-        break;
-    case STORE_USAGE:
-    case STORE_COUNTER:
-        tracks_add(loader, event);
-        break;
-    case STORE_LATE_NAME:
-        if (event->texts[STORE_LATE_NAME_TEXT])
-            map_put(&loader_family(loader, event->pid)->late_names,
-                    event->values[STORE_LATE_NAME_ADDRESS], event->texts[STORE_LATE_NAME_TEXT]);
-        break;
-    case STORE_TRIGGER:
-        add_note(loader, MODEL_TRIGGER, event, event->texts[STORE_TRIGGER_REASON]);
-        break;
-    default:
-        break;
-    }
-}
-
-static void add_with_texts(struct loader *loader, struct store_event event)
-{
-    messages_note(loader, &event);
-    if (event.type == STORE_QUALITY)
-        add_figures(loader->model, &event);
-    else if (event.type == STORE_NOTE)
-        add_note(loader, event.duration_ns ? MODEL_GAP : MODEL_NOTE, &event,
-                 event.texts[STORE_NOTE_TEXT]);
-    else if (!loader->figures_only)
-        add_content(loader, &event);
-    messages_sweep(loader);
-}
-
-static int on_event(void *context, const struct store_event *event)
-{
-    struct loader *loader = context;
-    const struct model *model = loader->model;
-    struct model_progress progress = loader->options.progress;
-
-    if (event->type == STORE_SLICE)
-        slices_add(loader, event);
-    else
-        add_with_texts(loader, *event);
-
-    if (++loader->events % EVENTS_PER_PROGRESS || !progress.on_progress)
-        return 0;
-    struct clipped span = loader_clip(loader, event);
-    return progress.on_progress(progress.context,
-                                (double)(span.start_ns + span.duration_ns - model->from_ns) /
-                                    (double)(model->to_ns - model->from_ns));
-}
-
-static int choose_window(struct loader *loader, struct store_span stored, struct error *error)
+/* Gives the window on the log's clock, and the same with no end where the recording has its own. */
+static int choose_window(struct loader *loader, struct store_span stored, struct window *counted,
+                         struct error *error)
 {
     struct model *model = loader->model;
     struct model_window asked = loader->options.window;
@@ -173,34 +162,77 @@ static int choose_window(struct loader *loader, struct store_span stored, struct
                          "between those",
                          model->meta.id, units_duration_text(first_ns).text,
                          units_duration_text(end_ns).text);
-    loader->window = (struct store_span){origin_ns + model->from_ns, origin_ns + model->to_ns};
+    loader->window =
+        (struct window){origin_ns, origin_ns + model->from_ns, origin_ns + model->to_ns};
+    *counted = (struct window){.from_ns = model->from_ns > first_ns ? loader->window.from_ns : 0,
+                               .to_ns = model->to_ns < end_ns ? loader->window.to_ns : UINT64_MAX};
     return 0;
 }
 
-static uint32_t label_stack(struct store_tables *tables, const char *label)
+static void begin(struct loader *loader, struct window counted, uint64_t first_ns)
 {
-    struct store_origin_row origin = {STORE_FRAME_LABEL, intern_add(&tables->strings, label), 0};
-    struct store_frame_row frame = {.origin = store_tables_add_origin(tables, origin)};
-    return store_tables_add_stack(
-        tables, (struct store_stack_row){.frame = store_tables_add_frame(tables, frame)});
+    struct model *model = loader->model;
+    struct store_tables *tables = &model->tables;
+    struct window window = loader->window;
+    struct texts *texts = &loader->texts;
+    uint64_t interval_ns = model->meta.interval_ns ? model->meta.interval_ns : CLOCK_MS;
+
+    model->quality.interval_ns = interval_ns;
+    model->quality.duration_ns = model->to_ns - model->from_ns;
+    tables->max_rows = loader->options.max_stacks;
+    store_tables_begin(tables);
+    *texts = (struct texts){.tables = tables};
+    loader->figures = (struct figures){.quality = &model->quality,
+                                       .tables = tables,
+                                       .window = window,
+                                       .counted = counted,
+                                       .since_ns = first_ns};
+    loader->figures.not_sampled_stack = store_tables_label(tables, 0, STORE_LABEL_NOT_SAMPLED);
+    loader->figures.lost_stack = store_tables_label(tables, 0, STORE_LABEL_LOST);
+    loader->notes = (struct notes){.model = model, .window = window, .texts = texts};
+    loader->lives = (struct lives){.window = window, .texts = texts};
+    loader->waits = (struct waits){.tables = tables};
+    loader->markers = (struct markers){.window = window, .max_count = loader->options.max_markers};
+    loader->slices = (struct slices){.window = window,
+                                     .markers = &loader->markers,
+                                     .max_count = loader->options.max_slices,
+                                     .interval_ns = interval_ns,
+                                     .grain_ns = interval_ns};
+    loader->zones = loader->locks =
+        (struct totals){.lives = &loader->lives,
+                        .other = texts_pin(texts, intern_add(&tables->strings, STORE_LABEL_OTHER))};
+    loader->tracks = (struct tracks){.window = window, .texts = texts};
+}
+
+static void add_losses(struct loader *loader, const char *folder)
+{
+    struct store_losses losses = {0};
+
+    store_losses_find(folder, &loader->model->meta, &losses);
+    vec_each (loss, &losses) {
+        struct store_span span = {loss->from_ns, MAX(loss->from_ns, loss->to_ns)};
+        notes_add_loss(&loader->notes, span, loss->text, true);
+        if (span.from_ns == span.to_ns || touches(loader->window, span))
+            loader->model->quality.figures[STORE_QUALITY_SAMPLES_LOST] += loss->samples;
+    }
+    vec_free(&losses);
 }
 
 static int replay(struct loader *loader, struct store_snapshot *snapshot, struct error *error)
 {
     struct model *model = loader->model;
     struct store_visitor visitor = {.on_event = on_event, .on_gap = on_gap, .context = loader};
+    struct store_span stored = store_snapshot_span(snapshot);
+    struct window counted;
 
-    int result = choose_window(loader, store_snapshot_span(snapshot), error);
+    int result = choose_window(loader, stored, &counted, error);
     if (result)
         return result;
-    model->grain_ns = model->meta.interval_ns ? model->meta.interval_ns : CLOCK_MS;
-    model->quality.interval_ns = model->grain_ns;
-    model->quality.duration_ns = model->to_ns - model->from_ns;
-    store_tables_begin(&model->tables);
-    loader->not_sampled_stack = label_stack(&model->tables, STORE_LABEL_NOT_SAMPLED);
-    loader->lost_stack = label_stack(&model->tables, STORE_LABEL_LOST);
-
-    result = store_replay(snapshot, loader->window, &model->tables, &visitor);
+    struct store_span read = {loader->window.from_ns -
+                                  MIN(loader->window.from_ns, FIGURES_REACH_NS),
+                              loader->window.to_ns + FIGURES_REACH_NS};
+    begin(loader, counted, MAX(read.from_ns, stored.from_ns));
+    result = store_replay(snapshot, read, &model->tables, &visitor);
     if (result == -ECANCELED)
         return error_set(error, result, "stopped while reading recording %s", model->meta.id);
     if (result)
@@ -209,52 +241,60 @@ static int replay(struct loader *loader, struct store_snapshot *snapshot, struct
     return 0;
 }
 
-static int by_start(const void *left, const void *right)
+static void warn_of_full_tables(const struct loader *loader)
 {
-    const struct model_note *a = left, *b = right;
-    return MODEL_ORDER(a->start_ns, b->start_ns);
+    struct quality *quality = &loader->model->quality;
+
+    if (loader->zones.overflowed)
+        quality_add_warning(quality, "zones have too many names, so the shortest are summed as "
+                                     "[other] and a row may lack some of its time; put what "
+                                     "varies in the zone's message");
+    if (loader->locks.overflowed)
+        quality_add_warning(quality, "too many locks were waited for, so the briefest are summed "
+                                     "as [other] and a row may lack some of its time; choose a "
+                                     "shorter window");
+    if (loader->tracks.overflowed)
+        quality_add_warning(quality, "counters have too many names, so the later ones are left "
+                                     "out; use fewer, or choose a shorter window");
+    if (loader->model->tables.overflowed)
+        quality_add_warning(quality, "there are too many different stacks, so the later ones end "
+                                     "at [other]; choose a shorter window");
 }
 
 static void finish(struct loader *loader)
 {
-    slices_finish(loader);
-    markers_finish(loader);
-    lives_finish(loader);
-    totals_finish(loader);
-    vec_sort(&loader->model->notes, by_start);
-    loader->model->markers_kept += loader->model->notes.count;
+    struct model *model = loader->model;
+
+    slices_finish(&loader->slices);
+    markers_finish(&loader->markers);
+    tracks_finish(&loader->tracks);
+    lives_join(&loader->lives, &loader->notes);
+    processes_assemble(model, &loader->lives, &loader->slices, &loader->markers, &loader->tracks);
+    vec_each (process, &model->processes)
+        late_names_apply(&loader->late_names, &model->tables, process);
+    model->zones = totals_ranked_new(&loader->zones);
+    model->locks = totals_ranked_new(&loader->locks);
+    model->grain_ns = loader->slices.grain_ns;
+    model->markers_seen += loader->markers.seen;
+    model->markers_kept += loader->markers.kept;
+    model->points_seen = loader->tracks.seen;
+    model->points_kept = loader->tracks.kept;
+    warn_of_full_tables(loader);
 }
 
 static void loader_free(struct loader *loader)
 {
-    vec_each (strand, &loader->strands) {
-        markers_free(&(*strand)->thread);
-        vec_free(&(*strand)->thread.slices);
-        vec_free(&(*strand)->lives);
-        vec_free(&(*strand)->sleeps);
-        totals_free(&(*strand)->zones);
-        totals_free(&(*strand)->locks);
-        free(*strand);
-    }
-    vec_each (family, &loader->families) {
-        vec_free(&(*family)->lives);
-        vec_free(&(*family)->processes);
-        map_free(&(*family)->late_names);
-        free(*family);
-    }
-    vec_each (series, &loader->series)
-        vec_free(&series->track.points);
-    vec_free(&loader->strands);
-    vec_free(&loader->families);
-    vec_free(&loader->series);
-    vec_free(&loader->groups);
-    vec_free(&loader->text_uses);
-    map_free(&loader->strand_of);
-    map_free(&loader->family_of);
-    map_free(&loader->series_of);
-    map_free(&loader->group_of);
-    map_free(&loader->noted);
-    map_free(&loader->warned);
+    texts_free(&loader->texts);
+    figures_free(&loader->figures);
+    notes_free(&loader->notes);
+    lives_free(&loader->lives);
+    waits_free(&loader->waits);
+    slices_free(&loader->slices);
+    markers_free(&loader->markers);
+    totals_free(&loader->zones);
+    totals_free(&loader->locks);
+    tracks_free(&loader->tracks);
+    late_names_free(&loader->late_names);
 }
 
 /* Frees the loader's own memory. On failure the model goes too. */
@@ -269,7 +309,11 @@ static int load(struct loader *loader, const char *data, const char *id, struct 
         result = store_snapshot_open(folder, &snapshot, error);
     if (!result)
         result = replay(loader, snapshot, error);
-    if (!result && !loader->figures_only)
+    if (!result) {
+        add_losses(loader, folder);
+        notes_finish(&loader->notes);
+    }
+    if (!result && !loader->quality_only)
         finish(loader);
 
     store_snapshot_close(snapshot);
@@ -301,7 +345,7 @@ int model_load(const char *data, const char *id, const struct model_options *opt
 int model_load_quality(const char *data, const char *id, struct quality *quality,
                        struct error *error)
 {
-    struct loader loader = {.figures_only = true};
+    struct loader loader = {.quality_only = true};
 
     int result = load(&loader, data, id, error);
     if (loader.model)

@@ -1,90 +1,108 @@
-/* Turns runs, zones, instants and lock waits into markers. */
+/* Collects each thread's markers, within a bound on memory. */
+#include "daemon/model/markers.h"
+
 #include <string.h>
 
-#include "daemon/model/loader.h"
-
-/* The share of a piece's figure that lies in the window. */
-static uint64_t share(uint64_t whole, struct clipped span, const struct store_event *event)
+static void halve(struct markers *markers)
 {
-    if (span.duration_ns == event->duration_ns)
-        return whole;
-    return (uint64_t)((__uint128_t)whole * span.duration_ns / event->duration_ns);
+    thinning_halve(&markers->thinning, markers->max_count);
+    markers->kept = 0;
+    vec_each (thread, &markers->threads) {
+        size_t kept = 0;
+        vec_each (marker, &thread->list) {
+            if (thinning_keeps(&markers->thinning, marker, thread->tid))
+                thread->list.items[kept++] = *marker;
+            else
+                free(marker->more_values);
+        }
+        markers->kept += thread->list.count = kept;
+    }
 }
 
-static void end_run(struct loader *loader, struct strand *strand)
+/* Takes the marker, unless it is thinned away. */
+static void offer(struct markers *markers, struct thread_markers *thread,
+                  const struct model_marker *marker)
 {
-    if (strand->run.duration_ns)
-        thinning_offer(loader, strand, strand->run);
-    strand->run = (struct model_marker){.kind = MODEL_RUNNING};
+    markers->seen++;
+    if (!thinning_keeps(&markers->thinning, marker, thread->tid)) {
+        free(marker->more_values);
+        return;
+    }
+    vec_push(&thread->list, *marker);
+    markers->kept++;
+    while (markers->kept > markers->max_count)
+        halve(markers);
 }
 
-static void add_piece(struct loader *loader, struct strand *strand, struct clipped span,
+static void end_run(struct markers *markers, struct thread_markers *thread)
+{
+    if (thread->run.duration_ns)
+        offer(markers, thread, &thread->run);
+    thread->run = (struct model_marker){.type = STORE_RUN};
+}
+
+static void add_piece(struct markers *markers, struct thread_markers *thread, struct clipped span,
                       const struct store_event *event)
 {
-    struct model_marker *run = &strand->run;
+    static const unsigned summed[] = {STORE_RUN_CPU_NS, STORE_RUN_SLEPT_NS, STORE_RUN_SLEEPS};
+    struct model_marker *run = &thread->run;
     uint64_t end_ns = span.start_ns + span.duration_ns;
 
     if (!event->values[STORE_RUN_CONTINUES] || !run->duration_ns || end_ns < run->start_ns) {
-        end_run(loader, strand);
+        end_run(markers, thread);
         run->start_ns = span.start_ns;
     }
     run->duration_ns = MAX(run->duration_ns, end_ns - run->start_ns);
-    run->run.cpu_ns += share(event->values[STORE_RUN_CPU_NS], span, event);
-    run->run.slept_ns += share(event->values[STORE_RUN_SLEPT_NS], span, event);
-    run->run.sleeps += share(event->values[STORE_RUN_SLEEPS], span, event);
+    for (size_t i = 0; i < COUNT_OF(summed); i++)
+        run->values[summed[i]] += window_share(event->values[summed[i]], span, event);
 }
 
-static void describe_zone(struct model_marker *marker, const struct store_event *event)
+/* Keeps only what its kind shows. */
+static void copy_fields(struct model_marker *marker, const struct store_event *event)
 {
-    marker->kind = event->type == STORE_ZONE ? MODEL_ZONE : MODEL_INSTANT;
-    marker->name = event->texts[STORE_ZONE_NAME];
-    marker->zone.category = event->texts[STORE_ZONE_CATEGORY];
-    marker->zone.file = event->texts[STORE_ZONE_FILE];
-    marker->zone.message = event->texts[STORE_ZONE_MESSAGE];
-    marker->zone.line = (uint32_t)event->values[STORE_ZONE_LINE];
-    marker->zone.color = (uint32_t)event->values[STORE_ZONE_COLOR];
-    marker->zone.detail = NULL;
-    marker->open |= event->values[STORE_ZONE_UNFINISHED] != 0;
-    if (!event->values[STORE_ZONE_ASKED] || marker->open)
-        return;
+    const struct store_marker_kind *kind = model_marker_kind(marker);
+    bool needs_more = false;
 
-    struct model_zone_detail *detail = marker->zone.detail = memory_new(sizeof *detail);
-    detail->asked = (uint16_t)event->values[STORE_ZONE_ASKED];
-    detail->measured = (uint16_t)event->values[STORE_ZONE_MEASURED];
-    memcpy(detail->counters, &event->values[STORE_ZONE_COUNTERS], sizeof detail->counters);
-}
-
-static void describe_wait(struct model_marker *marker, const struct store_event *event)
-{
-    marker->kind = MODEL_LOCK_WAIT;
-    marker->name = event->texts[STORE_LOCK_NAME];
-    marker->lock.address = event->values[STORE_LOCK_ADDRESS];
-    marker->lock.holder = (uint32_t)event->values[STORE_LOCK_HOLDER];
-    marker->lock.uncontended = event->values[STORE_LOCK_UNCONTENDED];
-    marker->open |= event->values[STORE_LOCK_UNFINISHED] != 0;
-}
-
-void markers_add(struct loader *loader, const struct store_event *event)
-{
-    struct clipped span = loader_clip(loader, event);
-    if (span.outside)
-        return;
-
-    struct strand *strand = loader_strand(loader, event);
-    if (event->type == STORE_RUN) {
-        add_piece(loader, strand, span, event);
-        return;
+    memcpy(marker->values, event->values, sizeof marker->values);
+    marker->texts[0] = kind->title ? 0 : event->texts[0];
+    for (const struct store_marker_field *field = kind->fields; field->key; field++) {
+        if (field->format == STORE_AS_TEXT || field->format == STORE_AS_LOCK_NAME)
+            marker->texts[field->index] = event->texts[field->index];
+        else if (field->format == STORE_AS_OPEN)
+            marker->open |= field->index && event->values[field->index];
+        else if (field->format == STORE_AS_COUNTERS || field->index >= COUNT_OF(marker->values))
+            needs_more |= event->values[field->index] != 0;
     }
+    if (needs_more)
+        marker->more_values = memory_copy(event->values + COUNT_OF(marker->values),
+                                          sizeof event->values - sizeof marker->values);
+}
+
+void markers_add(struct markers *markers, struct thread_id id, const struct store_event *event)
+{
+    struct clipped span = window_clip(markers->window, event);
+    struct thread_markers *thread = thread_id_item(&markers->threads, id);
     struct model_marker marker = {.start_ns = span.start_ns,
                                   .duration_ns = span.duration_ns,
                                   .stack = event->stack,
+                                  .type = (uint8_t)event->type,
                                   .open = event->open};
-    if (event->type == STORE_LOCK_WAIT)
-        describe_wait(&marker, event);
-    else
-        describe_zone(&marker, event);
-    totals_add(strand, &marker, event->type == STORE_ZONE && event->values[STORE_ZONE_RECURSIVE]);
-    thinning_offer(loader, strand, marker);
+
+    thread->tid = id.tid;
+    if (event->type == STORE_RUN) {
+        add_piece(markers, thread, span, event);
+    } else {
+        copy_fields(&marker, event);
+        offer(markers, thread, &marker);
+    }
+}
+
+void markers_mark_texts(const struct markers *markers, struct texts *texts)
+{
+    vec_each (thread, &markers->threads)
+        vec_each (marker, &thread->list)
+            for (size_t i = 0; i < COUNT_OF(marker->texts); i++)
+                texts_mark(texts, marker->texts[i]);
 }
 
 static int outer_first(const void *left, const void *right)
@@ -94,23 +112,27 @@ static int outer_first(const void *left, const void *right)
                                       : MODEL_ORDER(b->duration_ns, a->duration_ns);
 }
 
-void markers_finish(struct loader *loader)
+void markers_finish(struct markers *markers)
 {
-    vec_each (strand, &loader->strands)
-        end_run(loader, *strand);
-    vec_each (strand, &loader->strands)
-        vec_sort(&(*strand)->thread.markers, outer_first);
+    vec_each (thread, &markers->threads)
+        end_run(markers, thread);
+    vec_each (thread, &markers->threads)
+        vec_sort(&thread->list, outer_first);
 }
 
-void markers_release(struct model_marker *marker)
+struct model_markers markers_take(struct markers *markers, struct thread_id id)
 {
-    if (marker->kind == MODEL_ZONE || marker->kind == MODEL_INSTANT)
-        free(marker->zone.detail);
+    struct thread_markers *thread = thread_id_item(&markers->threads, id);
+    struct model_markers list = thread->list;
+
+    thread->list = (struct model_markers){0};
+    return list;
 }
 
-void markers_free(struct model_thread *thread)
+void markers_free(struct markers *markers)
 {
-    vec_each (marker, &thread->markers)
-        markers_release(marker);
-    vec_free(&thread->markers);
+    vec_each (thread, &markers->threads)
+        model_markers_free(&thread->list);
+    vec_free(&markers->threads);
+    thinning_free(&markers->thinning);
 }

@@ -1,7 +1,7 @@
 /* Words for what a model holds, and freeing it. */
-#include <string.h>
+#include "daemon/model/model.h"
 
-#include "daemon/model/loader.h"
+#include <string.h>
 
 const char *model_state_name(enum wire_state state)
 {
@@ -29,6 +29,13 @@ char *model_ending_new(const struct model_process *process)
     }
 }
 
+void model_markers_free(struct model_markers *markers)
+{
+    vec_each (marker, markers)
+        free(marker->more_values);
+    vec_free(markers);
+}
+
 void model_free(struct model *model)
 {
     if (!model)
@@ -36,7 +43,7 @@ void model_free(struct model *model)
     vec_each (process, &model->processes) {
         vec_each (thread, &process->threads) {
             vec_free(&thread->slices);
-            markers_free(thread);
+            model_markers_free(&thread->markers);
         }
         vec_each (track, &process->tracks)
             vec_free(&track->points);

@@ -2,10 +2,9 @@
 #ifndef PROFD_MODEL_MODEL_H
 #define PROFD_MODEL_MODEL_H
 
-#include <sys/param.h>
-
 #include "daemon/base/error.h"
 #include "daemon/model/quality.h"
+#include "daemon/model/window.h"
 #include "daemon/store/meta.h"
 #include "daemon/store/tables.h"
 
@@ -17,6 +16,7 @@
 enum {
     MODEL_SLICES_DEFAULT = 3000000,
     MODEL_MARKERS_DEFAULT = 500000,
+    MODEL_ROWS_MAX = 1 << 14, /* of a table whose keys come from the target, beside its [other] */
 };
 
 /* A zeroed one is the whole recording. */
@@ -36,6 +36,7 @@ struct model_progress {
 struct model_options {
     struct model_window window;
     size_t max_slices, max_markers; /* in memory; past them it thins evenly. 0 for the defaults */
+    size_t max_stacks;              /* as store_tables.max_rows */
     struct model_progress progress;
 };
 
@@ -50,40 +51,20 @@ struct model_slices {
     size_t count, capacity;
 };
 
-enum model_marker_kind {
-    MODEL_RUNNING,
-    MODEL_SUSPENDED,
-    MODEL_ZONE,
-    MODEL_INSTANT,
-    MODEL_LOCK_WAIT,
-};
-
-/* What few zones have. */
-struct model_zone_detail {
-    uint16_t asked, measured; /* as STORE_ZONE_ASKED and STORE_ZONE_MEASURED */
-    uint64_t counters[STORE_COUNTER_COUNT];
-};
-
+/* A record of one thread, clipped to the window. Its fields are numbered as in store/types.h. */
 struct model_marker {
     uint64_t start_ns, duration_ns;
-    uint32_t name, stack; /* either may be 0 */
-    uint8_t kind;
-    bool open; /* it had not ended */
-    union {
-        struct {
-            uint64_t cpu_ns, slept_ns, sleeps;
-        } run;
-        struct {
-            uint64_t address;
-            uint32_t holder; /* a tid; 0 if unknown */
-            bool uncontended;
-        } lock;
-        struct {
-            uint32_t category, file, line, color;
-            uint32_t message;
-            struct model_zone_detail *detail; /* owned; NULL if no counter was asked for */
-        } zone;                               /* and INSTANT */
-    };
+    uint32_t stack; /* may be 0 */
+    uint8_t type;   /* enum store_type */
+    bool open;      /* it had not ended */
+    uint32_t texts[STORE_MARKER_TEXTS];
+    uint64_t values[4];
+    uint64_t *more_values; /* owned; NULL if its kind shows none of them */
+};
+
+struct model_markers {
+    struct model_marker *items;
+    size_t count, capacity;
 };
 
 struct model_thread {
@@ -93,8 +74,8 @@ struct model_thread {
     uint64_t start_ns, end_ns;
     bool exited;
     uint64_t state_ns[WIRE_STATE_COUNT];
-    struct model_slices slices;       /* by start */
-    VEC(struct model_marker) markers; /* by start, outer ones first */
+    struct model_slices slices;   /* by start */
+    struct model_markers markers; /* by start, outer ones first */
 };
 
 enum model_track_kind {
@@ -125,15 +106,13 @@ struct model_process {
     VEC(struct model_track) tracks;
 };
 
-/* All the zones of one name, or all the waits for one lock. Exact, whatever was thinned. */
+/* All the zones of one name, or all the waits for one lock. Thinning takes none away. */
 struct model_total {
     uint32_t name, category;
     uint32_t pid;     /* of a lock */
     uint64_t address; /* of a lock */
     uint64_t count, open_count;
     uint64_t total_ns, longest_ns, longest_start_ns;
-    /* `measured` has a bit for each counter that was read in every zone that asked, and ended. */
-    struct model_zone_detail detail;
 };
 
 struct model_totals {
@@ -181,9 +160,6 @@ void model_free(struct model *model); /* takes NULL */
 int model_load_quality(const char *data, const char *id, struct quality *quality,
                        struct error *error);
 
-/* For qsort: below 0 if a is the lesser. */
-#define MODEL_ORDER(a, b) (((a) > (b)) - ((a) < (b)))
-
 static inline const char *model_text(const struct model *model, uint32_t string)
 {
     return store_tables_text(&model->tables, string);
@@ -195,18 +171,24 @@ const char *model_state_name(enum wire_state state);
 /* How a process ended, as words that follow its name; NULL if it had not. */
 char *model_ending_new(const struct model_process *process);
 
-/* How much of a span lies between from_ns and to_ns. */
-static inline uint64_t model_overlap_ns(uint64_t start_ns, uint64_t duration_ns, uint64_t from_ns,
-                                        uint64_t to_ns)
+void model_markers_free(struct model_markers *markers);
+
+static inline const struct store_marker_kind *model_marker_kind(const struct model_marker *marker)
 {
-    uint64_t end_ns = MIN(start_ns + duration_ns, to_ns);
-    start_ns = MAX(start_ns, from_ns);
-    return end_ns > start_ns ? end_ns - start_ns : 0;
+    return store_marker_kind(marker->type);
 }
 
-static inline double model_ms(uint64_t ns)
+static inline uint64_t model_marker_value(const struct model_marker *marker, size_t index)
 {
-    return (double)ns / 1e6;
+    if (index < COUNT_OF(marker->values))
+        return marker->values[index];
+    return marker->more_values ? marker->more_values[index - COUNT_OF(marker->values)] : 0;
+}
+
+/* For a lock that another thread held. */
+static inline bool model_marker_is_wait(const struct model_marker *marker)
+{
+    return marker->type == STORE_LOCK_WAIT && !marker->values[STORE_LOCK_UNCONTENDED];
 }
 
 static inline bool model_state_is_asleep(enum wire_state state)

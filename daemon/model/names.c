@@ -1,20 +1,40 @@
 /* Names every frame of a model, one binary at a time. */
 #include "daemon/model/names.h"
 
-const char *names_plain(const struct model *model, uint32_t frame, const char **library)
+static const struct {
+    const char *library; /* NULL for the file that it is mapped from */
+    enum wire_state category;
+} frame_kinds[] = {
+    [STORE_FRAME_NATIVE] = {NULL, WIRE_STATE_USER},
+    [STORE_FRAME_LABEL] = {"", WIRE_STATE_USER},
+    [STORE_FRAME_JIT] = {"[jit]", WIRE_STATE_USER},
+    [STORE_FRAME_KERNEL] = {STORE_LABEL_KERNEL, WIRE_STATE_KERNEL},
+    [STORE_FRAME_UNKNOWN] = {NULL, WIRE_STATE_USER},
+};
+
+enum wire_state names_category(const struct model *model, uint32_t frame)
 {
-    const struct store_origin_row *origin =
-        &model->tables.origins.items[model->tables.frames.items[frame].origin];
+    uint32_t origin = model->tables.frames.items[frame].origin;
+    return frame_kinds[model->tables.origins.items[origin].kind].category;
+}
+
+struct symbolize_call names_plain(const struct model *model, uint32_t frame, const char **library)
+{
+    struct store_frame_row row = model->tables.frames.items[frame];
+    const struct store_origin_row *origin = &model->tables.origins.items[row.origin];
     const char *name = model_text(model, origin->name);
 
-    if (origin->kind == STORE_FRAME_UNKNOWN) {
+    *library = frame_kinds[origin->kind].library;
+    if (!*library) {
         *library = *name ? symbolize_library_name(name) : "";
-        return "[unknown]";
+        return (struct symbolize_call){.function = "[unknown]"};
     }
-    *library = origin->kind == STORE_FRAME_JIT      ? "[jit]"
-               : origin->kind == STORE_FRAME_KERNEL ? STORE_LABEL_KERNEL
-                                                    : "";
-    return name;
+    if (!origin->id)
+        return (struct symbolize_call){.function = name};
+    return (struct symbolize_call){.function = name,
+                                   .file = model_text(model, origin->id),
+                                   .line = (uint32_t)row.address,
+                                   .first_line = (uint32_t)(row.address >> 32)};
 }
 
 static void add_call(struct names *names, uint32_t frame, const char *library,
@@ -118,8 +138,9 @@ struct names *names_new(const struct model *model, struct symbolizer *symbolizer
     for (size_t i = 0; i < count; i++) {
         const struct store_origin_row *binary = names_binary(model, frames[i]);
         if (!binary) {
-            const char *library, *name = names_plain(model, frames[i], &library);
-            add_call(names, frames[i], library, (struct symbolize_call){.function = name});
+            const char *library;
+            struct symbolize_call call = names_plain(model, frames[i], &library);
+            add_call(names, frames[i], library, call);
             continue;
         }
         const char *path = model_text(model, binary->name);

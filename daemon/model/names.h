@@ -73,7 +73,10 @@ static inline const struct store_origin_row *names_binary(const struct model *mo
     return origin->kind == STORE_FRAME_NATIVE ? origin : NULL;
 }
 
-/* The name and library of any other frame, which need no symbols. */
-const char *names_plain(const struct model *model, uint32_t frame, const char **library);
+/* Of its code, whatever its thread was doing: User or Kernel. */
+enum wire_state names_category(const struct model *model, uint32_t frame);
+
+/* The function, the line and the library of any other frame, which need no symbols. */
+struct symbolize_call names_plain(const struct model *model, uint32_t frame, const char **library);
 
 #endif

@@ -8,7 +8,7 @@
 #include "daemon/base/clock.h"
 #include "daemon/base/text.h"
 #include "daemon/base/units.h"
-#include "daemon/model/model.h"
+#include "daemon/model/window.h"
 
 /* Past these a figure is poor. */
 #define LOST_SHARE 0.01
@@ -138,22 +138,29 @@ static void warn_of_losses(const struct quality *quality, json_t *warnings)
              units_duration_text(quality->gap_ns).text);
 }
 
-/* Names the cure for the commonest cause. */
+/* For the commonest cause. */
+static const char *cure_for_cut_stacks(const struct quality *quality)
+{
+    enum truncation commonest = TRUNCATION_UNKNOWN;
+
+    for (enum truncation cause = 0; cause < TRUNCATION_COUNT; cause++)
+        if (quality->truncations[cause] > quality->truncations[commonest])
+            commonest = cause;
+    if (commonest == TRUNCATION_UNKNOWN || commonest == TRUNCATION_SHORT_COPY)
+        return "raise --stack-size";
+    if (commonest == TRUNCATION_NO_CALLER)
+        return "build the code just below it with unwind tables or frame pointers";
+    return "no larger copy would help, so read them from the leaf, with the call tree inverted";
+}
+
 static void warn_of_cut_stacks(const struct quality *quality, json_t *warnings)
 {
     uint64_t cut = quality->figures[STORE_QUALITY_STACKS_CUT];
-    uint64_t broken = quality->figures[STORE_QUALITY_STACKS_BROKEN];
-    uint64_t too_deep = quality->figures[STORE_QUALITY_STACKS_TOO_DEEP];
-    uint64_t most = MAX(cut - broken - too_deep, MAX(broken, too_deep));
     double share = ratio(cut, quality->figures[STORE_QUALITY_SAMPLES]);
 
     if (share > CUT_SHARE && cut >= 10)
         warn(warnings, "%.0f%% of the stacks were cut and start at %s; %s", 100 * share,
-             STORE_LABEL_TRUNCATED,
-             most == broken ? "build the code just below it with unwind tables or frame pointers"
-             : most == too_deep ? "no sample holds more, so read them from the leaf, with the call "
-                                  "tree inverted"
-                                : "raise --stack-size");
+             STORE_LABEL_TRUNCATED, cure_for_cut_stacks(quality));
 }
 
 static const char *cure_for_no_stack(const struct quality *quality)

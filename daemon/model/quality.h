@@ -6,6 +6,7 @@
 #include <stdbool.h>
 
 #include "daemon/store/record.h"
+#include "daemon/unwind/truncation.h"
 
 enum {
     QUALITY_WARNINGS_MAX = 16,
@@ -18,12 +19,14 @@ struct quality {
     bool default_rate;                           /* nobody asked for the interval */
     uint64_t interval_ns;
     uint64_t duration_ns;
-    uint64_t figures[STORE_QUALITY_COUNT]; /* by enum store_figure */
-    uint64_t running_samples;              /* of running threads */
-    uint64_t sampled_ns;                   /* the CPU time that those stand for */
-    uint64_t running_ns;                   /* all User and Kernel time */
-    uint64_t unsampled_ns;                 /* the part of it under [not sampled] or [lost] */
-    uint64_t gap_ns;                       /* in which nothing was recorded */
+    uint64_t figures[STORE_QUALITY_COUNT];  /* by enum store_figure */
+    uint64_t running_samples;               /* of running threads */
+    uint64_t sampled_ns;                    /* the CPU time that those stand for */
+    uint64_t running_ns;                    /* all User and Kernel time */
+    uint64_t unsampled_ns;                  /* the part of it under [not sampled] or [lost] */
+    uint64_t gap_ns;                        /* in which nothing was recorded */
+    uint64_t truncations[TRUNCATION_COUNT]; /* samples and sleeps whose stack was cut, by cause */
+    bool damaged; /* something that was recorded is missing from the log */
     /* Those that came as text. Past the limit they are only counted. */
     char warnings[QUALITY_WARNINGS_MAX][QUALITY_WARNING_SIZE];
     size_t warning_count;

@@ -1,10 +1,14 @@
 /* Sums the zones of a run, and finds the minimum, median and maximum over the runs. */
 #include "daemon/model/stat.h"
 
+#include "daemon/model/model.h"
+#include "daemon/model/texts.h"
+
 struct reading {
     struct stat_runs *stat;
     struct stat_run *run;
     struct store_tables tables;
+    struct texts texts;
     struct map zones; /* a string of the tables, to the number of that name plus one */
 };
 
@@ -13,8 +17,12 @@ static struct stat_sums *sums_for(struct reading *reading, uint32_t name)
     uint64_t known = map_get(&reading->zones, name);
 
     if (!known) {
-        known = intern_add(&reading->stat->names, store_tables_text(&reading->tables, name)) + 1;
-        map_put(&reading->zones, name, known);
+        struct intern *names = &reading->stat->names;
+        const char *text = store_tables_text(&reading->tables, name);
+        bool fits = names->texts.count < MODEL_ROWS_MAX || intern_has(names, text);
+        known = intern_add(names, fits ? text : STORE_LABEL_OTHER) + 1;
+        if (fits)
+            map_put(&reading->zones, texts_pin(&reading->texts, name), known);
     }
     while (reading->run->zones.count < known)
         vec_push(&reading->run->zones, (struct stat_sums){0});
@@ -43,11 +51,15 @@ static void add_zone(struct stat_sums *sums, const struct store_event *zone)
         sums->counters[i] += values[STORE_ZONE_COUNTERS + i];
 }
 
-static int on_event(void *context, const struct store_event *event)
+static int on_event(void *context, const struct store_event *stored)
 {
     struct reading *reading = context;
     struct stat_run *run = reading->run;
+    struct store_event copy = *stored, *event = &copy;
 
+    texts_see(&reading->texts, event);
+    if (texts_sweep_is_due(&reading->texts))
+        texts_sweep(&reading->texts);
     if (event->type == STORE_ZONE) {
         add_zone(sums_for(reading, event->texts[STORE_ZONE_NAME]), event);
     } else if (event->type == STORE_QUALITY) {
@@ -70,11 +82,12 @@ int stat_add_run(struct stat_runs *stat, const char *folder, enum stat_mode mode
     if (status < 0)
         return status;
 
-    struct reading reading = {.stat = stat};
+    struct reading reading = {.stat = stat, .texts.tables = &reading.tables};
     reading.run = vec_push(&stat->runs, (struct stat_run){.mode = mode});
     store_replay(snapshot, STORE_SPAN_ALL, &reading.tables,
                  &(struct store_visitor){.on_event = on_event, .context = &reading});
     store_tables_free(&reading.tables);
+    texts_free(&reading.texts);
     map_free(&reading.zones);
     store_snapshot_close(snapshot);
     return 0;

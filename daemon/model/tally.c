@@ -1,7 +1,7 @@
 /* Sums by a 64-bit key. */
 #include "daemon/model/tally.h"
 
-#include "daemon/model/model.h"
+#include "daemon/model/window.h"
 
 static int by_sum(const void *left, const void *right)
 {

@@ -1,80 +1,62 @@
-/*
- * Keeps the markers within their bound. It halves the most numerous kinds first, so that a rare
- * zone survives beside millions of others, and picks by a hash, so that no rhythm can alias.
- */
-#include "daemon/model/loader.h"
+/* Chooses which markers go. */
+#include "daemon/model/thinning.h"
 
-static struct marker_group *group_of(struct loader *loader, const struct model_marker *marker)
+enum {
+    GROUPS_MAX = 1 << 16 /* later names share the group of their kind's nameless markers */
+};
+
+static struct thinning_group *group_of(struct thinning *thinning, const struct model_marker *marker)
 {
-    uint64_t key = (uint64_t)marker->kind << 32 | marker->name;
-    uint64_t place = map_get(&loader->group_of, key);
+    uint64_t kind = (uint64_t)marker->type << 32, key = kind | marker->texts[0];
+    uint64_t place = map_get(&thinning->group_of, key);
+
+    if (!place && thinning->groups.count >= GROUPS_MAX)
+        place = map_get(&thinning->group_of, key = kind);
     if (!place) {
-        vec_push(&loader->groups, (struct marker_group){0});
-        map_put(&loader->group_of, key, place = loader->groups.count);
+        vec_push(&thinning->groups, (struct thinning_group){0});
+        map_put(&thinning->group_of, key, place = thinning->groups.count);
     }
-    return &loader->groups.items[place - 1];
+    return &thinning->groups.items[place - 1];
 }
 
-static bool survives(const struct marker_group *group, const struct strand *strand,
-                     const struct model_marker *marker)
+bool thinning_keeps(struct thinning *thinning, const struct model_marker *marker, uint32_t tid)
 {
-    uint64_t hash = marker->start_ns + marker->duration_ns * 31 + strand->thread.tid;
+    struct thinning_group *group = group_of(thinning, marker);
+    uint64_t hash = marker->start_ns + marker->duration_ns * 31 + tid;
 
-    if (!group->halvings)
-        return true;
     for (int round = 0; round < 3; round++)
         hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15ull;
-    return group->halvings < 64 && hash >> (64 - group->halvings) == 0;
+    bool kept = !group->halvings || (group->halvings < 64 && hash >> (64 - group->halvings) == 0);
+    group->kept += kept;
+    return kept;
 }
 
 /* The size up to which groups may stay whole. */
-static size_t fair_size(const struct loader *loader)
+static size_t fair_size(const struct thinning *thinning, size_t max_count)
 {
-    size_t size = loader->options.max_markers;
+    size_t size = max_count;
     for (; size; size /= 2) {
         size_t total = 0;
-        vec_each (group, &loader->groups)
+        vec_each (group, &thinning->groups)
             total += MIN(group->kept, size);
-        if (total <= loader->options.max_markers / 2)
+        if (total <= max_count / 2)
             break;
     }
     return size;
 }
 
-static void halve(struct loader *loader)
+void thinning_halve(struct thinning *thinning, size_t max_count)
 {
-    size_t size = fair_size(loader);
+    size_t size = fair_size(thinning, max_count);
 
-    vec_each (group, &loader->groups)
+    vec_each (group, &thinning->groups) {
         group->halvings += group->kept > size;
-    vec_each (strand, &loader->strands) {
-        size_t kept = 0;
-        vec_each (marker, &(*strand)->thread.markers) {
-            struct marker_group *group = group_of(loader, marker);
-            if (survives(group, *strand, marker)) {
-                (*strand)->thread.markers.items[kept++] = *marker;
-                continue;
-            }
-            markers_release(marker);
-            group->kept--;
-            loader->model->markers_kept--;
-        }
-        (*strand)->thread.markers.count = kept;
+        group->kept = 0;
     }
 }
 
-void thinning_offer(struct loader *loader, struct strand *strand, struct model_marker marker)
+void thinning_free(struct thinning *thinning)
 {
-    struct marker_group *group = group_of(loader, &marker);
-
-    loader->model->markers_seen++;
-    if (!survives(group, strand, &marker)) {
-        markers_release(&marker);
-        return;
-    }
-    vec_push(&strand->thread.markers, marker);
-    group->kept++;
-    loader->model->markers_kept++;
-    while (loader->model->markers_kept > loader->options.max_markers)
-        halve(loader);
+    vec_free(&thinning->groups);
+    map_free(&thinning->group_of);
 }

@@ -1,27 +1,33 @@
-/* Sums the zones of each name and the waits for each lock, before any is thinned. */
-#include "daemon/model/loader.h"
+/* Sums the zones of each name, or the waits for each lock, within a bound on memory. */
+#include "daemon/model/totals.h"
 
-static struct model_total *find(struct totals *totals, const struct model_total *like)
+#include <string.h>
+
+enum {
+    PARTS_MAX = 4 * MODEL_ROWS_MAX
+};
+
+static struct model_total *find(struct totals *totals, uint32_t thread,
+                                const struct model_total *like)
 {
-    /* Totals with equal keys take the keys that follow. */
-    uint64_t key = (like->address + ((uint64_t)like->pid << 32) + like->name) * 0x9e3779b97f4a7c15;
+    /* Parts with equal keys take the keys that follow. */
+    uint64_t key = (like->address + ((uint64_t)like->pid << 32) + like->name) * 0x9e3779b97f4a7c15 +
+                   ((uint64_t)thread << 32);
+
     for (uint64_t place; (place = map_get(&totals->places, key)); key++) {
-        struct model_total *total = &totals->list.items[place - 1];
-        if (total->name == like->name && total->pid == like->pid && total->address == like->address)
-            return total;
+        struct totals_part *part = &totals->parts.items[place - 1];
+        if (part->thread == thread && part->total.name == like->name &&
+            part->total.pid == like->pid && part->total.address == like->address)
+            return &part->total;
     }
-    map_put(&totals->places, key, totals->list.count + 1);
-    return vec_push(&totals->list, (struct model_total){.name = like->name,
-                                                        .category = like->category,
-                                                        .pid = like->pid,
-                                                        .address = like->address});
+    struct model_total fresh = {
+        .name = like->name, .category = like->category, .pid = like->pid, .address = like->address};
+    map_put(&totals->places, key, totals->parts.count + 1);
+    return &vec_push(&totals->parts, (struct totals_part){fresh, thread})->total;
 }
 
-static void merge(struct totals *totals, const struct model_total *part)
+static void merge(struct model_total *total, const struct model_total *part)
 {
-    struct model_total *total = find(totals, part);
-    struct model_zone_detail *detail = &total->detail;
-
     if (!total->count || part->longest_ns > total->longest_ns) {
         total->longest_ns = part->longest_ns;
         total->longest_start_ns = part->longest_start_ns;
@@ -29,36 +35,6 @@ static void merge(struct totals *totals, const struct model_total *part)
     total->count += part->count;
     total->open_count += part->open_count;
     total->total_ns += part->total_ns;
-    if (!part->detail.asked)
-        return;
-
-    unsigned missed =
-        (detail->asked & ~detail->measured) | (part->detail.asked & ~part->detail.measured);
-    detail->asked |= part->detail.asked;
-    detail->measured = (uint16_t)(detail->asked & ~missed & ((1u << STORE_COUNTER_COUNT) - 1));
-    for (size_t i = 0; i < STORE_COUNTER_COUNT; i++)
-        detail->counters[i] += part->detail.counters[i];
-}
-
-void totals_add(struct strand *strand, const struct model_marker *marker, bool recursive)
-{
-    struct model_total one = {.name = marker->name,
-                              .count = 1,
-                              .open_count = marker->open,
-                              .total_ns = recursive ? 0 : marker->duration_ns,
-                              .longest_ns = marker->duration_ns,
-                              .longest_start_ns = marker->start_ns};
-
-    if (marker->kind == MODEL_ZONE) {
-        one.category = marker->zone.category;
-        if (marker->zone.detail && !recursive)
-            one.detail = *marker->zone.detail;
-        merge(&strand->zones, &one);
-    } else if (marker->kind == MODEL_LOCK_WAIT && !marker->lock.uncontended) {
-        one.pid = strand->pid;
-        one.address = marker->lock.address;
-        merge(&strand->locks, &one);
-    }
 }
 
 static int longest_first(const void *left, const void *right)
@@ -67,34 +43,73 @@ static int longest_first(const void *left, const void *right)
     return MODEL_ORDER(b->total_ns, a->total_ns);
 }
 
-static struct model_totals ranked(struct totals *totals)
+/* Sums the threads' parts. If more than MODEL_ROWS_MAX are left, the shortest share one row. */
+static bool condense(struct totals *totals)
 {
-    map_free(&totals->places);
-    vec_sort(&totals->list, longest_first);
-    return totals->list;
+    struct totals merged = {0};
+    struct model_total other = {.name = totals->other};
+
+    vec_each (part, &totals->parts)
+        if (!part->thread || !totals->lives->threads.items[part->thread - 1].skipped)
+            merge(find(&merged, 0, &part->total), &part->total);
+    vec_sort(&merged.parts, longest_first);
+    totals_free(totals);
+    for (size_t i = 0; i < merged.parts.count; i++) {
+        const struct model_total *total = &merged.parts.items[i].total;
+        merge(find(totals, 0, i < MODEL_ROWS_MAX ? total : &other), total);
+    }
+    bool overflows = merged.parts.count > MODEL_ROWS_MAX;
+    totals_free(&merged);
+    return overflows;
 }
 
-void totals_finish(struct loader *loader)
+void totals_add(struct totals *totals, struct thread_id thread, const struct store_event *event)
 {
-    struct totals zones = {0}, locks = {0};
+    struct clipped span = window_clip(totals->lives->window, event);
+    struct model_total one = {.count = 1,
+                              .total_ns = span.duration_ns,
+                              .longest_ns = span.duration_ns,
+                              .longest_start_ns = span.start_ns};
 
-    vec_each (strand, &loader->strands) {
-        bool skipped = true;
-        vec_each (life, &(*strand)->lives)
-            skipped &= life->skipped;
-        if (skipped)
-            continue;
-        vec_each (part, &(*strand)->zones.list)
-            merge(&zones, part);
-        vec_each (part, &(*strand)->locks.list)
-            merge(&locks, part);
+    if (event->type == STORE_ZONE) {
+        one.name = event->texts[STORE_ZONE_NAME];
+        one.category = event->texts[STORE_ZONE_CATEGORY];
+        one.open_count = event->open || event->values[STORE_ZONE_UNFINISHED];
+        /* Its time is in the outer one of its name already. */
+        if (event->values[STORE_ZONE_RECURSIVE])
+            one.total_ns = 0;
+    } else {
+        one.name = event->texts[STORE_LOCK_NAME];
+        one.pid = thread.pid;
+        one.address = event->values[STORE_LOCK_ADDRESS];
+        one.open_count = event->open || event->values[STORE_LOCK_UNFINISHED];
     }
-    loader->model->zones = ranked(&zones);
-    loader->model->locks = ranked(&locks);
+    merge(find(totals, thread.number + 1, &one), &one);
+    if (totals->parts.count >= PARTS_MAX)
+        totals->overflowed |= condense(totals);
+}
+
+void totals_mark_texts(const struct totals *totals, struct texts *texts)
+{
+    vec_each (part, &totals->parts) {
+        texts_mark(texts, part->total.name);
+        texts_mark(texts, part->total.category);
+    }
+}
+
+struct model_totals totals_ranked_new(struct totals *totals)
+{
+    struct model_totals ranked = {0};
+
+    condense(totals);
+    vec_each (part, &totals->parts)
+        vec_push(&ranked, part->total);
+    vec_sort(&ranked, longest_first);
+    return ranked;
 }
 
 void totals_free(struct totals *totals)
 {
-    vec_free(&totals->list);
+    vec_free(&totals->parts);
     map_free(&totals->places);
 }

@@ -4,8 +4,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "daemon/report/section.h"
+#include "daemon/report/report.h"
 #include "daemon/report/table.h"
+#include "daemon/report/threads.h"
 
 enum {
     BEFORE,
@@ -15,23 +16,17 @@ enum {
 
 static const char *const sides[SIDES] = {"before", "after"};
 
-static const struct section {
-    const char *key, *title, *heading;
-    const char *list;   /* in a report, or in its functions */
-    const char *name;   /* the members of an entry that hold its name, */
-    const char *amount; /* and its time */
-} sections[] = {
-    {"functions", "Functions, by CPU time in themselves", "function", "by_self", "name", "self_ms"},
-    {"functions_total", "Functions, by CPU time with what they call", "function", "by_total",
-     "name", "total_ms"},
-    {"sleeps", "Sleeps", "call < caller", "sleeps", "where", "total_ms"},
-    {"locks", "Lock waits", "lock", "locks", "name", "total_ms"},
-    {"zones", "Zones", "zone", "zones", "name", "total_ms"},
-};
+static const struct report_ranking states = {
+    .key = "states", .title = "All threads", .heading = "state"};
+
+static const struct metric_unit *unit_of(const struct report_ranking *ranking)
+{
+    return ranking->metric ? ranking->metric->unit : &metric_nanoseconds;
+}
 
 struct change {
     const char *name;
-    double ms[SIDES], share[SIDES];
+    double amount[SIDES], share[SIDES];
     double size; /* what it is ranked by */
 };
 
@@ -40,13 +35,13 @@ struct changes {
     struct intern names; /* numbered as the list is */
 };
 
-static void add(struct changes *changes, const char *name, size_t side, double ms, double whole_ms)
+static void add(struct changes *changes, const char *name, size_t side, double amount, double whole)
 {
     uint32_t number = intern_add(&changes->names, name);
     if (number == changes->list.count)
         vec_push(&changes->list, (struct change){.name = changes->names.texts.items[number]});
-    changes->list.items[number].ms[side] += ms;
-    changes->list.items[number].share[side] += whole_ms > 0 ? ms / whole_ms : 0;
+    changes->list.items[number].amount[side] += amount;
+    changes->list.items[number].share[side] += whole > 0 ? amount / whole : 0;
 }
 
 static int greatest_first(const void *left, const void *right)
@@ -56,22 +51,26 @@ static int greatest_first(const void *left, const void *right)
 }
 
 /* Frees the changes. */
-static json_t *ranking_new(struct changes *changes, bool by_share, size_t top)
+static json_t *ranking_new(struct changes *changes, const struct metric_unit *unit, bool by_share,
+                           size_t top)
 {
     json_t *list = json_array();
 
     vec_each (change, &changes->list)
         change->size = fabs(by_share ? change->share[AFTER] - change->share[BEFORE]
-                                     : change->ms[AFTER] - change->ms[BEFORE]);
+                                     : change->amount[AFTER] - change->amount[BEFORE]);
     vec_sort(&changes->list, greatest_first);
-    vec_each (change, &changes->list)
+    vec_each (change, &changes->list) {
+        double difference = change->amount[AFTER] - change->amount[BEFORE];
         if (change->size > 0 && json_array_size(list) < top)
             json_array_append_new(
-                list, json_pack("{ss sf sf sf sf sf}", "name", change->name, "before_ms",
-                                change->ms[BEFORE], "after_ms", change->ms[AFTER], "change_ms",
-                                round(1e6 * (change->ms[AFTER] - change->ms[BEFORE])) / 1e6,
-                                "before_share", change->share[BEFORE], "after_share",
-                                change->share[AFTER]));
+                list, json_pack("{ss sf sf sf sf sf}", "name", change->name,
+                                report_key("before", unit).text, change->amount[BEFORE],
+                                report_key("after", unit).text, change->amount[AFTER],
+                                report_key("change", unit).text,
+                                round(unit->scale * difference) / unit->scale, "before_share",
+                                change->share[BEFORE], "after_share", change->share[AFTER]));
+    }
     vec_free(&changes->list);
     intern_free(&changes->names);
     return list;
@@ -85,34 +84,25 @@ static double thread_time_ms(json_t *report)
     return ms;
 }
 
-/* It goes by an address, which changes from run to run, or by its type, which says too little. */
-static bool is_nameless_lock(json_t *entry)
+static void add_ranking(struct changes *changes, const struct report_ranking *ranking,
+                        json_t *report, size_t side)
 {
-    const char *name = report_text(entry, "name");
-    return strcmp(name, report_text(entry, "address")) == 0 || strstr(name, "pthread ") == name;
-}
-
-static void add_section(struct changes *changes, const struct section *section, json_t *report,
-                        size_t side)
-{
-    json_t *functions = json_object_get(report, "functions");
-    json_t *list = json_object_get(functions, section->list), *entry;
-    double whole_ms = list ? report_number(functions, "cpu_ms") : thread_time_ms(report);
+    const struct metric *metric = ranking->metric;
+    json_t *owner = metric ? json_object_get(report, metric->ranking) : report, *entry;
+    double whole = metric ? report_number(owner, report_key(metric->name, metric->unit).text)
+                          : thread_time_ms(report);
+    struct report_key amount = report_key(ranking->amount, unit_of(ranking));
     size_t i;
 
-    if (!list)
-        list = json_object_get(report, section->list);
-    json_array_foreach (list, i, entry) {
-        const char *name = report_text(entry, section->name);
-        if (is_nameless_lock(entry) && *report_text(entry, "waiter_where"))
-            name = report_text(entry, "waiter_where");
-        add(changes, name, side, report_number(entry, section->amount), whole_ms);
-    }
+    json_array_foreach (json_object_get(owner, ranking->list), i, entry)
+        add(changes, ranking->name_of ? ranking->name_of(entry) : report_text(entry, "name"), side,
+            report_number(entry, amount.text), whole);
 }
 
 json_t *diff_json_new(json_t *before, json_t *after, bool by_share, size_t top)
 {
     json_t *reports[SIDES] = {before, after}, *diff = json_object();
+    struct report_rankings rankings = report_rankings_new();
     struct changes changes = {0};
 
     for (size_t side = 0; side < SIDES; side++) {
@@ -128,34 +118,38 @@ json_t *diff_json_new(json_t *before, json_t *after, bool by_share, size_t top)
                 report_number(json_object_get(report, "states"), report_state_keys[state]),
                 thread_time_ms(report));
     }
-    json_object_set_new(diff, "states", ranking_new(&changes, by_share, WIRE_STATE_COUNT));
-    for (size_t i = 0; i < COUNT_OF(sections); i++) {
+    json_object_set_new(diff, states.key,
+                        ranking_new(&changes, unit_of(&states), by_share, WIRE_STATE_COUNT));
+    vec_each (ranking, &rankings) {
         for (size_t side = 0; side < SIDES; side++)
-            add_section(&changes, &sections[i], reports[side], side);
-        json_object_set_new(diff, sections[i].key, ranking_new(&changes, by_share, top));
+            add_ranking(&changes, ranking, reports[side], side);
+        json_object_set_new(diff, ranking->key,
+                            ranking_new(&changes, unit_of(ranking), by_share, top));
     }
+    vec_free(&rankings);
     return diff;
 }
 
 /* Returns how many it printed. */
-static size_t print_changes(json_t *changes, const char *title, const char *heading, FILE *out)
+static size_t print_changes(json_t *diff, const struct report_ranking *ranking, FILE *out)
 {
-    char *headings = memory_printf("change||before|after|share|now|%s", heading);
-    struct table table = table_begin(title, "rrrrrrl", headings);
-    json_t *change;
+    char *headings = memory_printf("change||before|after|share|now|%s", ranking->heading);
+    struct table table = table_begin(ranking->title, "rrrrrrl", headings);
+    const struct metric_unit *unit = unit_of(ranking);
+    json_t *changes = json_object_get(diff, ranking->key), *change;
     size_t i;
 
     json_array_foreach (changes, i, change) {
-        double before_ms = report_number(change, "before_ms");
-        double after_ms = report_number(change, "after_ms");
-        table_cell(&table, "%c%s", after_ms < before_ms ? '-' : '+',
-                   table_time_text(after_ms - before_ms).text);
-        if (before_ms > 0 && after_ms > 0)
-            table_cell(&table, "%+.0f%%", 100 * (after_ms / before_ms - 1));
+        double before = report_number(change, report_key("before", unit).text);
+        double after = report_number(change, report_key("after", unit).text);
+        table_cell(&table, "%c%s", after < before ? '-' : '+',
+                   table_amount_text(unit, after - before).text);
+        if (before > 0 && after > 0)
+            table_cell(&table, "%+.0f%%", 100 * (after / before - 1));
         else
-            table_cell(&table, "%s", after_ms > 0 ? "new" : "gone");
-        table_time(&table, before_ms);
-        table_time(&table, after_ms);
+            table_cell(&table, "%s", after > 0 ? "new" : "gone");
+        table_cell(&table, "%s", table_amount_text(unit, before).text);
+        table_cell(&table, "%s", table_amount_text(unit, after).text);
         table_share(&table, report_number(change, "before_share"), 1);
         table_share(&table, report_number(change, "after_share"), 1);
         table_cell(&table, "%s", report_text(change, "name"));
@@ -167,6 +161,7 @@ static size_t print_changes(json_t *changes, const char *title, const char *head
 
 void diff_print(json_t *diff, FILE *out)
 {
+    struct report_rankings rankings = report_rankings_new();
     json_t *warning;
     size_t i;
 
@@ -179,10 +174,10 @@ void diff_print(json_t *diff, FILE *out)
         json_array_foreach (json_object_get(recording, "warnings"), i, warning)
             table_paragraph(out, 8, "warning: %s", json_string_value(warning));
     }
-    size_t printed = print_changes(json_object_get(diff, "states"), "All threads", "state", out);
-    for (i = 0; i < COUNT_OF(sections); i++)
-        printed += print_changes(json_object_get(diff, sections[i].key), sections[i].title,
-                                 sections[i].heading, out);
+    size_t printed = print_changes(diff, &states, out);
+    vec_each (ranking, &rankings)
+        printed += print_changes(diff, ranking, out);
+    vec_free(&rankings);
     if (!printed)
         fputs("\nNothing changed.\n", out);
 }

@@ -1,9 +1,13 @@
 /* Ranks a report's locks, with who held each and what they were doing meanwhile. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "daemon/report/section.h"
+#include "daemon/report/table.h"
+#include "daemon/report/where.h"
 
 enum {
+    LOCKS_EXPLAINED = 5,
     DETAILS_MAX = 3,
     OVERLAPS_MAX = 8, /* earlier slices that may still reach into a wait */
 };
@@ -18,12 +22,12 @@ static const struct model_thread *holder_of(const struct model_process *process,
                                             const struct map *threads,
                                             const struct model_marker *wait)
 {
-    const struct model_thread *thread = map_get_pointer(threads, wait->lock.holder);
+    const struct model_thread *thread = map_get_pointer(threads, wait->values[STORE_LOCK_HOLDER]);
 
     if (!thread || !thread->reuse)
         return thread;
     vec_each (each, &process->threads)
-        if (each->tid == wait->lock.holder && each->end_ns > wait->start_ns)
+        if (each->tid == wait->values[STORE_LOCK_HOLDER] && each->end_ns > wait->start_ns)
             return each;
     return thread;
 }
@@ -57,8 +61,9 @@ static void add_wait(struct names *names, struct study *study, const struct mode
     study->examined_ns += wait->duration_ns;
     if (wait->stack)
         tally_add(&study->waiters, names_path_of(names, wait->stack), wait->duration_ns);
-    if (wait->lock.holder)
-        tally_add(&study->holders, (uint64_t)wait->lock.holder << 32 | (holder ? holder->name : 0),
+    if (wait->values[STORE_LOCK_HOLDER])
+        tally_add(&study->holders,
+                  wait->values[STORE_LOCK_HOLDER] << 32 | (holder ? holder->name : 0),
                   wait->duration_ns);
     if (holder)
         add_activities(names, study, &holder->slices, wait);
@@ -83,10 +88,10 @@ static void study_process(struct names *names, const struct model_process *proce
         map_put_pointer(&threads, thread->tid, thread);
     vec_each (thread, &process->threads) {
         vec_each (wait, &thread->markers) {
-            if (wait->kind != MODEL_LOCK_WAIT || wait->lock.uncontended)
+            if (!model_marker_is_wait(wait))
                 continue;
-            struct study *study =
-                map_get_pointer(&wanted, lock_key(wait->lock.address, wait->name));
+            struct study *study = map_get_pointer(
+                &wanted, lock_key(wait->values[STORE_LOCK_ADDRESS], wait->texts[STORE_LOCK_NAME]));
             if (study)
                 add_wait(names, study, wait, holder_of(process, &threads, wait));
         }
@@ -124,10 +129,23 @@ static void add_findings(json_t *lock, const struct names *names, struct study *
     tally_free(&study->activities);
 }
 
-json_t *report_locks_new(struct names *names, size_t top)
+/* The preload library knows only a lock's type, and the log has that where a name would be. */
+static bool is_named(const char *name)
 {
-    const struct model *model = names->model;
-    size_t count = MIN(model->locks.count, top);
+    static const char *const stand_ins[] = {"", "pthread mutex", "pthread rwlock (read)",
+                                            "pthread rwlock (write)"};
+
+    for (size_t i = 0; i < COUNT_OF(stand_ins); i++)
+        if (strcmp(name, stand_ins[i]) == 0)
+            return false;
+    return true;
+}
+
+static void add(json_t *report, const struct report_input *input)
+{
+    const struct model *model = input->model;
+    struct names *names = input->names;
+    size_t count = MIN(model->locks.count, input->top);
     struct study *studies = memory_new(count * sizeof *studies);
     json_t *list = json_array();
 
@@ -139,14 +157,83 @@ json_t *report_locks_new(struct names *names, size_t top)
         char address[24];
         snprintf(address, sizeof address, "0x%" PRIx64, total->address);
         json_t *lock =
-            json_pack("{ss ss sI sI sf sf sf}", "name",
-                      total->name ? model_text(model, total->name) : address, "address", address,
-                      "pid", (json_int_t)total->pid, "waits", (json_int_t)total->count, "total_ms",
+            json_pack("{ss sb ss sI sI sf sf sf}", "name",
+                      total->name ? model_text(model, total->name) : address, "named",
+                      is_named(model_text(model, total->name)), "address", address, "pid",
+                      (json_int_t)total->pid, "waits", (json_int_t)total->count, "total_ms",
                       model_ms(total->total_ns), "longest_ms", model_ms(total->longest_ns),
                       "longest_at_ms", model_ms(total->longest_start_ns));
         add_findings(lock, names, &studies[i]);
         json_array_append_new(list, lock);
     }
     free(studies);
-    return list;
+    json_object_set_new(report, "locks", list);
 }
+
+static void explain_lock(json_t *lock, FILE *out)
+{
+    char *title = memory_printf("While threads waited for %s at %s", report_text(lock, "name"),
+                                report_text(lock, "address"));
+    struct table table = table_begin(title, "lrl", "who|of the wait|what");
+    double examined_ms = report_number(lock, "examined_ms");
+    json_t *each;
+    size_t i;
+
+    if (*report_text(lock, "waiter_where")) {
+        table_cell(&table, "waiter");
+        table_cell(&table, "%s", "");
+        table_cell(&table, "%s", report_text(lock, "waiter_where"));
+    }
+    json_array_foreach (json_object_get(lock, "holders"), i, each) {
+        table_cell(&table, "holder");
+        table_share(&table, report_number(each, "ms"), examined_ms);
+        table_cell(&table, "%s (%.0f)", report_text(each, "name"), report_number(each, "tid"));
+    }
+    json_array_foreach (json_object_get(lock, "holder_was"), i, each) {
+        table_cell(&table, "holder was");
+        table_share(&table, MIN(report_number(each, "ms"), examined_ms), examined_ms);
+        table_cell(&table, "%s in %s", report_text(each, "state"), report_text(each, "where"));
+    }
+    table_end(&table, out);
+    free(title);
+}
+
+static void print(json_t *report, size_t top, FILE *out)
+{
+    struct table table = table_begin("Locks", "rrrrrl", "waited|waits|longest|at|address|lock");
+    json_t *locks = json_object_get(report, "locks"), *lock;
+    size_t i;
+
+    (void)top;
+    json_array_foreach (locks, i, lock) {
+        table_time(&table, report_number(lock, "total_ms"));
+        table_cell(&table, "%.0f", report_number(lock, "waits"));
+        table_time(&table, report_number(lock, "longest_ms"));
+        table_moment(&table, report_number(lock, "longest_at_ms"));
+        table_cell(&table, "%s", report_text(lock, "address"));
+        table_cell(&table, "%s", report_text(lock, "name"));
+    }
+    table_end(&table, out);
+    for (i = 0; i < MIN(json_array_size(locks), LOCKS_EXPLAINED); i++)
+        explain_lock(json_array_get(locks, i), out);
+}
+
+/* An address changes from run to run, and a type says too little. */
+static const char *name_of(json_t *lock)
+{
+    const char *waiter = report_text(lock, "waiter_where");
+    return json_is_true(json_object_get(lock, "named")) || !*waiter ? report_text(lock, "name")
+                                                                    : waiter;
+}
+
+static void list_rankings(struct report_rankings *rankings)
+{
+    vec_push(rankings, (struct report_ranking){.key = "locks",
+                                               .title = "Lock waits",
+                                               .heading = "lock",
+                                               .list = "locks",
+                                               .amount = "total",
+                                               .name_of = name_of});
+}
+
+const struct report_section report_locks = {add, print, list_rankings};

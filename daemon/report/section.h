@@ -1,36 +1,42 @@
-/* What the files that make a report share. */
+/* One part of a report: its members of the JSON, its text, and what a diff compares of it. */
 #ifndef PROFD_REPORT_SECTION_H
 #define PROFD_REPORT_SECTION_H
 
-#include "daemon/model/names.h"
-#include "daemon/report/report.h"
+#include <stdio.h>
 
-struct report_thread {
-    const struct model_process *process;
-    const struct model_thread *thread;
+#include "daemon/model/metrics.h"
+#include "daemon/model/names.h"
+
+struct report_input {
+    const struct model *model;
+    struct names *names;
+    size_t top; /* the most entries that a ranking may have */
 };
 
-struct report_threads {
-    struct report_thread *items;
+/* A list in the report, whose entries a diff matches by name. */
+struct report_ranking {
+    char key[64], title[128];    /* in the diff */
+    const char *heading;         /* of its column of names */
+    const struct metric *metric; /* if the list lies in this one's ranking; else it holds times */
+    const char *list;
+    const char *amount;                    /* the member of an entry, without the unit's suffix */
+    const char *(*name_of)(json_t *entry); /* NULL for its `name` */
+};
+
+struct report_rankings {
+    struct report_ranking *items;
     size_t count, capacity;
 };
 
-/* Most CPU first. Free it with vec_free. */
-struct report_threads report_threads_new(const struct model *model);
+struct report_section {
+    void (*add)(json_t *report, const struct report_input *input);
+    /* From the JSON alone, so that the two agree. */
+    void (*print)(json_t *report, size_t top, FILE *out);
+    void (*list_rankings)(struct report_rankings *rankings); /* may be NULL */
+};
 
-/* {pid, tid, name, process} */
-json_t *report_thread_new(const struct model *model, const struct report_thread *thread);
-
-/* A path as an array of names, and as one line. */
-json_t *report_stack_new(const struct names *names, uint32_t path);
-json_t *report_where_new(const struct names *names, uint32_t path);
-
-json_t *report_functions_new(struct names *names, size_t top);
-json_t *report_sleeps_new(struct names *names, size_t top);
-json_t *report_locks_new(struct names *names, size_t top);
-
-/* The members of `states`, by enum wire_state. */
-extern const char *const report_state_keys[WIRE_STATE_COUNT];
+extern const struct report_section report_processes, report_threads, report_functions,
+    report_sleeps, report_locks, report_zones, report_triggers, report_quality;
 
 /* A member of a report's object; 0 or "" if it is missing. */
 static inline double report_number(json_t *object, const char *key)
@@ -42,6 +48,26 @@ static inline const char *report_text(json_t *object, const char *key)
 {
     const char *text = json_string_value(json_object_get(object, key));
     return text ? text : "";
+}
+
+/* The key of an amount ends in its unit, as "self_ms" does. */
+struct report_key {
+    char text[64];
+};
+
+static inline struct report_key report_key(const char *stem, const struct metric_unit *unit)
+{
+    struct report_key key;
+    snprintf(key.text, sizeof key.text, "%s_%s", stem, unit->suffix);
+    return key;
+}
+
+/* How many things a list stands for. Its [other] entry, if it has one, comes last with a count. */
+static inline size_t report_count(json_t *list)
+{
+    size_t size = json_array_size(list);
+    double others = report_number(json_array_get(list, size - 1), "count");
+    return others > 0 ? size - 1 + (size_t)others : size;
 }
 
 #endif

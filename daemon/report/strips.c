@@ -1,7 +1,9 @@
 /* Each thread's states over time, small enough for a page to draw. */
+#include "daemon/report/strips.h"
+
 #include <math.h>
 
-#include "daemon/report/section.h"
+#include "daemon/report/threads.h"
 
 enum {
     NINTHS = 9
@@ -63,7 +65,7 @@ static json_t *strip_new(const struct model *model, const struct model_thread *t
 
 json_t *report_strips_new(const struct model *model, size_t columns, size_t max_threads)
 {
-    struct report_threads threads = report_threads_new(model);
+    struct report_thread_list threads = report_thread_list_new(model);
     json_t *list = json_array(), *states = json_array();
 
     columns = MAX(MIN(columns, REPORT_STRIP_COLUMNS_MAX), 1);

@@ -77,10 +77,20 @@ void table_cell(struct table *table, const char *format, ...)
     va_end(arguments);
 }
 
+struct units_text table_amount_text(const struct metric_unit *unit, double amount)
+{
+    return amount != 0 ? unit->text((uint64_t)round(fabs(amount) * unit->scale))
+                       : (struct units_text){"0"};
+}
+
 struct units_text table_time_text(double ms)
 {
-    return ms != 0 ? units_duration_text((uint64_t)round(fabs(ms) * 1e6))
-                   : (struct units_text){"0"};
+    return table_amount_text(&metric_nanoseconds, ms);
+}
+
+void table_moment(struct table *table, double ms)
+{
+    table_cell(table, "%.3f s", ms / 1000);
 }
 
 void table_time(struct table *table, double ms)

@@ -4,8 +4,7 @@
 
 #include <stdio.h>
 
-#include "daemon/base/units.h"
-#include "daemon/base/vec.h"
+#include "daemon/model/metrics.h"
 
 enum {
     TABLE_WIDTH = 100,
@@ -23,6 +22,7 @@ struct table table_begin(const char *title, const char *alignments, const char *
 
 __attribute__((format(printf, 2, 3))) void table_cell(struct table *table, const char *format, ...);
 void table_time(struct table *table, double ms);
+void table_moment(struct table *table, double ms); /* since the recording's start */
 void table_share(struct table *table, double part, double whole);
 
 /* Prints it after an empty line, unless it has no rows, and frees it. */
@@ -32,6 +32,8 @@ void table_end(struct table *table, FILE *out);
 __attribute__((format(printf, 3, 4))) void table_paragraph(FILE *out, int indent,
                                                            const char *format, ...);
 
+/* Without its sign. The amount is as the JSON has it. */
+struct units_text table_amount_text(const struct metric_unit *unit, double amount);
 struct units_text table_time_text(double ms);
 
 #endif

@@ -1,28 +1,11 @@
 /* Turns a segment's entries back into events. */
 #include "daemon/store/decoder.h"
 
-/* These three stand in for definitions that were lost with both their copies. */
-static uint32_t lost_origin(struct store_tables *tables)
-{
-    uint32_t name = intern_add(&tables->strings, STORE_LABEL_LOST);
-    return store_tables_add_origin(
-        tables, (struct store_origin_row){.kind = STORE_FRAME_LABEL, .name = name});
-}
-
-static uint32_t lost_frame(struct store_tables *tables)
-{
-    return store_tables_add_frame(tables, (struct store_frame_row){.origin = lost_origin(tables)});
-}
-
-static uint32_t lost_stack(struct store_tables *tables)
-{
-    return store_tables_add_stack(tables, (struct store_stack_row){.frame = lost_frame(tables)});
-}
-
+/* [lost] stands in for a definition that was lost with both its copies. */
 static uint32_t find_stack(struct store_decoder *decoder, uint64_t number)
 {
     uint32_t stack = (uint32_t)map_get(&decoder->stacks, number);
-    return stack || !number ? stack : lost_stack(decoder->tables);
+    return stack || !number ? stack : store_tables_label(decoder->tables, 0, STORE_LABEL_LOST);
 }
 
 static uint32_t read_text(struct store_decoder *decoder, struct bytes_reader *body)
@@ -58,14 +41,14 @@ static uint32_t read_frame(struct store_decoder *decoder, struct bytes_reader *b
     uint64_t code = bytes_read_varint(body);
     if (!(code & 1)) {
         uint32_t known = (uint32_t)map_get(&decoder->frames, code >> 1);
-        return known ? known : lost_frame(decoder->tables);
+        return known ? known : store_tables_label_frame(decoder->tables, STORE_LABEL_LOST);
     }
     uint64_t number = store_undelta(code >> 1, decoder->top_frame + 1);
     struct store_frame_row row;
     row.origin = (uint32_t)map_get(&decoder->origins, bytes_read_varint(body));
     row.address = bytes_read_varint(body);
-    uint32_t frame =
-        row.origin ? store_tables_add_frame(decoder->tables, row) : lost_frame(decoder->tables);
+    uint32_t frame = row.origin ? store_tables_add_frame(decoder->tables, row)
+                                : store_tables_label_frame(decoder->tables, STORE_LABEL_LOST);
     map_put(&decoder->frames, number, frame);
     if (number > decoder->top_frame)
         decoder->top_frame = number;
@@ -116,8 +99,8 @@ static void set_field(struct store_decoder *decoder, struct store_event *event, 
 const struct store_event *store_decode_record(struct store_decoder *decoder, uint64_t type,
                                               struct bytes_reader *body)
 {
-    const uint32_t dealt_with =
-        1u << STORE_FIELD_TID | 1u << STORE_FIELD_WHOLE_US | (STORE_LANES - 1u) << STORE_FIELD_LANE;
+    const uint32_t dealt_with = 1u << STORE_FIELD_TID | 1u << STORE_FIELD_WHOLE_US |
+                                (STORE_VARIANTS - 1u) << STORE_FIELD_VARIANT;
     if (type < STORE_FIRST_RECORD || type > UINT32_MAX)
         return NULL;
     uint32_t mask = (uint32_t)bytes_read_varint(body) & ((1u << STORE_FIELD_COUNT) - 1);
@@ -125,7 +108,7 @@ const struct store_event *store_decode_record(struct store_decoder *decoder, uin
     uint32_t tid =
         mask & 1u << STORE_FIELD_TID ? (uint32_t)bytes_read_varint(body) : decoder->context.tid;
     struct store_event *event = store_context_slot(&decoder->context, (uint32_t)type, tid,
-                                                   (mask >> STORE_FIELD_LANE) % STORE_LANES);
+                                                   (mask >> STORE_FIELD_VARIANT) % STORE_VARIANTS);
 
     uint64_t expected_ns = event->time_ns + event->duration_ns;
     event->time_ns = mask & 1u << STORE_FIELD_WHOLE_US

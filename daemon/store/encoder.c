@@ -48,16 +48,17 @@ static void find_changes(struct store_encoder *encoder, const struct store_recor
 static void put_fields(struct store_encoder *encoder, const struct store_record *record)
 {
     /* Samples resemble each other, and so do sleeps, but the two alternate. */
-    uint8_t lane = record->type == STORE_SLICE ? record->values[STORE_SLICE_KIND] % STORE_LANES : 0;
+    uint8_t variant =
+        record->type == STORE_SLICE ? record->values[STORE_SLICE_KIND] % STORE_VARIANTS : 0;
     struct store_event *slot =
-        store_context_slot(&encoder->context, record->type, record->tid, lane);
+        store_context_slot(&encoder->context, record->type, record->tid, variant);
     uint64_t expected_ns = slot->time_ns + slot->duration_ns;
     struct changes changes;
 
     find_changes(encoder, record, slot, &changes);
     bool whole_us = record->time_ns % 1000 == 0;
-    bytes_append_varint(&encoder->body,
-                        changes.mask | lane << STORE_FIELD_LANE | whole_us << STORE_FIELD_WHOLE_US);
+    bytes_append_varint(&encoder->body, changes.mask | variant << STORE_FIELD_VARIANT |
+                                            whole_us << STORE_FIELD_WHOLE_US);
     bytes_append_varint(&encoder->body,
                         whole_us ? store_delta(record->time_ns / 1000, expected_ns / 1000)
                                  : store_delta(record->time_ns, expected_ns));

@@ -9,7 +9,7 @@ enum {
     STORE_FRAME_BYTES_MAX = 4 << 20, /* before compression */
     STORE_STACK_DEPTH_MAX = 1 << 16,
     STORE_CONTEXT_SLOTS = 256,
-    STORE_LANES = 4,
+    STORE_VARIANTS = 4,
 };
 
 /* The log's own entries. From STORE_FIRST_RECORD up, an entry is a record of that type. */
@@ -30,8 +30,8 @@ enum store_field {
     STORE_FIELD_STACK,
     STORE_FIELD_DURATION,
     STORE_FIELD_WHOLE_US, /* no field: the time is coded in microseconds */
-    STORE_FIELD_LANE,     /* no field: two bits that choose among the thread's slots */
-    STORE_FIELD_PID = STORE_FIELD_LANE + 2,
+    STORE_FIELD_VARIANT,  /* no field: two bits that choose among the thread's slots */
+    STORE_FIELD_PID = STORE_FIELD_VARIANT + 2,
     STORE_FIELD_VALUES,
     STORE_FIELD_TEXTS = STORE_FIELD_VALUES + 16,
     STORE_FIELD_COUNT = STORE_FIELD_TEXTS + 6,
@@ -41,7 +41,7 @@ _Static_assert(STORE_VALUES_MAX == 16 && STORE_TEXTS_MAX == 6, "new fields need 
 /* The earlier records of one frame, against which the next is coded. */
 struct store_context {
     struct store_event slots[STORE_CONTEXT_SLOTS];
-    uint8_t lanes[STORE_CONTEXT_SLOTS];
+    uint8_t variants[STORE_CONTEXT_SLOTS];
     uint32_t pid, tid; /* of the last record */
     uint64_t time_ns;
 };
@@ -54,16 +54,17 @@ static inline void store_context_reset(struct store_context *context)
     context->time_ns = 0;
 }
 
-/* The thread's last record of this type and lane, or an empty one near the last record of all. */
+/* The thread's last record of this type and variant, or an empty one near the last record of all.
+ */
 static inline struct store_event *store_context_slot(struct store_context *context, uint32_t type,
-                                                     uint32_t tid, uint8_t lane)
+                                                     uint32_t tid, uint8_t variant)
 {
-    size_t at = (tid + type * 59 + lane * 83) % STORE_CONTEXT_SLOTS;
+    size_t at = (tid + type * 59 + variant * 83) % STORE_CONTEXT_SLOTS;
     struct store_event *slot = &context->slots[at];
-    if (slot->type != type || slot->tid != tid || context->lanes[at] != lane)
+    if (slot->type != type || slot->tid != tid || context->variants[at] != variant)
         *slot = (struct store_event){
             .type = type, .pid = context->pid, .tid = tid, .time_ns = context->time_ns};
-    context->lanes[at] = lane;
+    context->variants[at] = variant;
     return slot;
 }
 

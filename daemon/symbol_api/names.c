@@ -10,7 +10,7 @@ enum {
 
 struct module {
     json_t *name;
-    struct symbols *symbols; /* NULL if the shelf lacks it */
+    struct symbols *symbols; /* NULL if the cache lacks it */
 };
 
 struct job {

@@ -57,8 +57,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     PUT(fd, slots[0].head, uint64_t, opening.early_eighths * 8ull);
     fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK);
 
-    guest.options = (struct ingest_options){.zone_trigger_ns = 1, .lock_trigger_ns = 1};
-    struct rings *rings = rings_new(NULL);
+    guest.target.options = (struct ingest_options){.zone_trigger_ns = 1, .lock_trigger_ns = 1};
+    struct rings *rings = rings_new(&guest.target);
     if (rings_accept(rings, opening.pid, &record, dup(fd), &error) < 0)
         abort();
     rings_poll(rings);

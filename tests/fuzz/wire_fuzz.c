@@ -8,11 +8,11 @@
 #include "daemon/ingest/ingest.h"
 
 static char folder[] = "/tmp/profd-fuzz-XXXXXX";
-static struct shelf *shelf;
+static struct binary_cache *cache;
 
 static void remove_folder(void)
 {
-    shelf_free(shelf);
+    binary_cache_free(cache);
     rmdir(folder);
 }
 
@@ -52,15 +52,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     if (used <= 0 || hello.role == WIRE_ROLE_CONTROL)
         return 0;
-    if (!shelf) {
+    if (!cache) {
         if (!mkdtemp(folder))
             abort();
-        shelf = shelf_new(folder);
+        cache = binary_cache_new(folder);
         atexit(remove_folder);
     }
     if (store_writer_open(folder, &writer) < 0)
         abort();
-    struct ingest *ingest = ingest_new(writer, shelf, NULL);
+    struct ingest *ingest = ingest_new(writer, cache, NULL);
     struct ingest_stream *first = ingest_stream_new(ingest, &hello, 0);
     struct ingest_stream *second = ingest_stream_new(ingest, &hello, 0);
     size_t rest = size - (size_t)used;

@@ -18,8 +18,8 @@ static struct model_thread *thread_at(const struct model *model, size_t process,
 static void assert_leaf(const struct model *model, uint32_t stack, const char *name)
 {
     const char *library;
-    assert_string_equal(names_plain(model, model->tables.stacks.items[stack].frame, &library),
-                        name);
+    assert_string_equal(
+        names_plain(model, model->tables.stacks.items[stack].frame, &library).function, name);
 }
 
 static void thread_skipped_late_is_left_out_whole(void **state)
@@ -88,10 +88,10 @@ static void run_pieces_join_and_are_clipped_in_proportion(void **state)
     assert_int_equal(thread->markers.count, 2);
     assert_int_equal(thread->markers.items[0].start_ns, 5 * MS);
     assert_int_equal(thread->markers.items[0].duration_ns, 15 * MS);
-    assert_int_equal(thread->markers.items[0].run.cpu_ns, 10 * MS);
-    assert_int_equal(thread->markers.items[0].run.slept_ns, 2 * MS);
-    assert_int_equal(thread->markers.items[0].run.sleeps, 3);
-    assert_int_equal(thread->markers.items[1].run.cpu_ns, 5 * MS);
+    assert_int_equal(thread->markers.items[0].values[STORE_RUN_CPU_NS], 10 * MS);
+    assert_int_equal(thread->markers.items[0].values[STORE_RUN_SLEPT_NS], 2 * MS);
+    assert_int_equal(thread->markers.items[0].values[STORE_RUN_SLEEPS], 3);
+    assert_int_equal(thread->markers.items[1].values[STORE_RUN_CPU_NS], 5 * MS);
 }
 
 static void open_sleep_lasts_until_its_thread_is_next_seen(void **state)
@@ -121,7 +121,7 @@ static void sleep_inside_a_lock_wait_is_lock_and_lends_its_stack(void **state)
 
     assert_int_equal(thread->state_ns[WIRE_STATE_IDLE], 10 * MS);
     assert_int_equal(thread->state_ns[WIRE_STATE_LOCK], 48 * MS);
-    assert_int_equal(thread->markers.items[1].kind, MODEL_LOCK_WAIT);
+    assert_int_equal(thread->markers.items[1].type, STORE_LOCK_WAIT);
     assert_leaf(model, thread->markers.items[1].stack, "futex");
     assert_int_equal(model->locks.items[0].total_ns, 50 * MS);
 }
@@ -164,8 +164,9 @@ static void thinning_spares_rare_zones_and_totals_stay_exact(void **state)
         rare += marker->duration_ns == MS;
         early += marker->start_ns < MANY * 500ull;
         if (marker->duration_ns != MS)
-            assert_int_equal(strtoull(model_text(model, marker->zone.message), NULL, 10) * 1000,
-                             marker->start_ns);
+            assert_int_equal(
+                strtoull(model_text(model, marker->texts[STORE_ZONE_MESSAGE]), NULL, 10) * 1000,
+                marker->start_ns);
     }
     assert_int_equal(rare, 10);
     assert_in_range(model->markers_kept, BUDGET / 3, BUDGET);
@@ -187,7 +188,8 @@ static void slices_past_the_bound_keep_their_shares(void **state)
     const char *library;
 
     vec_each (slice, &thread->slices)
-        if (*names_plain(model, model->tables.stacks.items[slice->stack].frame, &library) == 'h')
+        if (*names_plain(model, model->tables.stacks.items[slice->stack].frame, &library)
+                 .function == 'h')
             hot_ns += slice->duration_ns;
     assert_true(thread->slices.count <= 5000 && model->grain_ns > MS);
     assert_in_range(thread->state_ns[WIRE_STATE_USER], 49800 * MS, 50200 * MS);
@@ -280,9 +282,9 @@ static void warning_names_the_cure_for_its_cause(void **state)
                            .sampled_ns = CLOCK_SECOND};
     struct quality blind = {
         .engines = {WIRE_ENGINE_POLL}, .running_ns = CLOCK_SECOND, .unsampled_ns = CLOCK_SECOND};
-    struct quality cut = {.figures = {[STORE_QUALITY_SAMPLES] = 100,
-                                      [STORE_QUALITY_STACKS_CUT] = 50,
-                                      [STORE_QUALITY_STACKS_BROKEN] = 30}};
+    struct quality cut = {
+        .figures = {[STORE_QUALITY_SAMPLES] = 100, [STORE_QUALITY_STACKS_CUT] = 50},
+        .truncations[TRUNCATION_NO_CALLER] = 20};
 
     (void)state;
     assert_warning(slow, "250 Hz of the 1000 Hz");
@@ -290,8 +292,7 @@ static void warning_names_the_cure_for_its_cause(void **state)
     assert_warning(slow, NULL);
     assert_warning(blind, "--engine pause");
     assert_warning(cut, "frame pointers");
-    cut.figures[STORE_QUALITY_STACKS_BROKEN] = 0;
-    cut.figures[STORE_QUALITY_STACKS_TOO_DEEP] = 30;
+    cut.truncations[TRUNCATION_TOO_DEEP] = 30;
     assert_warning(cut, "inverted");
 }
 

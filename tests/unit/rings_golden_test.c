@@ -45,7 +45,7 @@ static int golden_memory(void)
 static void ring_of_version_1_reads_the_same(void **state)
 {
     struct wire_header record = {.size = sizeof record, .type = TRACE_WIRE_RINGS};
-    struct rings *rings = rings_new(NULL);
+    struct rings *rings = rings_new(&guest.target);
     struct error error;
     char *text;
     size_t size;

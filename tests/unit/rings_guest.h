@@ -6,16 +6,15 @@
 #include <string.h>
 
 #include "daemon/base/memory.h"
-#include "daemon/ingest/guest.h"
 #include "daemon/ingest/rings.h"
+#include "daemon/ingest/target.h"
 #include "daemon/symbolize/jit.h"
 
 /* Given each record that would go into the log. */
 static void on_append(const struct store_record *record);
 
 static struct {
-    struct ingest_options options;
-    uint64_t figures[STORE_QUALITY_COUNT];
+    struct ingest_target target; /* only its options and figures are used */
     size_t holds, triggers;
     volatile size_t bytes_read; /* reading everything lets a sanitizer check it */
 } guest;
@@ -74,58 +73,43 @@ void jit_add(struct jit *jit, uint64_t time_ns, uint64_t start, uint64_t size, c
     guest.bytes_read += strlen(name);
 }
 
-struct store_writer *ingest_writer(struct ingest *ingest)
-{
-    return NULL;
-}
-
-const struct ingest_options *ingest_options(const struct ingest *ingest)
-{
-    return &guest.options;
-}
-
-void ingest_count(struct ingest *ingest, enum store_figure figure, uint64_t more)
-{
-    guest.figures[figure] += more;
-}
-
-void ingest_trigger(struct ingest *ingest, uint32_t pid, uint32_t tid, uint64_t time_ns,
+void ingest_trigger(struct ingest_target *target, uint32_t pid, uint32_t tid, uint64_t time_ns,
                     uint64_t duration_ns, const char *reason)
 {
     guest.bytes_read += strlen(reason);
     guest.triggers++;
 }
 
-uint32_t ingest_outer_tid(struct ingest *ingest, uint32_t pid, uint32_t inner_tid)
+uint32_t ingest_outer_tid(struct ingest_target *target, uint32_t pid, uint32_t inner_tid)
 {
     return inner_tid;
 }
 
-void ingest_skip_thread(struct ingest *ingest, uint32_t pid, uint32_t tid, uint64_t time_ns)
+void ingest_skip_thread(struct ingest_target *target, uint32_t pid, uint32_t tid, uint64_t time_ns)
 {
 }
 
-void ingest_name_thread(struct ingest *ingest, uint32_t pid, uint32_t tid, uint64_t time_ns,
+void ingest_name_thread(struct ingest_target *target, uint32_t pid, uint32_t tid, uint64_t time_ns,
                         const char *name)
 {
     guest.bytes_read += strlen(name);
 }
 
-struct jit *ingest_jit(struct ingest *ingest, uint32_t pid)
+struct jit *ingest_jit(struct ingest_target *target, uint32_t pid)
 {
     return pid % 3 ? (struct jit *)&guest : NULL;
 }
 
-void ingest_hide_code(struct ingest *ingest, uint32_t pid, uint64_t start, uint64_t size)
+void ingest_hide_code(struct ingest_target *target, uint32_t pid, uint64_t start, uint64_t size)
 {
 }
 
-uint64_t ingest_sampled_until(struct ingest *ingest, uint32_t pid)
+uint64_t ingest_sampled_until(struct ingest_target *target, uint32_t pid)
 {
     return pid % 2 ? 0 : UINT64_MAX;
 }
 
-void ingest_unwind(struct ingest *ingest, const struct unwind_input *input,
+void ingest_unwind(struct ingest_target *target, const struct unwind_input *input,
                    struct store_record *record)
 {
     static struct store_frame frame;

@@ -73,7 +73,7 @@ static int start_recording(void **state)
     (void)state;
     memset(&seen, 0, sizeof seen);
     memset(&guest, 0, sizeof guest);
-    rings = rings_new(NULL);
+    rings = rings_new(&guest.target);
     trace_join(&target);
     return 0;
 }
@@ -88,7 +88,7 @@ static int end_recording(void **state)
 
 static uint64_t lost(void)
 {
-    return guest.figures[STORE_QUALITY_ZONES_LOST];
+    return guest.target.figures.totals[STORE_QUALITY_ZONES_LOST];
 }
 
 enum {
@@ -142,7 +142,8 @@ static void random_zones_of_several_threads_arrive_whole(void **state)
     run_writers(drain);
     assert_int_equal(seen.zones, 2 * WRITERS * ZONES_EACH);
     assert_int_equal(seen.with_messages, WRITERS * ZONES_EACH);
-    assert_int_equal(seen.unfinished + lost() + guest.figures[STORE_QUALITY_UNMATCHED_ENDS], 0);
+    assert_int_equal(
+        seen.unfinished + lost() + guest.target.figures.totals[STORE_QUALITY_UNMATCHED_ENDS], 0);
 }
 
 static void rejoin(void)
@@ -156,7 +157,7 @@ static void writers_follow_the_process_to_new_rings(void **state)
     (void)state;
     run_writers(rejoin);
     assert_in_range(seen.zones, WRITERS * ZONES_EACH, 2 * WRITERS * ZONES_EACH);
-    assert_int_equal(guest.figures[STORE_QUALITY_UNMATCHED_ENDS], 0);
+    assert_int_equal(guest.target.figures.totals[STORE_QUALITY_UNMATCHED_ENDS], 0);
 }
 
 static void full_ring_drops_whole_zones_and_counts_them(void **state)
@@ -229,7 +230,7 @@ static void hooks_go_quiet_when_the_recording_ends(void **state)
 static void triggers_do_not_flood(void **state)
 {
     (void)state;
-    guest.options.zone_trigger_ns = 1;
+    guest.target.options.zone_trigger_ns = 1;
     for (int i = 0; i < 1000; i++) {
         PROFD_ZONE("slow");
         profd_trigger("again");

@@ -109,7 +109,8 @@ static void check_every_record(struct maker *maker, int growth)
     assert_int_equal(thread->state_ns[WIRE_STATE_USER], 4 * MS);
     assert_int_equal(thread->state_ns[WIRE_STATE_PREEMPTED], 6 * MS);
     assert_string_equal(
-        names_plain(model, model->tables.stacks.items[thread->slices.items->stack].frame, &library),
+        names_plain(model, model->tables.stacks.items[thread->slices.items->stack].frame, &library)
+            .function,
         "hot");
     assert_int_equal(model->quality.figures[STORE_QUALITY_TRUE_CPU_US], 4000);
     assert_int_equal(model->quality.engines[0], WIRE_ENGINE_PAUSE);

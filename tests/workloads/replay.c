@@ -20,7 +20,7 @@ enum {
 
 static struct bytes stream;
 static VEC(int) descriptors;
-static struct shelf *shelf;
+static struct binary_cache *cache;
 static uint64_t figures[2][STORE_QUALITY_COUNT];
 
 static void *receive(void *listener)
@@ -86,7 +86,7 @@ static void *replay(void *name)
     mkdir(name, 0700);
     for (int round = 0; round < ROUNDS; round++) {
         WORK_CHECK(store_writer_open(name, &writer) == 0);
-        struct ingest *ingest = ingest_new(writer, shelf, NULL);
+        struct ingest *ingest = ingest_new(writer, cache, NULL);
         struct ingest_stream *source = ingest_stream_new(ingest, &hello, 0);
         vec_each (fd, &descriptors)
             ingest_stream_take_fd(source, dup(*fd));
@@ -118,11 +118,11 @@ int main(int argc, char **argv)
 {
     WORK_CHECK(argc > 2 && chdir(argv[1]) == 0);
     capture(argv + 2);
-    shelf = shelf_new("binaries");
+    cache = binary_cache_new("binaries");
     double one = samples_a_second(1), two = samples_a_second(2);
     printf("{\"samples\": %lu, \"cut\": %lu, \"bytes\": %zu, \"one\": %.0f, \"two\": %.0f}\n",
            figures[1][STORE_QUALITY_SAMPLES], figures[1][STORE_QUALITY_STACKS_CUT], stream.count,
            one, two);
-    shelf_free(shelf);
+    binary_cache_free(cache);
     return 0;
 }

@@ -1,1 +1,0 @@
-#include "daemon/report/diff.h"

@@ -1,1 +1,0 @@
-#include "daemon/report/report.h"

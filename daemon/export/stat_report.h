@@ -1,1 +1,0 @@
-#include "daemon/report/stat_report.h"

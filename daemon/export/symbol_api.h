@@ -1,1 +1,0 @@
-#include "daemon/symbol_api/symbol_api.h"

@@ -1,0 +1,35 @@
+/* Unwinds a copy of a stack into the frames that the log stores. */
+#ifndef PROFD_INGEST_STACKS_H
+#define PROFD_INGEST_STACKS_H
+
+#include "daemon/base/vec.h"
+#include "daemon/ingest/code.h"
+#include "daemon/ingest/origins.h"
+
+/* A zeroed one is empty. */
+struct ingest_stack {
+    VEC(struct store_frame) frames;   /* leaf first */
+    VEC(struct store_origin *) owned; /* the origins that only this stack keeps alive */
+};
+
+void ingest_stack_clear(struct ingest_stack *stack);
+void ingest_stack_free(struct ingest_stack *stack);
+
+struct ingest_stacks {
+    struct ingest_origins *origins;
+    struct unwinder *unwinder;
+    struct kernel_symbols *kernel; /* NULL until it is needed */
+    struct unwind_result unwound;  /* of the last stack */
+};
+
+void ingest_stacks_begin(struct ingest_stacks *stacks, struct ingest_origins *origins);
+void ingest_stacks_end(struct ingest_stacks *stacks);
+
+/* Each adds frames at the root. The addresses come leaf first, and may be unaligned. */
+void ingest_stacks_add_kernel(struct ingest_stacks *stacks, const uint8_t *addresses, size_t count,
+                              struct ingest_stack *stack);
+void ingest_stacks_add_user(struct ingest_stacks *stacks, struct ingest_code *code,
+                            const struct unwind_input *input, uint64_t time_ns,
+                            struct ingest_stack *stack);
+
+#endif

@@ -1,0 +1,46 @@
+/* What a profile can be weighed by. Exporters, reports and diffs all read this one table. */
+#ifndef PROFD_MODEL_METRICS_H
+#define PROFD_MODEL_METRICS_H
+
+#include "daemon/base/units.h"
+#include "daemon/model/model.h"
+
+struct metric_sample {
+    uint64_t value;   /* in the metric's unit */
+    uint64_t time_ns; /* when it was taken */
+    uint32_t stack;
+    uint8_t state; /* of its thread: enum wire_state */
+};
+
+struct metric_unit {
+    const char *name;   /* as pprof has it */
+    const char *suffix; /* of JSON keys, whose numbers are values divided by `scale` */
+    double scale;
+    struct units_text (*text)(uint64_t value);
+};
+
+extern const struct metric_unit metric_nanoseconds, metric_bytes;
+
+struct metric {
+    const char *name;
+    const struct metric_unit *unit;
+    /* Gives a thread's samples in order of time. *cursor starts at 0. False after the last. */
+    bool (*next)(const struct metric *metric, const struct model_thread *thread, size_t *cursor,
+                 struct metric_sample *sample);
+    unsigned states;     /* for one that is made of slices: a bit for each state that counts */
+    const char *ranking; /* the report's member that ranks functions by it; NULL for none */
+    const char *words;   /* for that ranking's title */
+};
+
+/* The others follow these, and a row of zeros ends them. */
+enum {
+    METRIC_CPU,
+    METRIC_WALL,
+};
+extern const struct metric metrics[];
+
+#define metric_each(sample, metric, thread)                                                        \
+    for (size_t cursor = 0, once = 1; once; once = 0)                                              \
+        for (struct metric_sample sample; (metric)->next(metric, thread, &cursor, &(sample));)
+
+#endif

@@ -1,0 +1,136 @@
+/* Ranks a report's functions by each metric that asks for it. */
+#include "daemon/report/section.h"
+#include "daemon/report/table.h"
+
+static const struct order {
+    const char *list, *amount, *diff_suffix, *words;
+} orders[] = {
+    {"by_self", "self", "", "in themselves"},
+    {"by_total", "total", "_total", "with what they call"},
+};
+
+enum {
+    SELF,
+    TOTAL
+};
+
+struct cost {
+    uint64_t values[COUNT_OF(orders)];
+    const struct tally_entry *counted_for; /* so that recursion counts once */
+};
+
+static void set_amount(json_t *object, const char *stem, const struct metric *metric,
+                       uint64_t value)
+{
+    json_object_set_new(object, report_key(stem, metric->unit).text,
+                        json_real((double)value / metric->unit->scale));
+}
+
+static json_t *list_new(const struct report_input *input, const struct metric *metric,
+                        const struct cost *costs, size_t order)
+{
+    const struct names *names = input->names;
+    struct tally ranking = {0};
+    json_t *list = json_array();
+
+    for (size_t i = 0; i < names->functions.count; i++)
+        if (costs[i].values[order])
+            vec_push(&ranking, (struct tally_entry){i, costs[i].values[order]});
+    tally_rank(&ranking, input->top);
+    vec_each (entry, &ranking) {
+        const struct names_function *function = &names->functions.items[entry->key];
+        json_t *json = json_pack("{ss ss}", "name", names_text(names, function->name), "library",
+                                 names_text(names, function->library));
+        for (size_t i = 0; i < COUNT_OF(orders); i++)
+            set_amount(json, orders[i].amount, metric, costs[entry->key].values[i]);
+        json_array_append_new(list, json);
+    }
+    tally_free(&ranking);
+    return list;
+}
+
+static json_t *ranking_new(const struct report_input *input, const struct metric *metric)
+{
+    struct names *names = input->names;
+    struct cost *costs = memory_new(names->functions.count * sizeof *costs);
+    struct tally paths = {0};
+    json_t *ranking = json_object();
+    uint64_t whole = 0;
+
+    vec_each (process, &input->model->processes)
+        vec_each (thread, &process->threads)
+            metric_each (sample, metric, thread)
+                tally_add(&paths, names_path_of(names, sample.stack), sample.value);
+    vec_each (entry, &paths) {
+        whole += entry->sum;
+        costs[names_path(names, tally_stack(entry)).function].values[SELF] += entry->sum;
+        for (uint32_t path = tally_stack(entry); path; path = names_path(names, path).parent) {
+            struct cost *cost = &costs[names_path(names, path).function];
+            cost->values[TOTAL] += cost->counted_for == entry ? 0 : entry->sum;
+            cost->counted_for = entry;
+        }
+    }
+    set_amount(ranking, metric->name, metric, whole);
+    for (size_t i = 0; i < COUNT_OF(orders); i++)
+        json_object_set_new(ranking, orders[i].list, list_new(input, metric, costs, i));
+    tally_free(&paths);
+    free(costs);
+    return ranking;
+}
+
+static void add(json_t *report, const struct report_input *input)
+{
+    for (const struct metric *metric = metrics; metric->name; metric++)
+        if (metric->ranking)
+            json_object_set_new(report, metric->ranking, ranking_new(input, metric));
+}
+
+static void list_rankings(struct report_rankings *rankings)
+{
+    for (const struct metric *metric = metrics; metric->name; metric++) {
+        for (size_t i = 0; metric->ranking && i < COUNT_OF(orders); i++) {
+            struct report_ranking ranking = {.heading = "function",
+                                             .metric = metric,
+                                             .list = orders[i].list,
+                                             .amount = orders[i].amount};
+            snprintf(ranking.key, sizeof ranking.key, "%s%s", metric->ranking,
+                     orders[i].diff_suffix);
+            snprintf(ranking.title, sizeof ranking.title, "Functions, by %s %s", metric->words,
+                     orders[i].words);
+            vec_push(rankings, ranking);
+        }
+    }
+}
+
+static void print_ranking(json_t *report, const struct report_ranking *ranking, FILE *out)
+{
+    struct table table = table_begin(ranking->title, "rrrrll", "self|%|total|%|function|library");
+    const struct metric_unit *unit = ranking->metric->unit;
+    json_t *functions = json_object_get(report, ranking->metric->ranking), *function;
+    double whole = report_number(functions, report_key(ranking->metric->name, unit).text);
+    size_t i;
+
+    json_array_foreach (json_object_get(functions, ranking->list), i, function) {
+        for (size_t order = 0; order < COUNT_OF(orders); order++) {
+            double amount = report_number(function, report_key(orders[order].amount, unit).text);
+            table_cell(&table, "%s", table_amount_text(unit, amount).text);
+            table_share(&table, amount, whole);
+        }
+        table_cell(&table, "%s", report_text(function, "name"));
+        table_cell(&table, "%s", report_text(function, "library"));
+    }
+    table_end(&table, out);
+}
+
+static void print(json_t *report, size_t top, FILE *out)
+{
+    struct report_rankings rankings = {0};
+
+    (void)top;
+    list_rankings(&rankings);
+    vec_each (ranking, &rankings)
+        print_ranking(report, ranking, out);
+    vec_free(&rankings);
+}
+
+const struct report_section report_functions = {add, print, list_rankings};
