@@ -5,6 +5,6 @@ export default [
   { ignores: ['build*/'] },
   js.configs.recommended,
   { rules: { eqeqeq: ['error', 'smart'], 'no-var': 'error', 'prefer-const': 'error' } },
-  { ignores: ['web/**'], languageOptions: { globals: globals.node } },
-  { files: ['web/**'], languageOptions: { globals: globals.browser } },
+  { ignores: ['web/**', 'daemon/**'], languageOptions: { globals: globals.node } },
+  { files: ['web/**', 'daemon/**/*.js'], languageOptions: { globals: globals.browser } },
 ];

@@ -21,6 +21,7 @@ file(GLOB web_files CONFIGURE_DEPENDS ../web/*.html ../web/*.css ../web/*.js ../
 file(GLOB marker_schemas CONFIGURE_DEPENDS ../schema/markers.json)
 profd_embed(profd_daemon embedded_web ${web_files})
 profd_embed(profd_daemon embedded_markers ${marker_schemas})
+profd_embed(profd_daemon embedded_flame_graph ${CMAKE_CURRENT_SOURCE_DIR}/export/flame_graph.js)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(profd ${cli_sources})

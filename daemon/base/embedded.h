@@ -16,4 +16,7 @@ extern const struct embedded embedded_web[];
 /* One file: schema/markers.json. */
 extern const struct embedded embedded_markers[];
 
+/* One file: the script inside a flame graph. */
+extern const struct embedded embedded_flame_graph[];
+
 #endif

@@ -64,3 +64,13 @@ size_t text_length_within(const char *text, size_t max)
         length--;
     return length;
 }
+
+char *text_trimmed_new(const char *text)
+{
+    static const char spaces[] = " \t\r\n";
+    size_t length = strlen(text += strspn(text, spaces));
+
+    while (length && strchr(spaces, text[length - 1]))
+        length--;
+    return memory_copy(text, length);
+}

@@ -9,7 +9,7 @@
 
 const struct cli_option capture_option_table[] = {
     {"rate", 'r', CLI_TEXT, FIELD(rate), "HZ",
-     .help = "Samples a second for each thread, up to 10000 (default 1000)"},
+     .help = "Samples a second for each thread, up to 10000 (default 1000); also -F", .alias = 'F'},
     {"duration", 'd', CLI_DURATION, FIELD(duration_ns), "TIME",
      .help = "Stop recording after this long, as 5s or 500ms", .least = 1},
     {"name", 0, CLI_TEXT, FIELD(name), "TEXT", .help = "Name the recording (default: the program)"},

@@ -17,8 +17,11 @@ enum {
     CLI_OK = 0,
     CLI_FAILED = 1,
     CLI_USAGE = 2,
-    CLI_GROUPS_MAX = 6,
+    CLI_GROUPS_MAX = 7,
 };
+
+/* For the description of a command. */
+#define CLI_ID_HELP "ID is a unique prefix, a name or a FILE.profd; by default, 'latest'."
 
 /* What an option takes, and so the type of its field. */
 enum cli_kind {
@@ -47,6 +50,8 @@ struct cli_option {
     const char *help;           /* names the default, if there is one */
     const char *const *choices; /* what a shell offers; NULL-terminated */
     uint64_t least, most;       /* of a number; most is 0 for no limit */
+    bool takes_all;             /* of a count: the word "all" stands for UINT64_MAX */
+    char alias;                 /* another letter, as other tools have it */
 };
 
 /* A table of options, and where its struct lies in the command's settings. */
@@ -63,10 +68,12 @@ enum cli_operands {
     CLI_PROCESS,
     CLI_COMMAND_LINE, /* options end at its first word */
     CLI_WORDS,
+    CLI_FILES,
 };
 
 struct cli_command {
     const char *name;
+    const char *alias;       /* may be NULL */
     const char *summary;     /* one short line, with no full stop */
     const char *usage;       /* after "profd NAME ", as "[OPTIONS] [ID]" */
     const char *description; /* paragraphs, split by '\n'; the help wraps them */

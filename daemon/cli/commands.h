@@ -20,10 +20,12 @@
     X(stat) \
     /* Housekeeping */ \
     X(serve) \
+    X(import) \
     X(pin) \
     X(rm) \
     X(doctor) \
     X(help) \
+    X(version) \
     /* For packagers */ \
     X(manual) \
     X(completion)
@@ -35,5 +37,8 @@ CLI_COMMANDS(CLI_DECLARE)
 
 /* NULL if there is none of that name. */
 const struct cli_command *cli_find_command(const char *name);
+
+/* Says that there is none, and what may have been meant. Returns CLI_USAGE. */
+int cli_refuse_command(const char *name);
 
 #endif

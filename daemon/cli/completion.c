@@ -63,11 +63,9 @@ static void print_bash_option(const struct cli_option *option)
 
 static void print_bash(void)
 {
-    static const char *const operands[] = {[CLI_NO_OPERANDS] = "none",
-                                           [CLI_RECORDINGS] = "recording",
-                                           [CLI_PROCESS] = "process",
-                                           [CLI_COMMAND_LINE] = "command",
-                                           [CLI_WORDS] = "name"};
+    static const char *const operands[] = {
+        [CLI_NO_OPERANDS] = "none",     [CLI_RECORDINGS] = "recording", [CLI_PROCESS] = "process",
+        [CLI_COMMAND_LINE] = "command", [CLI_WORDS] = "name",           [CLI_FILES] = "value"};
 
     printf("# shellcheck shell=bash\n_profd() {\n    local names='");
     each_command (command)
@@ -121,12 +119,13 @@ static void print_zsh_option(const struct cli_option *option)
 
 static void print_zsh(void)
 {
-    static const char *const operands[] = {[CLI_NO_OPERANDS] = "",
-                                           [CLI_RECORDINGS] =
-                                               (" '*:recording:{compadd " RECORDING_IDS "}'"),
-                                           [CLI_PROCESS] = " ':process:_pids'",
-                                           [CLI_COMMAND_LINE] = " '(-)*::command:_normal'",
-                                           [CLI_WORDS] = " ':command:{_describe command names}'"};
+    static const char *const operands[] = {
+        [CLI_NO_OPERANDS] = "",
+        [CLI_RECORDINGS] = (" '*:recording:{compadd " RECORDING_IDS "; _files -g \"*.profd\"}'"),
+        [CLI_PROCESS] = " ':process:_pids'",
+        [CLI_COMMAND_LINE] = " '(-)*::command:_normal'",
+        [CLI_WORDS] = " ':command:{_describe command names}'",
+        [CLI_FILES] = " '*:file:_files'"};
 
     puts("#compdef profd\nlocal -a names=(");
     each_command (command) {

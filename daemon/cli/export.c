@@ -2,7 +2,6 @@
 #include "daemon/export/export.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "daemon/cli/commands.h"
 #include "daemon/cli/message.h"
@@ -10,18 +9,20 @@
 #include "daemon/cli/reading.h"
 
 struct settings {
-    const char *output, *format;
+    struct output_file output;
     bool sources;
     uint64_t max_rows, max_markers;
     struct cli_window window;
     struct cli_symbols symbols;
 };
 
-static const struct cli_option options[] = {
-    {"output", 'o', CLI_PATH, offsetof(struct settings, output), "FILE",
+static const struct cli_option output_option[] = {
+    {"output", 'o', CLI_PATH, offsetof(struct settings, output.path), "FILE",
      .help = "Where to write; a name that ends in .gz is compressed, and - is standard output"},
-    {"format", 0, CLI_TEXT, offsetof(struct settings, format), "FORMAT", .choices = cli_formats,
-     .help = "gecko (the default), processed, pprof or folded"},
+    {0},
+};
+
+static const struct cli_option options[] = {
     {"sources", 0, CLI_FLAG, offsetof(struct settings, sources),
      .help = "Put the source text inside; needs --format processed"},
     {"max-rows", 0, CLI_COUNT, offsetof(struct settings, max_rows), "N",
@@ -32,19 +33,14 @@ static const struct cli_option options[] = {
     {0},
 };
 
-static int check(const struct settings *settings, enum export_format *format)
+static int check(const struct settings *settings, struct export_options *asked)
 {
-    struct error error;
-
-    if (!settings->output || !*settings->output)
+    if (!settings->output.path)
         return cli_usage_error("export needs a file to write; add -o profile.json.gz");
-    if (settings->format && export_format_parse(settings->format, format, &error) < 0)
-        return cli_usage_error("--format: %s", error.text);
-    if (settings->sources && *format != EXPORT_PROCESSED)
+    int status = output_file_check(&settings->output, NULL, asked);
+    if (status == CLI_OK && settings->sources && asked->format != EXPORT_PROCESSED)
         return cli_usage_error("only one format can hold source text; add --format processed");
-    if (*format == EXPORT_PPROF && strcmp(settings->output, "-") == 0 && isatty(STDOUT_FILENO))
-        return cli_usage_error("pprof is not text; name a file, or redirect standard output");
-    return output_file_check(settings->output, NULL);
+    return status;
 }
 
 static int save(const struct export_options *asked, const char *id, const char *path)
@@ -81,20 +77,21 @@ static int run(const void *parsed, char **operands)
                                    .max_rows = settings->max_rows,
                                    .max_markers = settings->max_markers};
     struct cli_reading reading;
-    char id[WIRE_ID_SIZE];
+    struct cli_recording recording = {0};
 
     int status = cli_reading_begin(&reading, &settings->window, &settings->symbols);
     if (status == CLI_OK)
-        status = check(settings, &asked.format);
+        status = check(settings, &asked);
     if (status == CLI_OK)
-        status = cli_reading_find(&reading, operands[0], id);
+        status = cli_recording_open(&reading, operands[0], &recording);
     if (status == CLI_OK) {
-        asked.data = reading.data;
+        asked.data = recording.data;
         asked.symbolizer = reading.symbolizer;
-        asked.window = reading.window;
+        asked.window = recording.window;
         asked.progress = reading.progress;
-        status = save(&asked, id, settings->output);
+        status = save(&asked, recording.id, settings->output.path);
     }
+    cli_recording_close(&recording);
     cli_reading_end(&reading);
     return status;
 }
@@ -103,17 +100,21 @@ const struct cli_command cli_export_command = {
     .name = "export",
     .summary = "Save a recording as a file",
     .usage = "[OPTIONS] [ID] -o FILE",
-    .description =
-        "Writes a recording with its names inside, so that the file needs no server. ID "
-        "is any unique prefix, and defaults to the newest. A file that is already there "
-        "is replaced only by a whole profile.\n"
-        "gecko and processed open in the Firefox Profiler, pprof in 'go tool pprof', and "
-        "folded in flame graph tools.",
+    .description = "Writes a recording with its names inside, so that the file needs no server. A "
+                   "file that is already there "
+                   "is replaced only by a whole profile.\n"
+                   "The name's ending chooses the format: .profd is the whole recording, for profd "
+                   "on any machine; "
+                   ".svg a flame graph; .pb.gz and .pprof are for 'go tool pprof'; .folded is for "
+                   "flame graph tools; "
+                   "any other is for the Firefox Profiler.\n" CLI_ID_HELP,
     .examples = "profd export -o profile.json.gz\n"
-                "profd export 3f --last 10s --format pprof -o cpu.pb.gz\n"
+                "profd export 3f --last 10s --metric cpu -o flame.svg\n"
                 "profd export --format folded -o - | grep ';User;'",
-    .groups = {{"Options", options, 0},
-               CLI_WINDOW_GROUP(struct settings, window),
+    .groups = {{"Options", output_option, 0},
+               OUTPUT_FILE_GROUP(struct settings, output),
+               {NULL, options, 0},
+               CLI_WINDOW_GROUPS(struct settings, window),
                CLI_SYMBOLS_GROUP(struct settings, symbols)},
     .operands = CLI_RECORDINGS,
     .most_operands = 1,

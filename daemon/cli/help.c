@@ -5,6 +5,8 @@
 
 #include "daemon/cli/commands.h"
 #include "daemon/cli/message.h"
+#include "daemon/store/segment.h"
+#include "schema/wire.h"
 
 enum {
     WIDTH = 80,
@@ -103,7 +105,7 @@ static void print_overview(void)
     puts("\nEnvironment:");
     for (const struct cli_variable *variable = cli_variables; variable->name; variable++)
         print_row(variable->name, variable->help, VARIABLE_COLUMN);
-    puts("\n'profd COMMAND --help' explains a command, and 'profd --version' names the version.");
+    puts("\n'profd COMMAND --help' explains a command.");
 }
 
 static int run(const void *settings, char **operands)
@@ -113,7 +115,7 @@ static int run(const void *settings, char **operands)
     if (command)
         cli_print_help(command);
     else if (operands[0])
-        return cli_usage_error("there is no command '%s'; see 'profd --help'", operands[0]);
+        return cli_refuse_command(operands[0]);
     else
         print_overview();
     return CLI_OK;
@@ -127,4 +129,21 @@ const struct cli_command cli_help_command = {
     .operands = CLI_WORDS,
     .most_operands = 1,
     .run = run,
+};
+
+static int run_version(const void *settings, char **operands)
+{
+    (void)settings;
+    (void)operands;
+    printf("profd %s (wire format %d, store format %d)\n", PROFD_VERSION, WIRE_VERSION,
+           STORE_VERSION);
+    return CLI_OK;
+}
+
+const struct cli_command cli_version_command = {
+    .name = "version",
+    .summary = "Name the release",
+    .usage = "",
+    .description = "Names the release, and its wire and store formats. So does 'profd --version'.",
+    .run = run_version,
 };

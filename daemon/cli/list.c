@@ -106,6 +106,17 @@ static void print_table(json_t *entries)
     }
 }
 
+static void print_size(const char *data)
+{
+    char *binaries = store_binaries_folder_new(data);
+
+    cli_print("%s", "");
+    cli_print("In all: %s in %s, of which %s are kept binaries.",
+              units_size_text(store_folder_bytes(data)).text, data,
+              units_size_text(store_folder_bytes(binaries)).text);
+    free(binaries);
+}
+
 static bool is_same_folder(const char *one, const char *other)
 {
     struct stat a, b;
@@ -155,6 +166,7 @@ static int run(const void *as_json, char **operands)
         cli_print_json(entries);
     } else if (json_array_size(entries)) {
         print_table(entries);
+        print_size(data);
     } else if (entries) {
         cli_say("there are no recordings yet; make one with 'profd record -- CMD'");
     }
@@ -167,10 +179,12 @@ static int run(const void *as_json, char **operands)
 
 const struct cli_command cli_list_command = {
     .name = "list",
+    .alias = "ls",
     .summary = "List the recordings, newest first",
     .usage = "[--json]",
     .description =
-        "Lists the stored recordings, newest first, with their triggers. It needs no "
+        "Lists the stored recordings, newest first, with their triggers, and the size of the data "
+        "folder. It needs no "
         "daemon.\nA recording is live, paused (the disk refuses it), pinned, kept (made "
         "by 'record' or 'attach') or ended. Retention leaves pinned and kept ones alone.",
     .groups = {{"Options", options, 0}},

@@ -6,8 +6,6 @@
 #include "daemon/cli/message.h"
 #include "daemon/cli/terminal.h"
 #include "daemon/serve/worker.h"
-#include "daemon/store/segment.h"
-#include "schema/wire.h"
 
 static bool is_either(const char *word, const char *one, const char *other)
 {
@@ -18,17 +16,14 @@ static int dispatch(int count, char **arguments)
 {
     const char *word = count > 1 ? arguments[1] : "-";
 
-    if (is_either(word, "--version", "-V")) {
-        printf("profd %s (wire format %d, store format %d)\n", PROFD_VERSION, WIRE_VERSION,
-               STORE_VERSION);
-        return CLI_OK;
-    }
+    if (is_either(word, "--version", "-V"))
+        return cli_version_command.run(NULL, NULL);
     if (is_either(word, "--help", "-h"))
         return cli_run(&cli_help_command, count - 1, arguments + 1);
     int named = *word != '-';
     const struct cli_command *command = cli_find_command(named ? word : "serve");
     if (!command)
-        return cli_usage_error("there is no command '%s'; see 'profd --help'", word);
+        return cli_refuse_command(word);
     return cli_run(command, count - named, arguments + named);
 }
 

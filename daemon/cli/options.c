@@ -6,26 +6,7 @@
 
 #include "daemon/cli/message.h"
 
-const char *const cli_formats[] = {"gecko", "processed", "pprof", "folded", NULL};
-
-const struct cli_option cli_window_options[] = {
-    {"last", 0, CLI_DURATION, offsetof(struct cli_window, last_ns), "TIME",
-     .help = "Only this much, back from the end, as in 10s", .least = 1},
-    {"from", 0, CLI_DURATION, offsetof(struct cli_window, from_ns), "TIME",
-     .help = "Begin this long after the recording's start"},
-    {"to", 0, CLI_DURATION, offsetof(struct cli_window, to_ns), "TIME",
-     .help = "End this long after the recording's start", .least = 1},
-    {0},
-};
-
-int cli_window_check(const struct cli_window *window)
-{
-    if (window->last_ns && (window->from_ns || window->to_ns))
-        return cli_usage_error("--last cannot go with --from or --to; give one or the other");
-    if (window->to_ns && window->to_ns <= window->from_ns)
-        return cli_usage_error("the window is empty; give a --to that is later than --from");
-    return CLI_OK;
-}
+const char *const cli_formats[] = {"gecko", "processed", "pprof", "folded", "svg", "profd", NULL};
 
 const struct cli_option cli_symbol_options[] = {
     {"symbols", 0, CLI_LIST, offsetof(struct cli_symbols, folders), "DIR",

@@ -5,20 +5,6 @@
 #include "daemon/cli/command.h"
 #include "daemon/symbolize/symbolize.h"
 
-/* from and to count from the recording's start, last back from its end. 0 where not given. */
-struct cli_window {
-    uint64_t from_ns, to_ns, last_ns;
-};
-
-extern const struct cli_option cli_window_options[];
-#define CLI_WINDOW_GROUP(type, field)                                                              \
-    {                                                                                              \
-        "Time window", cli_window_options, offsetof(type, field)                                   \
-    }
-
-/* CLI_OK, or CLI_USAGE after a message if the options contradict each other. */
-int cli_window_check(const struct cli_window *window);
-
 struct cli_symbols {
     struct cli_list folders, source_maps;
     bool debuginfod;

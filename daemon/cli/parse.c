@@ -8,9 +8,11 @@
 #include "daemon/cli/daemon_handle.h"
 #include "daemon/cli/help.h"
 #include "daemon/cli/message.h"
+#include "daemon/cli/spelling.h"
 
 enum {
     FIRST_CODE = 256, /* of options with no letter */
+    CALL_GRAPH = 255,
     PARSED = -1,
 };
 
@@ -27,6 +29,14 @@ struct parser {
     VEC(char) letters;
 };
 
+static void add_letter(struct parser *parser, char letter, bool takes_value)
+{
+    if (letter)
+        vec_push(&parser->letters, letter);
+    if (letter && takes_value)
+        vec_push(&parser->letters, ':');
+}
+
 static void add_field(struct parser *parser, const struct cli_option *option, void *place)
 {
     int code = option->letter ? option->letter : FIRST_CODE + (int)parser->fields.count;
@@ -34,10 +44,15 @@ static void add_field(struct parser *parser, const struct cli_option *option, vo
 
     vec_push(&parser->fields, (struct field){option, place, code});
     vec_push(&parser->names, (struct option){option->name, takes_value, NULL, code});
-    if (option->letter)
-        vec_push(&parser->letters, option->letter);
-    if (option->letter && takes_value)
-        vec_push(&parser->letters, ':');
+    add_letter(parser, option->letter, takes_value);
+    add_letter(parser, option->alias, takes_value);
+    if (option->alias)
+        vec_push(&parser->fields, (struct field){option, place, option->alias});
+}
+
+static bool records(const struct cli_command *command)
+{
+    return command->operands == CLI_COMMAND_LINE || command->operands == CLI_PROCESS;
 }
 
 static void prepare(struct parser *parser, char *settings)
@@ -52,6 +67,12 @@ static void prepare(struct parser *parser, char *settings)
     for (size_t i = 0; i < CLI_GROUPS_MAX && command->groups[i].options; i++)
         for (const struct cli_option *option = command->groups[i].options; option->name; option++)
             add_field(parser, option, settings + command->groups[i].offset + option->offset);
+    /* perf's ways to ask for stacks, which no help lists. */
+    if (records(command)) {
+        vec_push(&parser->letters, 'g');
+        vec_push(&parser->names,
+                 (struct option){"call-graph", required_argument, NULL, CALL_GRAPH});
+    }
     vec_push(&parser->letters, 0);
     vec_push(&parser->names, (struct option){0});
 }
@@ -68,6 +89,10 @@ static struct units_text number_text(enum cli_kind kind, uint64_t value)
 static int read_number(const struct cli_option *option, const char *text, uint64_t *value,
                        struct error *error)
 {
+    if (option->takes_all && strcasecmp(text, "all") == 0) {
+        *value = UINT64_MAX;
+        return 0;
+    }
     int status = option->kind == CLI_COUNT  ? units_parse_count(text, value, error)
                  : option->kind == CLI_SIZE ? units_parse_size(text, value, error)
                                             : units_parse_duration(text, value, error);
@@ -110,6 +135,22 @@ static bool is_option(const char *value, const char *word)
     return value == word && *word == '-' && word[1];
 }
 
+static int refuse_option(const struct parser *parser, const char *word)
+{
+    const char *name = parser->command->name;
+    char *bare = memory_copy(word + 2, strcspn(word + 2, "="));
+    struct spelling spelling = {.typed = bare};
+
+    vec_each (field, &parser->fields)
+        spelling_consider(&spelling, field->option->name);
+    if (spelling.nearest)
+        cli_say("%s has no option %s; did you mean --%s?", name, word, spelling.nearest);
+    else
+        cli_say("%s has no option %s; see 'profd %s --help'", name, word, name);
+    free(bare);
+    return CLI_USAGE;
+}
+
 static int take_option(const struct parser *parser, int code, const char *word)
 {
     const char *name = parser->command->name;
@@ -119,6 +160,13 @@ static int take_option(const struct parser *parser, int code, const char *word)
         cli_print_help(parser->command);
         return CLI_OK;
     }
+    if (code == 'g' || code == CALL_GRAPH) {
+        cli_say("%s is not needed: stacks are always on", code == 'g' ? "-g" : "--call-graph");
+        return PARSED;
+    }
+    if (code == '?' && optopt == 'g')
+        return cli_usage_error(
+            "%s has no -g, as stacks are always on; 'profd report --tree' shows them", name);
     vec_each (field, &parser->fields) {
         if (code == ':' && field->code == optopt)
             return cli_usage_error("%s needs a value; see 'profd %s --help'", word, name);
@@ -133,9 +181,7 @@ static int take_option(const struct parser *parser, int code, const char *word)
         if (field->code == code)
             return PARSED;
     }
-    char letter[] = {'-', (char)optopt, 0};
-    return cli_usage_error("%s has no option %s; see 'profd %s --help'", name,
-                           optopt ? letter : word, name);
+    return refuse_option(parser, optopt ? (char[]){'-', (char)optopt, 0} : word);
 }
 
 static int check_operands(const struct cli_command *command, int count, char **operands)
@@ -143,7 +189,7 @@ static int check_operands(const struct cli_command *command, int count, char **o
     static const char *const missing[] = {
         [CLI_NO_OPERANDS] = "nothing",          [CLI_RECORDINGS] = "the ID of a recording",
         [CLI_PROCESS] = "the pid of a process", [CLI_COMMAND_LINE] = "a command to run",
-        [CLI_WORDS] = "another argument",
+        [CLI_WORDS] = "another argument",       [CLI_FILES] = "a file",
     };
     if (count < command->least_operands)
         return cli_usage_error("%s needs %s: profd %s %s", command->name,

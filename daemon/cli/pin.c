@@ -1,5 +1,6 @@
 /* profd pin: puts a recording out of retention's reach. */
 #include "daemon/cli/commands.h"
+#include "daemon/cli/import.h"
 #include "daemon/cli/message.h"
 #include "daemon/store/update.h"
 
@@ -12,11 +13,14 @@ static int run(const void *remove, char **operands)
 {
     bool pinned = !*(const bool *)remove;
     char *data, id[WIRE_ID_SIZE];
+    struct store_meta meta = {0};
     struct error error;
 
     if (store_data_folder_new(&data, &error) < 0)
         return cli_fail_with(&error);
-    int status = store_pin(data, operands[0], pinned, id, &error);
+    int status = import_or_find(data, operands[0], &meta, &error)
+                     ?: store_pin(data, meta.id, pinned, id, &error);
+    store_meta_free(&meta);
     free(data);
     if (status < 0)
         return cli_fail_with(&error);
@@ -29,8 +33,7 @@ const struct cli_command cli_pin_command = {
     .summary = "Keep a recording from retention",
     .usage = "[--remove] [ID]",
     .description = "Pins a whole recording, with all that it still gains, so that only 'profd rm' "
-                   "deletes it. ID is any unique prefix, and defaults to the newest. It needs no "
-                   "daemon.",
+                   "deletes it. It needs no daemon.\n" CLI_ID_HELP,
     .groups = {{"Options", options, 0}},
     .operands = CLI_RECORDINGS,
     .most_operands = 1,

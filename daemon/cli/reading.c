@@ -7,7 +7,8 @@
 
 #include "daemon/base/clock.h"
 #include "daemon/cli/message.h"
-#include "daemon/report/report.h"
+#include "daemon/cli/operand.h"
+#include "daemon/report/tree.h"
 #include "daemon/store/catalog.h"
 
 #define PROGRESS_EVERY_NS (200 * CLOCK_MS)
@@ -46,8 +47,9 @@ int cli_reading_begin(struct cli_reading *reading, const struct cli_window *wind
     struct error error;
     char *data;
 
-    *reading = (struct cli_reading){.window = {window->from_ns, window->to_ns, window->last_ns}};
-    if (cli_window_check(window) != CLI_OK || cli_symbols_check(symbols, &options) != CLI_OK)
+    *reading = (struct cli_reading){.window = window};
+    if (cli_window_read(window, NULL, &(struct model_window){0}) != CLI_OK ||
+        cli_symbols_check(symbols, &options) != CLI_OK)
         return CLI_USAGE;
     if (store_data_folder_new(&data, &error) < 0)
         return cli_fail_with(&error);
@@ -56,33 +58,66 @@ int cli_reading_begin(struct cli_reading *reading, const struct cli_window *wind
     return CLI_OK;
 }
 
-int cli_reading_find(const struct cli_reading *reading, const char *typed, char id[WIRE_ID_SIZE])
+static int find(const struct cli_reading *reading, const char *typed,
+                struct cli_recording *recording, struct store_meta *meta, struct error *error)
 {
-    struct store_meta meta;
+    struct store_unpacked *unpacked = &recording->unpacked;
+
+    if (!operand_is_archive(typed))
+        return store_recording_find(recording->data, typed, meta, error);
+    int status = store_unpack(reading->data, typed, reading->cache, unpacked, error);
+    recording->data = unpacked->data;
+    return status ?: store_recording_load(unpacked->data, unpacked->id, meta, error);
+}
+
+int cli_recording_open(const struct cli_reading *reading, const char *typed,
+                       struct cli_recording *recording)
+{
+    struct store_meta meta = {0};
     struct error error;
 
-    if (store_recording_find(reading->data, typed, &meta, &error) < 0)
+    *recording = (struct cli_recording){.data = reading->data};
+    int status = find(reading, typed, recording, &meta, &error);
+    if (status == -ENOENT || (status == -ENOEXEC && !operand_has_magic(typed)))
+        operand_explain_file(typed, &error);
+    if (status < 0)
         return cli_fail_with(&error);
-    memcpy(id, meta.id, WIRE_ID_SIZE);
+    memcpy(recording->id, meta.id, WIRE_ID_SIZE);
+    status = cli_window_read(reading->window, &meta, &recording->window);
     store_meta_free(&meta);
-    return CLI_OK;
+    return status;
+}
+
+void cli_recording_close(struct cli_recording *recording)
+{
+    store_unpacked_discard(&recording->unpacked);
 }
 
 int cli_reading_report(struct cli_reading *reading, const char *typed, size_t top, json_t **report)
 {
-    struct model_options options = {.window = reading->window, .progress = reading->progress};
-    char id[WIRE_ID_SIZE];
-    struct model *model;
+    struct cli_recording recording;
+    struct model *model = NULL;
     struct error error;
 
-    if (cli_reading_find(reading, typed, id) != CLI_OK)
-        return CLI_FAILED;
-    if (model_load(reading->data, id, &options, &model, &error) < 0)
-        return cli_fail_with(&error);
-    *report = report_json_new(model, reading->symbolizer, top);
+    int status = cli_recording_open(reading, typed, &recording);
+    struct model_options loading = {.window = recording.window,
+                                    .progress = reading->progress,
+                                    .symbolizer = reading->symbolizer,
+                                    .may_be_empty = reading->may_be_empty};
+    if (status == CLI_OK && model_load(recording.data, recording.id, &loading, &model, &error) < 0)
+        status = cli_fail_with(&error);
+    if (model)
+        *report = report_json_new(model, reading->symbolizer, top);
+    if (model && reading->tree) {
+        struct report_input input = {
+            .model = model, .names = names_new(model, reading->symbolizer), .top = top};
+        json_object_set_new(*report, "tree", report_tree_new(&input, reading->tree));
+        names_free(input.names);
+    }
     model_free(model);
+    cli_recording_close(&recording);
     cli_progress_end();
-    return CLI_OK;
+    return status;
 }
 
 static void on_signal(int number)

@@ -16,20 +16,22 @@
 #include "daemon/cli/reading.h"
 #include "daemon/cli/terminal.h"
 #include "daemon/export/export.h"
-#include "daemon/store/catalog.h"
+#include "daemon/store/retention.h"
+#include "daemon/store/update.h"
 
 struct settings {
     struct capture_options capture;
     struct cli_symbols symbols;
-    const char *output, *format;
-    bool no_open, no_serve;
+    struct output_file output;
+    bool no_keep, no_open, no_serve;
 };
 
 static const struct cli_option options[] = {
-    {"output", 'o', CLI_PATH, offsetof(struct settings, output), "FILE",
-     .help = "Save the profile too, and exit; a name that ends in .gz is compressed"},
-    {"format", 0, CLI_TEXT, offsetof(struct settings, format), "FORMAT", .choices = cli_formats,
-     .help = "Of that file: gecko (the default), processed, pprof or folded"},
+    {"output", 'o', CLI_PATH, offsetof(struct settings, output.path), "FILE",
+     .help = "Save it too, and exit. The ending chooses the format: .profd, .svg, .pb.gz, .folded, "
+             ".json or .json.gz"},
+    {"no-keep", 0, CLI_FLAG, offsetof(struct settings, no_keep),
+     .help = "With -o: leave nothing in the data folder"},
     {"no-open", 0, CLI_FLAG, offsetof(struct settings, no_open),
      .help = "Print the link, and open no browser"},
     {"no-serve", 0, CLI_FLAG, offsetof(struct settings, no_serve),
@@ -42,25 +44,22 @@ struct job {
     struct capture capture;
     struct daemon_handle *daemon;
     struct symbolize_options symbols;
-    enum export_format format;
+    struct export_options export;
     struct quality quality;
 };
 
 /* Everything that can be refused before the target is touched. */
 static int prepare(struct job *job, const struct settings *settings, char *const *command)
 {
-    struct error error;
     int status = capture_prepare(&job->capture, &settings->capture);
 
     job->settings = settings;
     if (status != CLI_OK ||
         (status = cli_symbols_check(&settings->symbols, &job->symbols)) != CLI_OK)
         return status;
-    if (settings->format && !settings->output)
-        return cli_usage_error("--format is that of a file; add -o FILE");
-    if (settings->format && export_format_parse(settings->format, &job->format, &error) < 0)
-        return cli_usage_error("--format: %s", error.text);
-    return settings->output ? output_file_check(settings->output, command) : CLI_OK;
+    if (settings->no_keep && !settings->output.path)
+        return cli_usage_error("with --no-keep nothing would be left; add -o FILE");
+    return output_file_check(&settings->output, command, &job->export);
 }
 
 static int save(struct job *job, struct error *error)
@@ -68,15 +67,14 @@ static int save(struct job *job, struct error *error)
     const char *id = job->capture.settings.recording;
     struct cli_reading reading = {0};
     cli_reading_open(&reading, daemon_data_folder(job->daemon), &job->symbols);
-    struct export_options how = {.data = reading.data,
-                                 .symbolizer = reading.symbolizer,
-                                 .format = job->format,
-                                 .progress = reading.progress};
+    job->export.data = reading.data;
+    job->export.symbolizer = reading.symbolizer;
+    job->export.progress = reading.progress;
     struct export *export = NULL;
-    int status = export_open(&how, &id, 1, &export, error);
+    int status = export_open(&job->export, &id, 1, &export, error);
 
     if (status == 0)
-        status = export_save(export, job->settings->output, error);
+        status = export_save(export, job->settings->output.path, error);
     if (status == 0 && export_thinned(export))
         cli_say("%s", export_thinned(export));
     if (status == 0)
@@ -109,6 +107,17 @@ static void say_closing_line(const struct job *job, const char *place)
     json_decref(warnings);
 }
 
+static void discard(const struct job *job)
+{
+    const char *data = daemon_data_folder(job->daemon);
+    char id[WIRE_ID_SIZE];
+    struct error error;
+
+    if (store_delete(data, job->capture.settings.recording, id, &error) < 0)
+        cli_say("%s", error.text);
+    retention_sweep_binaries(data);
+}
+
 static int present(struct job *job)
 {
     const char *id = job->capture.settings.recording, *trouble = job->capture.figures.trouble;
@@ -120,10 +129,12 @@ static int present(struct job *job)
                         *trouble ? trouble : "its folder was deleted");
     if (status < 0)
         return cli_fail_with(&error);
-    if (job->settings->output) {
+    if (job->settings->output.path) {
         if (save(job, &error) < 0)
             return cli_fail("%s; the recording is kept, so try `profd export %s`", error.text, id);
-        say_closing_line(job, job->settings->output);
+        say_closing_line(job, job->settings->output.path);
+        if (job->settings->no_keep)
+            discard(job);
         return CLI_OK;
     }
     if (model_load_quality(daemon_data_folder(job->daemon), id, &job->quality, &error) < 0)
@@ -139,7 +150,7 @@ static int present(struct job *job)
 /* A script gets one link, on the closing line. */
 static void offer_live_link(const struct job *job)
 {
-    char *url = job->settings->output || !isatty(STDERR_FILENO)
+    char *url = job->settings->output.path || !isatty(STDERR_FILENO)
                     ? NULL
                     : daemon_viewer_url_new(job->daemon, job->capture.settings.recording);
     if (url)
@@ -152,7 +163,7 @@ static int record(struct job *job, char *const *arguments, pid_t pid)
 {
     struct capture *capture = &job->capture;
     struct error error;
-    bool exits = job->settings->output || job->settings->no_serve;
+    bool exits = job->settings->output.path || job->settings->no_serve;
     int status = daemon_open(exits ? DAEMON_STORING : DAEMON_SERVING, &job->daemon, &error);
 
     if (status == 0)
@@ -188,7 +199,7 @@ static int run_record(const void *settings, char **operands)
 
     if (status != CLI_OK)
         return status;
-    if (job.settings->output && strcmp(job.settings->output, "-") == 0)
+    if (job.settings->output.path && strcmp(job.settings->output.path, "-") == 0)
         return cli_usage_error("standard output is the command's; give -o a file");
     status = program_find(operands[0], &program, &error);
     free(program.path);
@@ -220,6 +231,7 @@ static int run_attach(const void *settings, char **operands)
 #define MAKES_A_RECORDING                                                                          \
     .groups = {CAPTURE_GROUP(struct settings, capture),                                            \
                {"Output", options, 0},                                                             \
+               OUTPUT_FILE_GROUP(struct settings, output),                                         \
                CLI_SYMBOLS_GROUP(struct settings, symbols)},                                       \
     .least_operands = 1, .settings_size = sizeof(struct settings)
 

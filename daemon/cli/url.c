@@ -2,8 +2,10 @@
 #include "daemon/cli/browser.h"
 #include "daemon/cli/commands.h"
 #include "daemon/cli/daemon_handle.h"
+#include "daemon/cli/import.h"
 #include "daemon/cli/message.h"
 #include "daemon/cli/options.h"
+#include "daemon/cli/window.h"
 #include "daemon/serve/urls.h"
 #include "daemon/store/catalog.h"
 
@@ -15,7 +17,7 @@ struct settings {
 
 static const struct cli_option options[] = {
     {"format", 0, CLI_TEXT, offsetof(struct settings, format), "FORMAT", .choices = cli_formats,
-     .help = "gecko (the default) or processed, in the viewer; pprof or folded, as a plain link"},
+     .help = "gecko (the default) or processed, in the viewer; any other, as a plain link"},
     {"page", 0, CLI_FLAG, offsetof(struct settings, page),
      .help = "The daemon's own page, which lists every recording"},
     {0},
@@ -33,9 +35,7 @@ static int check_window(const struct store_meta *meta, const struct model_window
 static int make_url(const struct settings *settings, enum export_format format,
                     const struct daemon_handle *daemon, const char *prefix, char **url)
 {
-    const struct cli_window *asked = &settings->window;
-    struct model_window window = {
-        .from_ns = asked->from_ns, .to_ns = asked->to_ns, .last_ns = asked->last_ns};
+    struct model_window window;
     const char *page = daemon_page_url(daemon);
     struct store_meta meta;
     struct error error;
@@ -47,13 +47,13 @@ static int make_url(const struct settings *settings, enum export_format format,
         *url = memory_printf("%s", page);
         return CLI_OK;
     }
-    if (store_recording_find(daemon_data_folder(daemon), prefix, &meta, &error) < 0)
+    if (import_or_find(daemon_data_folder(daemon), prefix, &meta, &error) < 0)
         return cli_fail_with(&error);
+    int status = cli_window_read(&settings->window, &meta, &window) ?: check_window(&meta, &window);
     char *profile = urls_profile_new(page, meta.id, &window, format);
     bool viewable = format == EXPORT_GECKO || format == EXPORT_PROCESSED;
     *url = viewable ? urls_in_viewer_new(daemon_viewer(daemon), page, profile)
                     : memory_printf("%s", profile);
-    int status = check_window(&meta, &window);
     free(profile);
     store_meta_free(&meta);
     return status;
@@ -66,7 +66,7 @@ static int show(const struct settings *settings, const char *prefix, bool in_bro
     struct daemon_handle *daemon;
     char *url = NULL;
 
-    if (cli_window_check(&settings->window) != CLI_OK)
+    if (cli_window_read(&settings->window, NULL, &(struct model_window){0}) != CLI_OK)
         return CLI_USAGE;
     if (settings->format && export_format_parse(settings->format, &format, &error) < 0)
         return cli_usage_error("--format: %s", error.text);
@@ -98,15 +98,16 @@ static int run_open(const void *settings, char **operands)
 
 #define TAKES_A_RECORDING                                                                          \
     .usage = "[OPTIONS] [ID]",                                                                     \
-    .groups = {{"Options", options, 0}, CLI_WINDOW_GROUP(struct settings, window)},                \
+    .groups = {{"Options", options, 0}, CLI_WINDOW_GROUPS(struct settings, window)},               \
     .operands = CLI_RECORDINGS, .most_operands = 1, .settings_size = sizeof(struct settings)
 
 const struct cli_command cli_url_command = {
     .name = "url",
     .summary = "Print a recording's link to the viewer",
-    .description = "Prints the link that opens a recording in the Firefox Profiler. ID is any "
-                   "unique prefix, and defaults to the newest. A daemon must be running. While the "
-                   "recording is live, a reload shows the present.",
+    .description =
+        "Prints the link that opens a recording in the Firefox Profiler. A daemon must be running. "
+        "While the recording is live, a reload shows the present.\n" CLI_ID_HELP
+        " A file is imported.",
     .examples = "profd url --last 10s\nprofd url 3f --from 1m --to 90s --format processed",
     TAKES_A_RECORDING,
     .run = run_url,
@@ -115,9 +116,9 @@ const struct cli_command cli_url_command = {
 const struct cli_command cli_open_command = {
     .name = "open",
     .summary = "Open a recording in the viewer",
-    .description = "Prints a recording's link and opens it in the browser. ID is any unique "
-                   "prefix, and defaults to the newest. With no daemon running, it serves until "
-                   "Ctrl-C.",
+    .description = "Prints a recording's link and opens it in the browser. With no daemon running, "
+                   "it serves until "
+                   "Ctrl-C.\n" CLI_ID_HELP " A file is imported.",
     .examples = "profd open\nprofd open --page",
     TAKES_A_RECORDING,
     .run = run_open,

@@ -11,6 +11,8 @@ enum export_format {
     EXPORT_PROCESSED,
     EXPORT_PPROF, /* its readers expect the body itself to be EXPORT_GZIP */
     EXPORT_FOLDED,
+    EXPORT_SVG,
+    EXPORT_ARCHIVE, /* a FILE.profd */
     EXPORT_FORMAT_COUNT
 };
 
@@ -25,15 +27,19 @@ const struct export_format_info *export_format_info(enum export_format format);
 /* In any case, with spaces around it. -EINVAL lists the formats. */
 int export_format_parse(const char *text, enum export_format *format, struct error *error);
 
+/* By the ending of a file's name, in any case and before any ".gz". Gecko for the rest. */
+enum export_format export_format_of_name(const char *path);
+
 /* Fields left at zero take their defaults. */
 struct export_options {
     const char *data; /* the data folder */
     struct symbolizer *symbolizer;
     struct model_window window;
     enum export_format format;
-    const struct metric *metric;  /* folded only: what it weighs; wall time by default */
+    const struct metric *metric;  /* folded and SVG: what it weighs; wall time by default */
     bool addresses;               /* Gecko only: leave the naming to the link's symbolServer */
     bool sources;                 /* processed only: embed the source text */
+    bool binaries;                /* a FILE.profd only: embed the kept binaries */
     size_t max_rows, max_markers; /* the budget of the viewer's formats */
     struct model_progress progress;
 };

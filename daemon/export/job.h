@@ -15,7 +15,8 @@ struct export
 };
 
 typedef void export_writer(const struct export *export, struct output *output);
-export_writer gecko_write, processed_write, pprof_write, folded_write;
+export_writer gecko_write, processed_write, pprof_write, folded_write, flame_graph_write,
+    archive_write;
 
 /* The address at which a binary is said to be mapped. Real ones may collide, so it is made up. */
 static inline uint64_t export_base_address(uint32_t origin)

@@ -4,6 +4,7 @@
 
 #include "daemon/base/units.h"
 #include "daemon/model/figures.h"
+#include "daemon/model/filter.h"
 #include "daemon/model/late_names.h"
 #include "daemon/model/processes.h"
 #include "daemon/model/totals.h"
@@ -225,6 +226,7 @@ static int replay(struct loader *loader, struct store_snapshot *snapshot, struct
     struct store_span stored = store_snapshot_span(snapshot);
     struct window counted;
 
+    model->last_segment = store_snapshot_last(snapshot);
     int result = choose_window(loader, stored, &counted, error);
     if (result)
         return result;
@@ -253,6 +255,11 @@ static void warn_of_full_tables(const struct loader *loader)
         quality_add_warning(quality, "too many locks were waited for, so the briefest are summed "
                                      "as [other] and a row may lack some of its time; choose a "
                                      "shorter window");
+    if (filter_narrows(&loader->model->filter) &&
+        (loader->zones.merged_early || loader->locks.merged_early))
+        quality_add_warning(quality,
+                            "there are too many zones or locks to tell apart by thread, so "
+                            "their totals ignore the filter; choose a shorter window");
     if (loader->tracks.overflowed)
         quality_add_warning(quality, "counters have too many names, so the later ones are left "
                                      "out; use fewer, or choose a shorter window");
@@ -261,7 +268,7 @@ static void warn_of_full_tables(const struct loader *loader)
                                      "at [other]; choose a shorter window");
 }
 
-static void finish(struct loader *loader)
+static int finish(struct loader *loader, struct error *error)
 {
     struct model *model = loader->model;
 
@@ -272,6 +279,7 @@ static void finish(struct loader *loader)
     processes_assemble(model, &loader->lives, &loader->slices, &loader->markers, &loader->tracks);
     vec_each (process, &model->processes)
         late_names_apply(&loader->late_names, &model->tables, process);
+    int result = filter_apply(model, &loader->lives, loader->options.symbolizer, error);
     model->zones = totals_ranked_new(&loader->zones);
     model->locks = totals_ranked_new(&loader->locks);
     model->grain_ns = loader->slices.grain_ns;
@@ -279,7 +287,10 @@ static void finish(struct loader *loader)
     model->markers_kept += loader->markers.kept;
     model->points_seen = loader->tracks.seen;
     model->points_kept = loader->tracks.kept;
+    if (*model->filter.focus)
+        filter_recount_locks(model);
     warn_of_full_tables(loader);
+    return loader->options.may_be_empty ? 0 : result;
 }
 
 static void loader_free(struct loader *loader)
@@ -304,6 +315,8 @@ static int load(struct loader *loader, const char *data, const char *id, struct 
     char *folder = store_recording_folder_new(data, id);
 
     loader->model = memory_new(sizeof *loader->model);
+    loader->model->folder = folder;
+    loader->model->filter = loader->options.window.filter;
     int result = store_recording_load(data, id, &loader->model->meta, error);
     if (!result)
         result = store_snapshot_open(folder, &snapshot, error);
@@ -314,10 +327,9 @@ static int load(struct loader *loader, const char *data, const char *id, struct 
         notes_finish(&loader->notes);
     }
     if (!result && !loader->quality_only)
-        finish(loader);
+        result = finish(loader, error);
 
     store_snapshot_close(snapshot);
-    free(folder);
     loader_free(loader);
     if (result) {
         model_free(loader->model);

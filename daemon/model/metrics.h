@@ -29,7 +29,7 @@ struct metric {
                  struct metric_sample *sample);
     unsigned states;     /* for one that is made of slices: a bit for each state that counts */
     const char *ranking; /* the report's member that ranks functions by it; NULL for none */
-    const char *words;   /* for that ranking's title */
+    const char *words;   /* for a title */
 };
 
 /* The others follow these, and a row of zeros ends them. */
@@ -38,6 +38,9 @@ enum {
     METRIC_WALL,
 };
 extern const struct metric metrics[];
+
+/* By its name, in any case. -EINVAL lists them. */
+int metric_parse(const char *text, const struct metric **metric, struct error *error);
 
 #define metric_each(sample, metric, thread)                                                        \
     for (size_t cursor = 0, once = 1; once; once = 0)                                              \

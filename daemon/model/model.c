@@ -36,21 +36,32 @@ void model_markers_free(struct model_markers *markers)
     vec_free(markers);
 }
 
+static void free_processes(struct model_processes *processes)
+{
+    vec_each (process, processes) {
+        vec_each (thread, &process->threads) {
+            vec_free(&thread->slices);
+            if (process->whole)
+                vec_free(&thread->markers);
+            model_markers_free(&thread->markers);
+        }
+        vec_free(&process->threads);
+        if (process->whole)
+            continue;
+        vec_each (track, &process->tracks)
+            vec_free(&track->points);
+        vec_free(&process->tracks);
+    }
+    vec_free(processes);
+}
+
 void model_free(struct model *model)
 {
     if (!model)
         return;
-    vec_each (process, &model->processes) {
-        vec_each (thread, &process->threads) {
-            vec_free(&thread->slices);
-            model_markers_free(&thread->markers);
-        }
-        vec_each (track, &process->tracks)
-            vec_free(&track->points);
-        vec_free(&process->threads);
-        vec_free(&process->tracks);
-    }
-    vec_free(&model->processes);
+    free_processes(&model->processes);
+    free_processes(&model->unfiltered);
+    free(model->folder);
     vec_free(&model->zones);
     vec_free(&model->locks);
     vec_free(&model->notes);

@@ -6,6 +6,7 @@
 #include "daemon/model/quality.h"
 #include "daemon/model/window.h"
 #include "daemon/store/meta.h"
+#include "daemon/store/segment.h"
 #include "daemon/store/tables.h"
 
 /*
@@ -19,12 +20,26 @@ enum {
     MODEL_ROWS_MAX = 1 << 14, /* of a table whose keys come from the target, beside its [other] */
 };
 
+enum {
+    MODEL_FILTER_LIST_SIZE = 256,
+    MODEL_FOCUS_SIZE = 4100,
+};
+
+/* A zeroed one keeps all. It holds no pointer, so that it can be sent to a worker. */
+struct model_filter {
+    char threads[MODEL_FILTER_LIST_SIZE]; /* patterns and tids, split by commas */
+    char pids[MODEL_FILTER_LIST_SIZE];
+    char focus[MODEL_FOCUS_SIZE]; /* a function */
+    bool no_inline;
+};
+
 /* A zeroed one is the whole recording. */
 struct model_window {
     uint64_t from_ns;
     uint64_t to_ns;    /* 0 for the end */
     uint64_t last_ns;  /* if not 0: only this much, counted back from that end */
     uint64_t since_ns; /* nothing before this moment on CLOCK_MONOTONIC itself */
+    struct model_filter filter;
 };
 
 /* Told how far a long job has got, from 0 to 1. Anything but 0 stops the job, which returns it. */
@@ -38,6 +53,8 @@ struct model_options {
     size_t max_slices, max_markers; /* in memory; past them it thins evenly. 0 for the defaults */
     size_t max_stacks;              /* as store_tables.max_rows */
     struct model_progress progress;
+    struct symbolizer *symbolizer; /* for a focus */
+    bool may_be_empty;             /* a filter that leaves nothing is no failure */
 };
 
 struct model_slice {
@@ -104,6 +121,13 @@ struct model_process {
     uint32_t code;
     VEC(struct model_thread) threads; /* by start, but the main thread first; may be empty */
     VEC(struct model_track) tracks;
+    /* Under a filter: the process with all its threads, from which this one borrows. Else NULL. */
+    const struct model_process *whole;
+};
+
+struct model_processes {
+    struct model_process *items;
+    size_t count, capacity;
 };
 
 /* All the zones of one name, or all the waits for one lock. Thinning takes none away. */
@@ -134,12 +158,16 @@ struct model_note {
 
 struct model {
     struct store_meta meta;
+    char *folder;
+    struct store_segment last_segment; /* as far as it was read */
     uint64_t from_ns, to_ns;
+    struct model_filter filter;
     struct store_tables tables;
-    VEC(struct model_process) processes; /* by start; at least one. No skipped threads */
-    struct model_totals zones;           /* longest total first */
-    struct model_totals locks;           /* likewise; contended waits only */
-    VEC(struct model_note) notes;        /* by start */
+    struct model_processes processes;  /* by start; at least one. No skipped threads */
+    struct model_processes unfiltered; /* empty if there is no filter */
+    struct model_totals zones;         /* longest total first */
+    struct model_totals locks;         /* likewise; contended waits only */
+    VEC(struct model_note) notes;      /* by start */
     struct quality quality;
 
     /* What was thinned to bound the memory. */
@@ -150,7 +178,7 @@ struct model {
 
 /*
  * data is the data folder, and id is whole. -ENOENT if there is no such recording, -ERANGE if the
- * window holds none of it.
+ * window or the filter holds none of it.
  */
 int model_load(const char *data, const char *id, const struct model_options *options,
                struct model **model, struct error *error);
@@ -159,6 +187,12 @@ void model_free(struct model *model); /* takes NULL */
 /* The figures of a whole recording, for much less than model_load costs. */
 int model_load_quality(const char *data, const char *id, struct quality *quality,
                        struct error *error);
+
+/* Whatever the filter: for finding the thread that another one waited for. */
+static inline const struct model_processes *model_all_processes(const struct model *model)
+{
+    return model->unfiltered.count ? &model->unfiltered : &model->processes;
+}
 
 static inline const char *model_text(const struct model *model, uint32_t string)
 {

@@ -1,6 +1,8 @@
 /* Names every frame of a model, one binary at a time. */
 #include "daemon/model/names.h"
 
+#include "daemon/model/saved_names.h"
+
 static const struct {
     const char *library; /* NULL for the file that it is mapped from */
     enum wire_state category;
@@ -66,14 +68,15 @@ static void add_call(struct names *names, uint32_t frame, const char *library,
     vec_push(&names->calls, (struct names_call){(uint32_t)place - 1, call.line});
 }
 
-static void name_native(struct names *names, uint32_t frame, struct symbols *symbols,
+static void name_native(struct names *names, uint32_t frame, struct saved_names *symbols,
                         const char *path)
 {
     uint64_t address = names->model->tables.frames.items[frame].address;
-    struct symbolize_result result = {.function_start = address, .depth = 1};
+    struct symbolize_result result;
 
-    if (symbols)
-        symbols_lookup(symbols, address, &result);
+    saved_names_lookup(symbols, address, &result);
+    if (names->model->filter.no_inline)
+        result.depth = 1;
     names->frames[frame].function_start = result.function_start;
     names->frames[frame].function_size = result.function_size;
     for (size_t i = 0; i < result.depth; i++) {
@@ -100,7 +103,7 @@ static uint32_t *used_frames_new(const struct model *model, size_t *count)
     bool *stack_used = memory_new(tables->stacks.count), *used = memory_new(tables->frames.count);
     uint32_t *frames = memory_resize(NULL, tables->frames.count, sizeof *frames);
 
-    vec_each (process, &model->processes) {
+    vec_each (process, model_all_processes(model)) {
         vec_each (thread, &process->threads) {
             vec_each (slice, &thread->slices)
                 stack_used[slice->stack] = true;
@@ -128,7 +131,7 @@ struct names *names_new(const struct model *model, struct symbolizer *symbolizer
 {
     struct names *names = memory_new(sizeof *names);
     const struct store_origin_row *opened = NULL;
-    struct symbols *symbols = NULL;
+    struct saved_names *symbols = NULL;
     size_t count;
     uint32_t *frames = used_frames_new(model, &count);
 
@@ -145,13 +148,14 @@ struct names *names_new(const struct model *model, struct symbolizer *symbolizer
         }
         const char *path = model_text(model, binary->name);
         if (binary != opened) {
-            symbols_close(symbols);
-            symbols = symbols_open(symbolizer, model_text(model, binary->id), path);
+            saved_names_close(symbols);
+            symbols =
+                saved_names_open(model->folder, symbolizer, model_text(model, binary->id), path);
             opened = binary;
         }
         name_native(names, frames[i], symbols, path);
     }
-    symbols_close(symbols);
+    saved_names_close(symbols);
     free(frames);
     return names;
 }

@@ -85,8 +85,10 @@ void totals_add(struct totals *totals, struct thread_id thread, const struct sto
         one.open_count = event->open || event->values[STORE_LOCK_UNFINISHED];
     }
     merge(find(totals, thread.number + 1, &one), &one);
-    if (totals->parts.count >= PARTS_MAX)
+    if (totals->parts.count >= PARTS_MAX) {
         totals->overflowed |= condense(totals);
+        totals->merged_early = true;
+    }
 }
 
 void totals_mark_texts(const struct totals *totals, struct texts *texts)

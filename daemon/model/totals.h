@@ -15,7 +15,8 @@ struct totals {
     uint32_t other; /* the name of the row for what does not fit */
     VEC(struct totals_part) parts;
     struct map places;
-    bool overflowed; /* a row may lack what came before it was first kept */
+    bool merged_early; /* before it was known which threads are left out */
+    bool overflowed;   /* a row may lack what came before it was first kept */
 };
 
 /* A ZONE or a LOCK_WAIT that touches the window. */

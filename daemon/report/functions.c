@@ -1,4 +1,5 @@
 /* Ranks a report's functions by each metric that asks for it. */
+#include "daemon/model/roles.h"
 #include "daemon/report/section.h"
 #include "daemon/report/table.h"
 
@@ -17,6 +18,7 @@ enum {
 struct cost {
     uint64_t values[COUNT_OF(orders)];
     const struct tally_entry *counted_for; /* so that recursion counts once */
+    bool does_work;                        /* as opposed to only starting a thread */
 };
 
 static void set_amount(json_t *object, const char *stem, const struct metric *metric,
@@ -34,7 +36,7 @@ static json_t *list_new(const struct report_input *input, const struct metric *m
     json_t *list = json_array();
 
     for (size_t i = 0; i < names->functions.count; i++)
-        if (costs[i].values[order])
+        if (costs[i].values[order] && (order == SELF || costs[i].does_work))
             vec_push(&ranking, (struct tally_entry){i, costs[i].values[order]});
     tally_rank(&ranking, input->top);
     vec_each (entry, &ranking) {
@@ -68,6 +70,7 @@ static json_t *ranking_new(const struct report_input *input, const struct metric
             struct cost *cost = &costs[names_path(names, path).function];
             cost->values[TOTAL] += cost->counted_for == entry ? 0 : entry->sum;
             cost->counted_for = entry;
+            cost->does_work = cost->does_work || !role_is_startup(names, path);
         }
     }
     set_amount(ranking, metric->name, metric, whole);
@@ -104,7 +107,7 @@ static void list_rankings(struct report_rankings *rankings)
 
 static void print_ranking(json_t *report, const struct report_ranking *ranking, FILE *out)
 {
-    struct table table = table_begin(ranking->title, "rrrrll", "self|%|total|%|function|library");
+    struct table table = table_begin(ranking->title, "rrrrfl", "self|%|total|%|function|library");
     const struct metric_unit *unit = ranking->metric->unit;
     json_t *functions = json_object_get(report, ranking->metric->ranking), *function;
     double whole = report_number(functions, report_key(ranking->metric->name, unit).text);

@@ -79,12 +79,13 @@ static void study_process(struct names *names, const struct model_process *proce
                           struct study *studies, size_t count)
 {
     const struct model_total *locks = names->model->locks.items;
+    const struct model_process *whole = process->whole ?: process;
     struct map threads = {0}, wanted = {0};
 
     for (size_t i = 0; i < count; i++)
         if (locks[i].pid == process->pid)
             map_put_pointer(&wanted, lock_key(locks[i].address, locks[i].name), &studies[i]);
-    vec_each (thread, &process->threads)
+    vec_each (thread, &whole->threads)
         map_put_pointer(&threads, thread->tid, thread);
     vec_each (thread, &process->threads) {
         vec_each (wait, &thread->markers) {
@@ -93,7 +94,7 @@ static void study_process(struct names *names, const struct model_process *proce
             struct study *study = map_get_pointer(
                 &wanted, lock_key(wait->values[STORE_LOCK_ADDRESS], wait->texts[STORE_LOCK_NAME]));
             if (study)
-                add_wait(names, study, wait, holder_of(process, &threads, wait));
+                add_wait(names, study, wait, holder_of(whole, &threads, wait));
         }
     }
     map_free(&threads);

@@ -1,4 +1,5 @@
 /* A report's heading: the recording, and how its processes ended. */
+#include "daemon/model/filter.h"
 #include "daemon/report/section.h"
 #include "daemon/report/table.h"
 
@@ -37,6 +38,11 @@ static void add(json_t *report, const struct report_input *input)
                                               STORE_LABEL_OTHER, "command", "", "ending",
                                               "abnormal", false, "count", others));
     json_object_set_new(report, "processes", list);
+
+    char *filter = filter_words_new(&input->model->filter);
+    if (*filter)
+        json_object_set_new(report, "filter", json_string(filter));
+    free(filter);
 }
 
 static void print(json_t *report, size_t top, FILE *out)
@@ -52,6 +58,8 @@ static void print(json_t *report, size_t top, FILE *out)
                     table_time_text(report_number(report, "duration_ms")).text,
                     report_number(report, "from_ms") / 1000, threads, threads == 1 ? "" : "s",
                     count, count == 1 ? "" : "es");
+    if (*report_text(report, "filter"))
+        table_paragraph(out, 2, "only %s", report_text(report, "filter"));
     json_array_foreach (processes, i, process) {
         const char *ending = report_text(process, "ending");
         if (*ending && (i == 0 || json_is_true(json_object_get(process, "abnormal"))) &&

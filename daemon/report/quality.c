@@ -19,17 +19,30 @@ static void add(json_t *report, const struct report_input *input)
     json_object_set_new(report, "warnings", quality_warnings_new(&model->quality));
 }
 
+/* A rate is reached only by threads that run. */
+static char *rate_new(json_t *quality)
+{
+    double reached_hz = report_number(quality, "rate_reached_hz"),
+           asked_hz = report_number(quality, "rate_asked_hz");
+
+    if (reached_hz > 0)
+        return memory_printf("%.0f of %.0f Hz", reached_hz, asked_hz);
+    return memory_printf("%.0f Hz, %s", asked_hz,
+                         report_number(quality, "accounted_cpu_ms") > 0
+                             ? "but no thread was caught running"
+                             : "and no thread ran");
+}
+
 static void print(json_t *report, size_t top, FILE *out)
 {
     json_t *quality = json_object_get(report, "quality"), *each;
+    char *rate = rate_new(quality);
     size_t i;
 
     fputs("\nQuality\n", out);
     table_paragraph(out, 2,
-                    "%s engine at %.0f of %.0f Hz; %.0f samples, %.0f lost; %.0f stacks cut; %.0f "
-                    "zones lost",
-                    report_text(quality, "engine"), report_number(quality, "rate_reached_hz"),
-                    report_number(quality, "rate_asked_hz"), report_number(quality, "samples"),
+                    "%s engine at %s; %.0f samples, %.0f lost; %.0f stacks cut; %.0f zones lost",
+                    report_text(quality, "engine"), rate, report_number(quality, "samples"),
                     report_number(quality, "samples_lost"), report_number(quality, "stacks_cut"),
                     report_number(quality, "zones_lost"));
     table_paragraph(out, 2,
@@ -47,6 +60,7 @@ static void print(json_t *report, size_t top, FILE *out)
         table_paragraph(out, 2, "note: %s", report_text(report, "thinned"));
     json_array_foreach (json_object_get(report, "warnings"), i, each)
         table_paragraph(out, 2, "warning: %s", json_string_value(each));
+    free(rate);
 }
 
 const struct report_section report_quality = {.add = add, .print = print};

@@ -4,8 +4,8 @@
 #include "daemon/export/thinned.h"
 
 static const struct report_section *const sections[] = {
-    &report_processes, &report_threads, &report_functions, &report_sleeps,
-    &report_locks,     &report_zones,   &report_triggers,  &report_quality,
+    &report_processes, &report_threads, &report_focus,    &report_functions, &report_sleeps,
+    &report_locks,     &report_zones,   &report_triggers, &report_quality,
 };
 
 json_t *report_json_new(const struct model *model, struct symbolizer *symbolizer, size_t top)

@@ -12,7 +12,7 @@ enum {
 /* docs/formats.md describes it. Each ranking has at most `top` entries. */
 json_t *report_json_new(const struct model *model, struct symbolizer *symbolizer, size_t top);
 
-/* That JSON as text within 100 columns, safe for a terminal. */
+/* That JSON as text that fits a terminal, and is safe for one. */
 void report_print(json_t *report, size_t top, FILE *out);
 
 /* The lists that a diff compares. Free it with vec_free. */

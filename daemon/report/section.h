@@ -35,7 +35,7 @@ struct report_section {
     void (*list_rankings)(struct report_rankings *rankings); /* may be NULL */
 };
 
-extern const struct report_section report_processes, report_threads, report_functions,
+extern const struct report_section report_processes, report_threads, report_focus, report_functions,
     report_sleeps, report_locks, report_zones, report_triggers, report_quality;
 
 /* A member of a report's object; 0 or "" if it is missing. */

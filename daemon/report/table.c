@@ -7,13 +7,32 @@
 #include <stdarg.h>
 #include <stdbool.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <wchar.h>
 
 #include "daemon/base/text.h"
+#include "daemon/model/short_name.h"
 
 #define GAP "  "
 #define CUT "..."
+#define ENDLESS ((size_t)INT_MAX)
+
+enum {
+    CUT_WIDTH_LEAST = 8,
+    TERMINAL_WIDTH_LEAST = 20,
+    TERMINAL_WIDTH_UNKNOWN = 100,
+    PADDED_WIDTH_MAX = 80, /* in a pipe, so that one long name does not push every row apart */
+};
+
+static size_t width_of(FILE *out)
+{
+    struct winsize size;
+
+    if (ioctl(fileno(out), TIOCGWINSZ, &size) < 0)
+        return ENDLESS;
+    return size.ws_col ? MAX(size.ws_col, TERMINAL_WIDTH_LEAST) : TERMINAL_WIDTH_UNKNOWN;
+}
 
 /* The bytes of the text that fit in so many columns, and the columns that those take. */
 static size_t fitting(const char *text, size_t columns, size_t *used)
@@ -103,40 +122,72 @@ void table_share(struct table *table, double part, double whole)
     table_cell(table, "%.1f%%", whole > 0 ? 100 * part / whole : 0);
 }
 
-static void choose_widths(const struct table *table, size_t columns, size_t *widths)
+static size_t columns_of(const char *text)
 {
-    size_t total = columns * strlen(GAP), used;
+    size_t used;
+    fitting(text, ENDLESS, &used);
+    return used;
+}
 
+static void choose_widths(const struct table *table, size_t room, size_t *widths)
+{
+    size_t columns = strlen(table->alignments), total = columns * strlen(GAP);
+
+    memset(widths, 0, columns * sizeof *widths);
     for (size_t i = 0; i < table->cells.count; i++) {
-        fitting(table->cells.items[i], TABLE_WIDTH, &used);
-        widths[i % columns] = MAX(widths[i % columns], used);
+        size_t used = columns_of(table->cells.items[i]);
+        if (room != ENDLESS || used <= PADDED_WIDTH_MAX)
+            widths[i % columns] = MAX(widths[i % columns], MIN(used, room));
     }
     for (size_t i = 0; i < columns; i++)
         total += widths[i];
-    for (; total > TABLE_WIDTH; total--) {
+    for (; total > room; total--) {
         size_t widest = 0, most = 0;
         for (size_t i = 0; i < columns; i++) {
-            if (table->alignments[i] == 'l' && widths[i] > most) {
+            if (table->alignments[i] != 'r' && widths[i] > most) {
                 most = widths[i];
                 widest = i;
             }
         }
-        if (most <= strlen(CUT))
+        if (most <= CUT_WIDTH_LEAST)
             return;
         widths[widest]--;
     }
 }
 
-static void print_cell(FILE *out, const char *text, size_t width, char alignment, bool last)
+static void shorten_functions(struct table *table, const size_t *widths)
 {
-    size_t used, length = fitting(text, width, &used);
-    const char *cut = text[length] ? CUT : "";
+    size_t columns = strlen(table->alignments);
 
-    if (*cut)
-        length = fitting(text, width - MIN(width, strlen(CUT)), &used);
-    int spare = (int)(width - MIN(width, used + strlen(cut)));
-    fprintf(out, GAP "%*s%.*s%s%*s", alignment == 'r' ? spare : 0, "", (int)length, text, cut,
-            alignment == 'l' && !last ? spare : 0, "");
+    for (size_t i = 0; i < table->cells.count; i++) {
+        char **cell = &table->cells.items[i];
+        if (table->alignments[i % columns] != 'f' || columns_of(*cell) <= widths[i % columns])
+            continue;
+        int indent = (int)strspn(*cell, " ");
+        char *brief = short_name_new(*cell + indent);
+        free(*cell);
+        *cell = memory_printf("%*s%s", indent, "", brief);
+        free(brief);
+    }
+}
+
+static void cut_cells(struct table *table, const size_t *widths)
+{
+    size_t columns = strlen(table->alignments), used;
+
+    for (size_t i = 0; i < table->cells.count; i++) {
+        char *whole = table->cells.items[i];
+        size_t width = widths[i % columns], excess = columns_of(whole) - width;
+        if (columns_of(whole) <= width)
+            continue;
+        if (table->alignments[i % columns] == 'p')
+            table->cells.items[i] =
+                memory_printf(CUT "%s", whole + fitting(whole, excess + strlen(CUT) + 1, &used));
+        else
+            table->cells.items[i] =
+                memory_printf("%.*s" CUT, (int)fitting(whole, width - strlen(CUT), &used), whole);
+        free(whole);
+    }
 }
 
 static void print_row(FILE *out, char *const *cells, const char *alignments, const size_t *widths)
@@ -145,8 +196,11 @@ static void print_row(FILE *out, char *const *cells, const char *alignments, con
 
     while (count && !*cells[count - 1])
         count--;
-    for (size_t i = 0; i < count; i++)
-        print_cell(out, cells[i], widths[i], alignments[i], i + 1 == count);
+    for (size_t i = 0; i < count; i++) {
+        int spare = (int)(widths[i] - MIN(widths[i], columns_of(cells[i])));
+        fprintf(out, GAP "%*s%s%*s", alignments[i] == 'r' ? spare : 0, "", cells[i],
+                alignments[i] != 'r' && i + 1 < count ? spare : 0, "");
+    }
     fputc('\n', out);
 }
 
@@ -156,7 +210,13 @@ void table_end(struct table *table, FILE *out)
 
     if (columns && table->cells.count > columns) {
         locale_t before = enter_utf8();
-        choose_widths(table, columns, widths);
+        size_t room = width_of(out);
+        choose_widths(table, room, widths);
+        if (room != ENDLESS) {
+            shorten_functions(table, widths);
+            choose_widths(table, room, widths);
+            cut_cells(table, widths);
+        }
         fputc('\n', out);
         table_paragraph(out, 0, "%s", table->title);
         for (size_t i = 0; i + columns <= table->cells.count; i += columns)
@@ -178,7 +238,7 @@ void table_paragraph(FILE *out, int indent, const char *format, ...)
     locale_t before = enter_utf8();
     for (const char *at = text; *at; at += strspn(at, " ")) {
         int margin = at == text ? indent : indent + 2;
-        size_t used, length = fitting(at, (size_t)(TABLE_WIDTH - margin), &used);
+        size_t used, length = fitting(at, width_of(out) - (size_t)margin, &used);
         const char *space = at[length] ? memrchr(at, ' ', length + 1) : NULL;
         if (space && space > at)
             length = (size_t)(space - at);

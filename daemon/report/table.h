@@ -7,13 +7,17 @@
 #include "daemon/model/metrics.h"
 
 enum {
-    TABLE_WIDTH = 100,
     TABLE_COLUMNS_MAX = 12,
 };
 
 struct table {
     const char *title;
-    const char *alignments; /* 'l' or 'r' for each column; those to the left may be cut */
+    /*
+     * For each column: 'r' to the right, or to the left 'l' for text, 'f' for a function and 'p'
+     * for a path. To fit a terminal, text loses its end, a function first its arguments, and a path
+     * its start. Anywhere else nothing is cut or wrapped.
+     */
+    const char *alignments;
     VEC(char *) cells;
 };
 

@@ -48,6 +48,18 @@ static json_t *states_new(const uint64_t state_ns[WIRE_STATE_COUNT])
     return states;
 }
 
+/* Under a focus, a thread's time is only what it spent there. */
+static struct model_thread times_of(const struct model *model, const struct model_thread *thread)
+{
+    struct model_thread times = *thread;
+
+    if (*model->filter.focus)
+        times.start_ns = times.end_ns = 0;
+    for (size_t state = 0; *model->filter.focus && state < WIRE_STATE_COUNT; state++)
+        times.end_ns += thread->state_ns[state];
+    return times;
+}
+
 static json_t *with_times(json_t *json, const struct model_thread *thread)
 {
     json_object_set_new(json, "wall_ms", json_real(model_ms(thread->end_ns - thread->start_ns)));
@@ -69,12 +81,12 @@ static void add(json_t *report, const struct report_input *input)
     json_t *list = json_array();
 
     vec_each (each, &threads) {
-        add_times(&all, each->thread);
+        struct model_thread times = times_of(input->model, each->thread);
+        add_times(&all, &times);
         if (json_array_size(list) < MODEL_ROWS_MAX)
-            json_array_append_new(list,
-                                  with_times(report_thread_new(input->model, each), each->thread));
+            json_array_append_new(list, with_times(report_thread_new(input->model, each), &times));
         else
-            add_times(&others, each->thread);
+            add_times(&others, &times);
     }
     if (threads.count > MODEL_ROWS_MAX)
         json_array_append_new(

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "daemon/base/bytes.h"
+#include "daemon/model/roles.h"
+#include "daemon/model/short_name.h"
 
 enum {
     WHERE_CALLS_MAX = 8
@@ -18,41 +20,82 @@ json_t *report_stack_new(const struct names *names, uint32_t path)
     return stack;
 }
 
-static bool is_in_system(const struct names *names, uint32_t path)
-{
-    static const char *const prefixes[] = {"libc.so", "libc-2", "libpthread", "ld-musl"};
-    const struct names_function *function =
-        &names->functions.items[names_path(names, path).function];
+struct call {
+    uint32_t function;
+    enum role role;
+    bool is_inside; /* a library, and called from the same */
+};
 
-    if (names_category(names->model, function->frame) == WIRE_STATE_KERNEL)
-        return true;
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (strncmp(names_text(names, function->library), prefixes[i], strlen(prefixes[i])) == 0)
-            return true;
-    return false;
+struct calls {
+    struct call *items;
+    size_t count, capacity;
+};
+
+/* From the leaf, down to what only starts the thread. */
+static struct calls calls_new(const struct names *names, uint32_t path)
+{
+    const struct names_function *functions = names->functions.items;
+    struct calls calls = {0};
+
+    for (; path && !(calls.count && role_is_startup(names, path));
+         path = names_path(names, path).parent) {
+        uint32_t function = names_path(names, path).function;
+        struct call *callee = calls.count ? vec_last(&calls) : NULL;
+        if (callee && callee->role == ROLE_LIBRARY)
+            callee->is_inside = functions[callee->function].library == functions[function].library;
+        vec_push(&calls, (struct call){function, role_of(names, function), false});
+    }
+    return calls;
+}
+
+/*
+ * Keeps the calls into the C library and into the runtime with which the stack ends, and then what
+ * is neither. The insides of other libraries go only where there is no room.
+ */
+static void drop_plumbing(struct calls *calls)
+{
+    size_t system = 0, plumbing = 0, others = 0, kept = 0;
+
+    while (system < calls->count && calls->items[system].role == ROLE_SYSTEM)
+        system++;
+    while (plumbing < calls->count && calls->items[plumbing].role <= ROLE_PLUMBING)
+        plumbing++;
+    vec_each (call, calls)
+        others += call->role > ROLE_PLUMBING;
+    if (!others)
+        return;
+    bool crowded = others + (system > 0) + (plumbing > system) > WHERE_CALLS_MAX;
+    for (size_t i = 0; i < calls->count; i++) {
+        struct call call = calls->items[i];
+        if (i + 1 == system || i + 1 == plumbing ||
+            (call.role > ROLE_PLUMBING && !(crowded && call.is_inside && kept)))
+            calls->items[kept++] = call;
+    }
+    calls->count = kept;
 }
 
 json_t *report_where_new(const struct names *names, uint32_t path)
 {
+    struct calls calls = calls_new(names, path);
     struct bytes line = {0};
     const char *previous = NULL;
-    uint32_t call = path; /* the one that the program itself made */
+    size_t shown = 0;
 
-    for (uint32_t at = path; at && is_in_system(names, at); at = names_path(names, at).parent)
-        call = at;
-    if (call && names_path(names, call).parent)
-        path = call;
-    for (size_t i = 0; path && i < WHERE_CALLS_MAX; path = names_path(names, path).parent) {
-        const char *name = names_function_name(names, names_path(names, path).function);
+    drop_plumbing(&calls);
+    for (size_t i = 0; i < calls.count && shown < WHERE_CALLS_MAX; i++) {
+        const char *name = names_function_name(names, calls.items[i].function);
         /* A wrapper has the name of what it wraps, and recursion says nothing new either. */
         if (name == previous)
             continue;
         previous = name;
-        bytes_append(&line, " < ", i++ ? 3 : 0);
-        bytes_append(&line, name, strlen(name));
+        char *brief = short_name_new(name);
+        bytes_append(&line, " < ", shown++ ? 3 : 0);
+        bytes_append(&line, brief, strlen(brief));
+        free(brief);
     }
     vec_push(&line, 0);
     json_t *where = json_string((const char *)line.items);
     vec_free(&line);
+    vec_free(&calls);
     return where;
 }

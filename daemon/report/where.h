@@ -6,7 +6,7 @@
 
 /* A path as an array of names, leaf first. */
 json_t *report_stack_new(const struct names *names, uint32_t path);
-/* The same as one line, without the C library's insides. */
+/* The same as one line, with short names and without the plumbing of libraries. */
 json_t *report_where_new(const struct names *names, uint32_t path);
 
 #endif

@@ -9,6 +9,7 @@
 
 #include "daemon/base/clock.h"
 #include "daemon/base/units.h"
+#include "daemon/model/filter.h"
 #include "daemon/report/report.h"
 #include "daemon/symbol_api/symbol_api.h"
 
@@ -151,6 +152,43 @@ static int read_number(const struct request_head *head, const struct number *num
     return 0;
 }
 
+static bool read_flag(const struct request_head *head, const char *name)
+{
+    const char *text = head->parameter(head->context, name);
+    return text && strcmp(text, "0") != 0 && strcmp(text, "false") != 0;
+}
+
+static int read_filter(const struct request_head *head, struct model_filter *filter,
+                       struct error *error)
+{
+    static const struct {
+        const char *name;
+        int (*add)(struct model_filter *filter, const char *text, struct error *error);
+    } parts[] = {
+        {"thread", filter_add_thread}, {"pid", filter_add_pid}, {"focus", filter_set_focus}};
+    struct error cause;
+
+    filter->no_inline = read_flag(head, "no_inline");
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        const char *text = head->parameter(head->context, parts[i].name);
+        if (text && parts[i].add(filter, text, &cause) < 0)
+            return error_set(error, -EINVAL, "%s: %.200s", parts[i].name, cause.text);
+    }
+    return 0;
+}
+
+static int read_metric(const struct request_head *head, struct request *request,
+                       struct error *error)
+{
+    const char *text = head->parameter(head->context, "metric");
+    const struct metric *metric = NULL;
+
+    if (text && metric_parse(text, &metric, error) < 0)
+        return -EINVAL;
+    request->metric = metric ? (size_t)(metric - metrics) + 1 : 0;
+    return 0;
+}
+
 static int read_parameters(const struct request_head *head, struct request *request,
                            struct error *error)
 {
@@ -167,7 +205,6 @@ static int read_parameters(const struct request_head *head, struct request *requ
         {"top", units_parse_count, &request->top, 1, RANKING_MAX, "from 1 to 1000"},
     };
     const char *format = head->parameter(head->context, "format");
-    const char *download = head->parameter(head->context, "download");
 
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         if (read_number(head, &numbers[i], error) < 0)
@@ -176,7 +213,9 @@ static int read_parameters(const struct request_head *head, struct request *requ
         return error_set(error, -EINVAL, "last cannot go with from or to; give one or the other");
     if (window->to_ns && window->to_ns <= window->from_ns)
         return error_set(error, -EINVAL, "the window is empty; give a to that is later than from");
-    request->download = download && strcmp(download, "0") != 0 && strcmp(download, "false") != 0;
+    request->download = read_flag(head, "download");
+    if (read_filter(head, &window->filter, error) < 0 || read_metric(head, request, error) < 0)
+        return -EINVAL;
     return format ? export_format_parse(format, &request->format, error) : 0;
 }
 

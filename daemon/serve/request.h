@@ -48,6 +48,7 @@ struct request {
     enum export_format format;
     enum export_encoding encoding; /* the best that the client takes */
     bool download;
+    size_t metric; /* its place in the table plus one, which a worker can use too; or 0 */
     uint64_t columns, threads, top, scrape_ns;
     bool waited; /* set by the caller, once the seconds of a scrape have passed */
 };

@@ -19,6 +19,7 @@ static struct export_options options_of(struct slow_task *task, enum export_form
                                    .symbolizer = task->symbolizer,
                                    .window = request->window,
                                    .format = format,
+                                   .metric = request->metric ? &metrics[request->metric - 1] : NULL,
                                    .addresses = format == EXPORT_GECKO && !request->download};
 }
 
@@ -58,7 +59,8 @@ static int answer_profile(struct slow_task *task, struct error *error)
     int status = store_recording_find(options.data, task->request.id, &meta, error);
     if (status < 0)
         return status;
-    if (task->request.download)
+    /* The page's policy would not let a flame graph's script run. */
+    if (task->request.download || options.format == EXPORT_SVG || options.format == EXPORT_ARCHIVE)
         snprintf(task->reply.head.file_name, sizeof task->reply.head.file_name, "profd-%s%s",
                  meta.id, export_format_info(options.format)->suffix);
     status = stream(task, &options, &(const char *){meta.id}, 1, error);
@@ -101,7 +103,7 @@ static int answer_scrape(struct slow_task *task, struct error *error)
     struct store_catalog catalog = {0};
     VEC(const char *) ids = {0};
 
-    options.window = (struct model_window){.last_ns = length_ns};
+    options.window = (struct model_window){.last_ns = length_ns, .filter = options.window.filter};
     if (now_ns > length_ns + LOG_LAG_NS)
         options.window.since_ns = now_ns - length_ns - LOG_LAG_NS;
     int status = find_scraped(task, &catalog, error);
@@ -121,7 +123,7 @@ static int answer_scrape(struct slow_task *task, struct error *error)
 static int answer_summary(struct slow_task *task, struct error *error)
 {
     const struct request *request = &task->request;
-    struct model_options options = {.window = request->window};
+    struct model_options options = {.window = request->window, .symbolizer = task->symbolizer};
     struct store_meta meta;
     struct model *model;
 

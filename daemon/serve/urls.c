@@ -32,9 +32,28 @@ int urls_viewer_new(char **viewer, struct error *error)
     return 0;
 }
 
+static char *escaped_new(const char *text, size_t length)
+{
+    struct bytes out = {0};
+    for (size_t i = 0; i < length; i++) {
+        unsigned char byte = (unsigned char)text[i];
+        char escape[4];
+        if (isalnum(byte) || strchr("-_.~", byte))
+            vec_push(&out, byte);
+        else
+            bytes_append(&out, escape, (size_t)snprintf(escape, sizeof escape, "%%%02X", byte));
+    }
+    vec_push(&out, 0);
+    return (char *)out.items;
+}
+
 static void add_parameter(char **url, const char *name, const char *value)
 {
-    char *longer = memory_printf("%s%c%s=%s", *url, strchr(*url, '?') ? '&' : '?', name, value);
+    if (!*value)
+        return;
+    char *escaped = escaped_new(value, strlen(value));
+    char *longer = memory_printf("%s%c%s=%s", *url, strchr(*url, '?') ? '&' : '?', name, escaped);
+    free(escaped);
     free(*url);
     *url = longer;
 }
@@ -61,25 +80,14 @@ char *urls_profile_new(const char *page, const char *id, const struct model_wind
         add_time(&url, "from", window->from_ns);
         add_time(&url, "to", window->to_ns);
         add_time(&url, "last", window->last_ns);
+        add_parameter(&url, "thread", window->filter.threads);
+        add_parameter(&url, "pid", window->filter.pids);
+        add_parameter(&url, "focus", window->filter.focus);
+        add_parameter(&url, "no_inline", window->filter.no_inline ? "1" : "");
     }
     if (format != EXPORT_GECKO)
         add_parameter(&url, "format", export_format_info(format)->name);
     return url;
-}
-
-static char *escaped_new(const char *text, size_t length)
-{
-    struct bytes out = {0};
-    for (size_t i = 0; i < length; i++) {
-        unsigned char byte = (unsigned char)text[i];
-        char escape[4];
-        if (isalnum(byte) || strchr("-_.~", byte))
-            vec_push(&out, byte);
-        else
-            bytes_append(&out, escape, (size_t)snprintf(escape, sizeof escape, "%%%02X", byte));
-    }
-    vec_push(&out, 0);
-    return (char *)out.items;
 }
 
 char *urls_in_viewer_new(const char *viewer, const char *page, const char *profile_url)

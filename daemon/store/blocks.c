@@ -44,7 +44,8 @@ static bool read_head(struct store_blocks *blocks)
     struct store_segment head = {0};
     store_summary_read(&body, &head);
     uint64_t length_ns = bytes_read_varint(&body);
-    if (body.failed || length_ns > head.to_ns)
+    /* One that starts before the last ended is a copy, as a resumed download leaves. */
+    if (body.failed || length_ns > head.to_ns || head.to_ns - length_ns < blocks->head.to_ns)
         return false;
     blocks->head = head;
     blocks->from_ns = head.to_ns - length_ns;

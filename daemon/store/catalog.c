@@ -1,4 +1,4 @@
-/* Lists the recordings in the data folder, and finds one by the start of its ID. */
+/* Lists the recordings in the data folder, and finds one by its ID or its name. */
 #include "daemon/store/catalog.h"
 
 #include <ctype.h>
@@ -17,9 +17,7 @@ static int newest_first(const void *left, const void *right)
     return strcmp(a->id, b->id);
 }
 
-/* Those whose ID starts with the first `length` bytes of the prefix. */
-static int load_matching(const char *data, const char *prefix, size_t length,
-                         struct store_catalog *catalog, struct error *error)
+int store_catalog_load(const char *data, struct store_catalog *catalog, struct error *error)
 {
     *catalog = (struct store_catalog){0};
     char *folder = store_recording_folder_new(data, "");
@@ -34,12 +32,10 @@ static int load_matching(const char *data, const char *prefix, size_t length,
         return 0;
     for (struct dirent *entry; !result && (entry = readdir(listing));) {
         struct store_meta meta;
-        if (strncasecmp(entry->d_name, prefix, length) != 0)
-            continue;
         result = store_recording_load(data, entry->d_name, &meta, error);
         if (!result)
             vec_push(catalog, meta);
-        else if (result == -ENOENT || (result == -EACCES && !length))
+        else if (result == -ENOENT || result == -EACCES)
             result = 0; /* not a recording, or root's: the others are still listed */
     }
     closedir(listing);
@@ -49,11 +45,6 @@ static int load_matching(const char *data, const char *prefix, size_t length,
     return result;
 }
 
-int store_catalog_load(const char *data, struct store_catalog *catalog, struct error *error)
-{
-    return load_matching(data, "", 0, catalog, error);
-}
-
 void store_catalog_free(struct store_catalog *catalog)
 {
     vec_each (meta, catalog)
@@ -61,57 +52,106 @@ void store_catalog_free(struct store_catalog *catalog)
     vec_free(catalog);
 }
 
-static int refuse_prefix(const struct store_catalog *matches, const char *prefix, size_t length,
-                         struct error *error)
+struct matches {
+    size_t count;
+    struct store_meta *newest, *next;
+};
+
+static void add_match(struct matches *matches, struct store_meta *meta)
 {
-    if (!length)
-        return error_set(error, -ENOENT,
-                         "there are no recordings yet; make one with `profd record -- CMD`");
-    if (matches->count)
-        return error_set(error, -ENOTUNIQ,
-                         "%zu recordings start with '%.*s' (%s, %s%s); type more of the ID",
-                         matches->count, (int)length, prefix, matches->items[0].id,
-                         matches->items[1].id, matches->count > 2 ? ", ..." : "");
-    char *shown = text_printable_new(prefix);
-    error_format(error, "no recording starts with '%.64s'; `profd list` shows them all", shown);
+    if (matches->count < 2)
+        *(matches->count ? &matches->next : &matches->newest) = meta;
+    matches->count++;
+}
+
+static int refuse_word(const char *word, struct error *error)
+{
+    char *shown = text_printable_new(word);
+    error_format(error,
+                 "no recording starts with '%.64s' or has that name; `profd list` shows them all",
+                 shown);
     free(shown);
     return -ENOENT;
 }
 
-/* A whole ID wins over longer ones that start with it. */
-static struct store_meta *choose(const struct store_catalog *matches, size_t length)
+static int choose(const struct store_catalog *catalog, const char *word, bool only_one,
+                  struct store_meta **chosen, struct error *error)
 {
-    vec_each (meta, matches)
-        if (!length || matches->count == 1 || strlen(meta->id) == length)
-            return meta;
-    return NULL;
+    struct matches ids = {0}, names = {0};
+
+    if (!word || strcasecmp(word, "latest") == 0) {
+        *chosen = catalog->items;
+        return catalog->count
+                   ? 0
+                   : error_set(error, -ENOENT,
+                               "there are no recordings yet; make one with `profd record -- CMD`");
+    }
+    vec_each (meta, catalog) {
+        if (strncasecmp(meta->id, word, strlen(word)) == 0)
+            add_match(&ids, meta);
+        if (strcmp(meta->name, word) == 0)
+            add_match(&names, meta);
+    }
+    if (ids.count && names.count && ids.newest != names.newest)
+        return error_set(error, -ENOTUNIQ,
+                         "'%s' starts the ID %s, and is the name of %s; type the whole ID", word,
+                         ids.newest->id, names.newest->id);
+    if (ids.count > 1)
+        return error_set(
+            error, -ENOTUNIQ, "%zu recordings start with '%s' (%s, %s%s); type more of the ID",
+            ids.count, word, ids.newest->id, ids.next->id, ids.count > 2 ? ", ..." : "");
+    if (only_one && !ids.count && names.count > 1)
+        return error_set(error, -ENOTUNIQ, "%zu recordings have that name (%s, %s%s); give the ID",
+                         names.count, names.newest->id, names.next->id,
+                         names.count > 2 ? ", ..." : "");
+    *chosen = ids.newest ?: names.newest;
+    return *chosen ? 0 : refuse_word(word, error);
 }
 
-int store_recording_find(const char *data, const char *prefix, struct store_meta *meta,
-                         struct error *error)
+static int find_in_catalog(const char *data, const char *word, bool only_one,
+                           struct store_meta *meta, struct error *error)
 {
-    *meta = (struct store_meta){0};
-    const char *start = prefix ? prefix : "";
-    while (isspace((unsigned char)*start))
-        start++;
-    size_t length = strlen(start);
-    while (length && isspace((unsigned char)start[length - 1]))
-        length--;
-    if (prefix && !length)
-        return error_set(error, -EINVAL,
-                         "the recording's ID is empty; `profd list` shows them all");
+    struct store_catalog catalog;
+    struct store_meta *chosen;
 
-    struct store_catalog matches;
-    int result = load_matching(data, start, length, &matches, error);
-    if (result)
-        return result;
-    struct store_meta *chosen = choose(&matches, length);
-    if (chosen) {
+    int result = store_catalog_load(data, &catalog, error)
+                     ?: choose(&catalog, word, only_one, &chosen, error);
+    if (!result) {
         *meta = *chosen;
         *chosen = (struct store_meta){0};
-    } else {
-        result = refuse_prefix(&matches, start, length, error);
     }
-    store_catalog_free(&matches);
+    store_catalog_free(&catalog);
     return result;
+}
+
+/* A whole ID wins over all else, and needs no look at the others. */
+static int find(const char *data, const char *typed, bool only_one, struct store_meta *meta,
+                struct error *error)
+{
+    *meta = (struct store_meta){0};
+    if (!typed)
+        return find_in_catalog(data, NULL, only_one, meta, error);
+
+    char *word = text_trimmed_new(typed), id[WIRE_ID_SIZE + 1] = "";
+    for (size_t i = 0; i < WIRE_ID_SIZE && word[i]; i++)
+        id[i] = (char)tolower((unsigned char)word[i]);
+    int result = *word ? store_recording_load(data, id, meta, error)
+                       : error_set(error, -EINVAL,
+                                   "the recording's ID is empty; `profd list` shows them all");
+    if (result == -ENOENT || result == -ENOTDIR)
+        result = find_in_catalog(data, word, only_one, meta, error);
+    free(word);
+    return result;
+}
+
+int store_recording_find(const char *data, const char *typed, struct store_meta *meta,
+                         struct error *error)
+{
+    return find(data, typed, false, meta, error);
+}
+
+int store_recording_find_one(const char *data, const char *typed, struct store_meta *meta,
+                             struct error *error)
+{
+    return find(data, typed, true, meta, error);
 }

@@ -6,6 +6,9 @@
 #include "daemon/store/meta.h"
 #include "daemon/store/segment.h"
 
+#define STORE_META_NAME "meta.json"
+#define STORE_NAMES_SUFFIX ".names"
+
 /* PROFD_DATA_DIR, else $XDG_STATE_HOME/profd, else ~/.local/state/profd. Makes nothing. */
 int store_data_folder_new(char **data, struct error *error);
 /* Makes it, with its parents, as 0700, and checks that recordings can be written there. */
@@ -13,8 +16,13 @@ int store_data_folder_make(const char *data, struct error *error);
 /* Refuses one that has no room for even a short recording. */
 int store_data_folder_check_room(const char *data, struct error *error);
 
+/* What the files below a folder take on the disk. */
+uint64_t store_folder_bytes(const char *folder);
+
 char *store_binaries_folder_new(const char *data);
 char *store_recording_folder_new(const char *data, const char *id);
+/* In the folder of a recording that came from a file: the names of one binary. */
+char *store_names_path_new(const char *folder, const char *binary_id);
 
 /* Reads no more than WIRE_ID_SIZE bytes. */
 bool store_is_id(const char *text);
@@ -31,14 +39,21 @@ int store_recording_load(const char *data, const char *id, struct store_meta *me
 int store_recording_save(const char *data, const struct store_meta *meta, struct error *error);
 
 /*
- * By an ID as a person types it: any unique prefix, in any case; NULL for the newest. -ENOENT if
- * none matches, -ENOTUNIQ if several do, -EINVAL if it is blank. Free it with store_meta_free.
+ * As a person types it: a unique prefix of the ID, in any case; a name, for the newest of that
+ * name; "latest" or NULL for the newest of all. -ENOENT if none matches, -ENOTUNIQ if it is
+ * ambiguous, -EINVAL if it is blank. Free it with store_meta_free.
  */
-int store_recording_find(const char *data, const char *prefix, struct store_meta *meta,
+int store_recording_find(const char *data, const char *typed, struct store_meta *meta,
                          struct error *error);
+/* The same for a change that cannot be undone: a name that several have is ambiguous. */
+int store_recording_find_one(const char *data, const char *typed, struct store_meta *meta,
+                             struct error *error);
 
 /* -EBUSY while it is live. Its binaries stay in the cache until the next sweep. */
 int store_recording_delete(const char *data, const char *id, struct error *error);
+
+/* Whether it came from a file, and so has names that the kept binaries may not give. */
+bool store_recording_has_names(const char *folder);
 
 /* Returns once its files, and the binaries that it names, would outlast a power cut. */
 int store_recording_sync(const char *data, const char *id, struct error *error);

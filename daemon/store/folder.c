@@ -1,6 +1,7 @@
 /* Where the data folder is, and what lies where in it. */
 #include <errno.h>
 #include <fcntl.h>
+#include <fts.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -46,6 +47,11 @@ char *store_recording_folder_new(const char *data, const char *id)
     return memory_printf("%s/recordings/%s", data, id);
 }
 
+char *store_names_path_new(const char *folder, const char *binary_id)
+{
+    return memory_printf("%s/%s" STORE_NAMES_SUFFIX, folder, binary_id);
+}
+
 int store_data_folder_make(const char *data, struct error *error)
 {
     char *path = store_recording_folder_new(data, "");
@@ -86,4 +92,18 @@ int store_data_folder_check_room(const char *data, struct error *error)
             "cannot store a recording in %s: %s; free some space, or set PROFD_DATA_DIR", data,
             strerror(failure));
     return 0;
+}
+
+uint64_t store_folder_bytes(const char *folder)
+{
+    char *roots[] = {(char *)folder, NULL};
+    FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
+    uint64_t bytes = 0;
+
+    for (FTSENT *entry; walk && (entry = fts_read(walk));)
+        if (entry->fts_info == FTS_F)
+            bytes += (uint64_t)entry->fts_statp->st_blocks * S_BLKSIZE;
+    if (walk)
+        fts_close(walk);
+    return bytes;
 }

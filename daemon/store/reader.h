@@ -6,6 +6,7 @@
 
 #include "daemon/base/error.h"
 #include "daemon/store/record.h"
+#include "daemon/store/segment.h"
 #include "daemon/store/tables.h"
 
 /* The log as it was at one moment, whatever is appended later. Used by one thread at a time. */
@@ -23,6 +24,9 @@ struct store_span {
 
 /* From the start of the oldest segment that is left to the last time known; zeros if empty. */
 struct store_span store_snapshot_span(const struct store_snapshot *snapshot);
+
+/* Zeros if it is empty. */
+struct store_segment store_snapshot_last(const struct store_snapshot *snapshot);
 
 /* A struct store_record, with numbers in store_tables for its texts and its stack. */
 struct store_event {

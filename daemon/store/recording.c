@@ -12,8 +12,7 @@
 #include "daemon/store/catalog.h"
 #include "daemon/store/writer.h"
 
-#define META_NAME "meta.json"
-#define DRAFT_PREFIX META_NAME ".profd-draft-"
+#define DRAFT_PREFIX STORE_META_NAME ".profd-draft-"
 
 bool store_is_id(const char *text)
 {
@@ -43,7 +42,7 @@ static int write_text(int fd, const char *text)
 static int write_meta(const char *folder, const json_t *json)
 {
     char *draft = memory_printf("%s/" DRAFT_PREFIX "XXXXXX", folder);
-    char *path = memory_printf("%s/" META_NAME, folder);
+    char *path = memory_printf("%s/" STORE_META_NAME, folder);
     char *text = json_dumps(json, JSON_INDENT(2));
 
     int result = text ? write_text(mkostemp(draft, O_CLOEXEC), text) : -ENOMEM;
@@ -66,7 +65,7 @@ int store_recording_save(const char *data, const struct store_meta *meta, struct
     json_t *json = store_meta_json_new(meta);
     int result = write_meta(folder, json);
     if (result)
-        error_format(error, "cannot write %s/" META_NAME ": %s", folder, strerror(-result));
+        error_format(error, "cannot write %s/" STORE_META_NAME ": %s", folder, strerror(-result));
     json_decref(json);
     free(folder);
     return result;
@@ -93,7 +92,7 @@ int store_recording_create(const char *data, const struct store_meta *meta, stru
 /* -EBADMSG if it is missing or damaged, with what is left of it filled in. */
 static int read_meta(const char *folder, struct store_meta *meta, bool *was_ours)
 {
-    char *path = memory_printf("%s/" META_NAME, folder);
+    char *path = memory_printf("%s/" STORE_META_NAME, folder);
     FILE *file = fopen(path, "re");
     int result = file || errno == ENOENT ? -EBADMSG : -errno;
     free(path);
@@ -197,9 +196,28 @@ int store_recording_load(const char *data, const char *id, struct store_meta *me
     return result;
 }
 
-static bool is_segment_or_draft(const char *name)
+static bool holds_names(const char *name)
 {
-    return store_segment_number(name) || !strncmp(name, DRAFT_PREFIX, strlen(DRAFT_PREFIX));
+    size_t digits = strspn(name, "0123456789abcdef");
+    return digits && !strcmp(name + digits, STORE_NAMES_SUFFIX);
+}
+
+bool store_recording_has_names(const char *folder)
+{
+    DIR *listing = opendir(folder);
+    bool found = false;
+
+    for (struct dirent *entry; listing && !found && (entry = readdir(listing));)
+        found = holds_names(entry->d_name);
+    if (listing)
+        closedir(listing);
+    return found;
+}
+
+static bool is_own_file(const char *name)
+{
+    return store_segment_number(name) || holds_names(name) ||
+           !strncmp(name, DRAFT_PREFIX, strlen(DRAFT_PREFIX));
 }
 
 /*
@@ -213,11 +231,11 @@ static int remove_folder(const char *folder)
         return -errno;
     int result = 0;
     for (struct dirent *entry; !result && (entry = readdir(listing));)
-        if (is_segment_or_draft(entry->d_name) && unlinkat(dirfd(listing), entry->d_name, 0) &&
+        if (is_own_file(entry->d_name) && unlinkat(dirfd(listing), entry->d_name, 0) &&
             errno != EISDIR && errno != ENOENT)
             result = -errno;
     if (!result)
-        unlinkat(dirfd(listing), META_NAME, 0);
+        unlinkat(dirfd(listing), STORE_META_NAME, 0);
     closedir(listing);
     return result || !rmdir(folder) || errno == ENOTEMPTY || errno == ENOTDIR ? result : -errno;
 }
@@ -250,7 +268,7 @@ static int sync_file(const char *folder, const char *name)
 
 int store_recording_sync(const char *data, const char *id, struct error *error)
 {
-    static const char *const names[] = {META_NAME, ".", "..", "../.."};
+    static const char *const names[] = {STORE_META_NAME, ".", "..", "../.."};
     char *folder = store_recording_folder_new(data, id), *kept = store_binaries_folder_new(data);
     struct store_segments segments;
     struct intern binaries = {0};
@@ -258,8 +276,11 @@ int store_recording_sync(const char *data, const char *id, struct error *error)
     int result = store_segments_load(folder, &segments, &binaries);
     vec_each (segment, &segments)
         result = result ?: sync_file(folder, store_segment_name(segment->number).text);
-    vec_each (binary, &binaries.texts)
-        result = result ?: sync_file(kept, *binary);
+    vec_each (binary, &binaries.texts) {
+        char *saved = store_names_path_new(".", *binary);
+        result = result ?: sync_file(kept, *binary) ?: sync_file(folder, saved);
+        free(saved);
+    }
     result = result ?: sync_file(kept, ".");
     for (size_t i = 0; i < COUNT_OF(names); i++)
         result = result ?: sync_file(folder, names[i]);

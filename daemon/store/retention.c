@@ -329,3 +329,14 @@ struct retention_result retention_run(const struct retention *retention)
     survey.result.kept_bytes = survey.spent[RANK_KEPT];
     return survey.result;
 }
+
+void retention_sweep_binaries(const char *data)
+{
+    char *folder = store_binaries_folder_new(data);
+    struct binary_cache *cache = binary_cache_new(folder);
+
+    retention_run(
+        &(struct retention){.data = data, .cache = cache, .wall_ns = clock_ns(CLOCK_REALTIME)});
+    binary_cache_free(cache);
+    free(folder);
+}

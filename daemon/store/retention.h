@@ -30,4 +30,7 @@ struct retention_result {
 /* Reads every segment's header, so run it in a job. */
 struct retention_result retention_run(const struct retention *retention);
 
+/* With no limits: deletes the binaries that no recording needs any more. */
+void retention_sweep_binaries(const char *data);
+
 #endif

@@ -89,3 +89,9 @@ struct store_span store_snapshot_span(const struct store_snapshot *snapshot)
     }
     return span;
 }
+
+struct store_segment store_snapshot_last(const struct store_snapshot *snapshot)
+{
+    return snapshot->segments.count ? vec_last(&snapshot->segments)->segment
+                                    : (struct store_segment){0};
+}

@@ -84,13 +84,13 @@ int store_update(const char *data, struct store_meta *meta, struct error *error)
     return status < 0 ? status : was_gone;
 }
 
-int store_pin(const char *data, const char *prefix, bool pinned, char id[WIRE_ID_SIZE],
+int store_pin(const char *data, const char *typed, bool pinned, char id[WIRE_ID_SIZE],
               struct error *error)
 {
     struct store_meta meta;
     int lock = store_lock(data);
 
-    int status = store_recording_find(data, prefix, &meta, error);
+    int status = store_recording_find(data, typed, &meta, error);
     if (status == 0) {
         memcpy(id, meta.id, sizeof meta.id);
         meta.pinned = pinned;
@@ -101,12 +101,12 @@ int store_pin(const char *data, const char *prefix, bool pinned, char id[WIRE_ID
     return status < 0 ? status : store_recording_sync(data, id, error);
 }
 
-int store_delete(const char *data, const char *prefix, char id[WIRE_ID_SIZE], struct error *error)
+int store_delete(const char *data, const char *typed, char id[WIRE_ID_SIZE], struct error *error)
 {
     struct store_meta meta;
     int lock = store_lock(data);
 
-    int status = store_recording_find(data, prefix, &meta, error);
+    int status = store_recording_find_one(data, typed, &meta, error);
     if (status == 0) {
         memcpy(id, meta.id, sizeof meta.id);
         status = store_recording_delete(data, id, error);

@@ -24,9 +24,9 @@ int store_begin(const char *data, struct store_meta *meta, struct store_writer *
  */
 int store_update(const char *data, struct store_meta *meta, struct error *error);
 
-/* Both take a prefix, as store_recording_find does, and fill in the whole ID. */
-int store_pin(const char *data, const char *prefix, bool pinned, char id[WIRE_ID_SIZE],
+/* Both take what a person typed, as store_recording_find does, and fill in the whole ID. */
+int store_pin(const char *data, const char *typed, bool pinned, char id[WIRE_ID_SIZE],
               struct error *error);
-int store_delete(const char *data, const char *prefix, char id[WIRE_ID_SIZE], struct error *error);
+int store_delete(const char *data, const char *typed, char id[WIRE_ID_SIZE], struct error *error);
 
 #endif

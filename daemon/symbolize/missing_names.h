@@ -2,6 +2,7 @@
 #ifndef PROFD_SYMBOLIZE_MISSING_NAMES_H
 #define PROFD_SYMBOLIZE_MISSING_NAMES_H
 
+/* A FILE.profd holds these numbers, so new ones go at the end. */
 enum missing_names {
     MISSING_NOTHING,      /* that could be had: a build without -g has no lines */
     MISSING_BINARY,       /* no copy of it was kept */

@@ -48,7 +48,7 @@ struct symbolizer *symbolizer_new(struct binary_cache *cache,
 void symbolizer_free(struct symbolizer *symbolizer); /* takes NULL */
 struct binary_cache *symbolizer_cache(const struct symbolizer *symbolizer);
 
-/* NULL if the cache lacks the binary. path, as recorded, helps to find a .gnu_debuglink file. */
+/* NULL if the binary is nowhere. path, as recorded, helps to find it and its debug file. */
 struct symbols *symbols_open(struct symbolizer *symbolizer, const char *id, const char *path);
 void symbols_close(struct symbols *symbols); /* takes NULL */
 

@@ -1,6 +1,7 @@
 /* Keeps the names of recently used binaries, so that a reload does not read them again. */
 #include "daemon/symbolize/symbolize.h"
 
+#include "daemon/symbolize/lost_binary.h"
 #include "daemon/symbolize/symbols.h"
 
 enum {
@@ -77,7 +78,9 @@ static struct symbols *claim(struct symbolizer *symbolizer, uint64_t version)
 
 struct symbols *symbols_open(struct symbolizer *symbolizer, const char *id, const char *path)
 {
-    struct binary *binary = binary_cache_find(symbolizer->cache, id);
+    struct binary *binary =
+        binary_cache_find(symbolizer->cache, id)
+            ?: lost_binary_find(symbolizer->cache, &symbolizer->settings, id, path);
     if (!binary)
         return NULL;
     struct symbols *symbols = claim(symbolizer, binary_version(binary));

@@ -43,7 +43,7 @@ test('a usage error is one line and status 2', async (t) => {
     [['serve', '--source-map', 'src'], /not FROM=TO/],
     [['url', '--last', '1s', '--from', '2s'], /one or the other/],
     [['url', '--from', '2s', '--to', '1s'], /window is empty/],
-    [['url', '--format', 'svg'], /gecko/],
+    [['url', '--format', 'png'], /gecko/],
     [['\x1b]0;title\x07'], /no command '\uFFFD]0;title\uFFFD'/],
   ]) {
     const { stderr } = await box.profd(args, { status: 2 });

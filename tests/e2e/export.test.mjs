@@ -208,7 +208,7 @@ test('bad arguments get one line with the cause and the fix', async (t) => {
   const box = sandbox(t);
   for (const [args, status, pattern] of [
     [['export'], 2, /add -o/],
-    [['export', '-o', 'p', '--format', 'svg'], 2, /gecko, processed, pprof or folded/],
+    [['export', '-o', 'p', '--format', 'png'], 2, /gecko, processed, pprof, folded/],
     [['export', '-o', 'p', '--sources'], 2, /--format processed/],
     [['export', '-o', 'missing/p'], 1, /make its folder/],
     [['export', '-o', '.'], 1, /name a file/],

@@ -66,7 +66,7 @@ test('bad requests get a 4xx that says what is wrong', async (t) => {
     ['recordings/ab1/report?from=2&to=1', 400, /window is empty/],
     ['recordings/ab1/profile?last=soon', 400, /not a duration/],
     ['recordings/ab1/profile?last=%ff%1b', 400, /not a duration/],
-    ['recordings/ab1/profile?format=svg', 400, /gecko/],
+    ['recordings/ab1/profile?format=png', 400, /gecko/],
     ['recordings/ab1/strips?columns=0', 400, /from 1 to/],
     ['recordings/ab1/debug/pprof/profile', 409, /has ended/],
     ['debug/pprof/profile?seconds=9999', 400, /600/],

@@ -3,10 +3,6 @@ import assert from 'node:assert/strict';
 import test from 'node:test';
 import { sandbox, workload } from './lib/index.mjs';
 
-function assertFits(text) {
-  for (const line of text.split('\n')) assert.ok([...line].length <= 100, line);
-}
-
 test('a report gives states, functions, sleeps, zones and quality', async (t) => {
   const box = sandbox(t);
   const profile = await box.record([workload('answers'), 'phases']);
@@ -25,7 +21,6 @@ test('a report gives states, functions, sleeps, zones and quality', async (t) =>
 
   const { stdout } = await box.profd(['report']);
   assert.match(stdout, /Preempted[^]*tokenize[^]*usleep < rest[^]*parsing[^]*of 1000 Hz/);
-  assertFits(stdout);
 });
 
 test('a report says what the holder of a lock was running meanwhile', async (t) => {
@@ -38,7 +33,6 @@ test('a report says what the holder of a lock was running meanwhile', async (t) 
   assert.ok(locks[0].holder_was.some(({ stack }) => stack.includes('render')));
   const { stdout } = await box.profd(['report']);
   assert.match(stdout, /holder was .*% +\w+ in .*render/);
-  assertFits(stdout);
 });
 
 test('a diff ranks first what a rebuild made slower', async (t) => {
@@ -56,6 +50,5 @@ test('a diff ranks first what a rebuild made slower', async (t) => {
 
   const { stdout } = await box.profd(['diff', after, before]);
   assert.match(stdout, /^ +-[\d.]+ ms +-\d+% .* tokenize$/m);
-  assertFits(stdout);
   assert.match((await box.profd(['diff', after, after])).stdout, /Nothing changed/);
 });

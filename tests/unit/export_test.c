@@ -2,6 +2,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <pty.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -250,8 +251,8 @@ static void assert_fits_a_terminal(const char *text)
 static void long_and_hostile_names_fit_the_report_and_the_diff(void **state)
 {
     const char *name = HOSTILE HOSTILE HOSTILE HOSTILE HOSTILE HOSTILE HOSTILE HOSTILE;
-    char *text;
-    size_t size;
+    char text[1 << 15] = "";
+    int screen, terminal;
 
     json_t *empty = report_json_new(maker_load(*state, MS, NULL), NULL, 5);
     hold(*state, NULL, STORE_THREAD, 100, 0, 0, .texts = {name});
@@ -263,17 +264,22 @@ static void long_and_hostile_names_fit_the_report_and_the_diff(void **state)
             .texts = {name});
     json_t *report = report_json_new(maker_load(*state, 50 * MS, NULL), NULL, 5);
     json_t *diff = diff_json_new(empty, report, false, 5);
-    FILE *out = open_memstream(&text, &size);
+    assert_int_equal(
+        openpty(&screen, &terminal, NULL, &(struct termios){0}, &(struct winsize){.ws_col = 100}),
+        0);
+    FILE *out = fdopen(terminal, "w");
 
     assert_non_null(out);
     report_print(report, 5, out);
     diff_print(diff, out);
     fclose(out);
+    while (read(screen, text + strlen(text), sizeof text - 1 - strlen(text)) > 0)
+        continue;
+    close(screen);
     assert_non_null(strstr(text, "holder was"));
     assert_fits_a_terminal(text);
     for (enum export_format format = EXPORT_GECKO; format <= EXPORT_PROCESSED; format++)
         json_decref(exported_json_new(*state, format));
-    free(text);
     json_decref(empty);
     json_decref(report);
     json_decref(diff);

@@ -1,0 +1,18 @@
+/* Tells what a word is that stands where a recording is expected. */
+#ifndef PROFD_CLI_OPERAND_H
+#define PROFD_CLI_OPERAND_H
+
+#include <stdbool.h>
+
+#include "daemon/base/error.h"
+
+/* Whether the file starts as a FILE.profd does. */
+bool operand_has_magic(const char *path);
+
+/* Whether it names a FILE.profd, by its ending or by what the file starts with. Takes NULL. */
+bool operand_is_archive(const char *word);
+
+/* For a word that is no recording: if it is a file, says instead what that is and what opens it. */
+void operand_explain_file(const char *word, struct error *error);
+
+#endif
