@@ -40,6 +40,7 @@ struct export_options {
     bool addresses;               /* Gecko only: leave the naming to the link's symbolServer */
     bool sources;                 /* processed only: embed the source text */
     bool binaries;                /* a FILE.profd only: embed the kept binaries */
+    bool scrape;                  /* pprof only: keep within what a fleet's server accepts */
     size_t max_rows, max_markers; /* the budget of the viewer's formats */
     struct model_progress progress;
 };

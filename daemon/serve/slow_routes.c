@@ -104,6 +104,7 @@ static int answer_scrape(struct slow_task *task, struct error *error)
     VEC(const char *) ids = {0};
 
     options.window = (struct model_window){.last_ns = length_ns, .filter = options.window.filter};
+    options.scrape = true;
     if (now_ns > length_ns + LOG_LAG_NS)
         options.window.since_ns = now_ns - length_ns - LOG_LAG_NS;
     int status = find_scraped(task, &catalog, error);

@@ -23,3 +23,6 @@ add_dependencies(fuzzers frames_plain_program) # elf_fuzz damages it
 
 set(frames_source ${CMAKE_CURRENT_LIST_DIR}/crypto_steps.c)
 add_frames_variant(crypto ${FRAMES_GCC} -lcrypto)
+
+set(frames_source ${CMAKE_CURRENT_LIST_DIR}/maze.c)
+add_frames_variant(maze ${FRAMES_GCC} -g)

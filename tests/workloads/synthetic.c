@@ -9,6 +9,7 @@
  *   --id ID  --name TEXT  --threads N (1)  --rate HZ (1000)  --busy PERCENT (100)
  *   --seconds S (1), or --samples N in all
  *   --realtime    keep pace with the clock
+ *   --one-name    all workers have the same
  *   --keep        as `profd record` does
  *   --cpu-time    ask for threadCPUDelta
  *   --age S       pretend that it began so long ago
@@ -44,7 +45,7 @@ enum {
 static struct {
     const char *id, *name;
     double threads, rate, busy, seconds, samples, age, crash_at;
-    int realtime, keep, cpu_time, hold;
+    int realtime, one_name, keep, cpu_time, hold;
 } settings = {.name = "synthetic", .threads = 1, .rate = 1000, .busy = CYCLE, .seconds = 1};
 
 static struct synthetic_stack stacks[SYNTHETIC_PATHS * SYNTHETIC_LEAVES];
@@ -166,7 +167,8 @@ static void announce(unsigned threads)
     for (unsigned i = 0; i < threads; i++) {
         struct wire_thread thread = {HEADER(wire_thread, WIRE_THREAD), .time_ns = start_ns,
                                      .pid = pid, .tid = tid_of(i), .inner_tid = tid_of(i)};
-        snprintf(thread.name, sizeof thread.name, i ? "worker %u" : "synthetic", i % 100000000);
+        snprintf(thread.name, sizeof thread.name, i ? "worker %u" : "synthetic",
+                 settings.one_name ? 1 : i % 100000000);
         put_with_tail(&thread, "", 0);
     }
 }
@@ -292,14 +294,21 @@ static void end_and_wait(void)
 
 static void read_settings(int count, char **arguments)
 {
-    static const struct option options[] = {
-        {"threads", 1, NULL, 0},        {"rate", 1, NULL, 0},
-        {"busy", 1, NULL, 0},           {"seconds", 1, NULL, 0},
-        {"samples", 1, NULL, 0},        {"age", 1, NULL, 0},
-        {"crash-at", 1, NULL, 0},       {"id", 1, NULL, 'i'},
-        {"name", 1, NULL, 'n'},         {"realtime", 0, &settings.realtime, 1},
-        {"keep", 0, &settings.keep, 1}, {"cpu-time", 0, &settings.cpu_time, 1},
-        {"hold", 0, &settings.hold, 1}, {0}};
+    static const struct option options[] = {{"threads", 1, NULL, 0},
+                                            {"rate", 1, NULL, 0},
+                                            {"busy", 1, NULL, 0},
+                                            {"seconds", 1, NULL, 0},
+                                            {"samples", 1, NULL, 0},
+                                            {"age", 1, NULL, 0},
+                                            {"crash-at", 1, NULL, 0},
+                                            {"id", 1, NULL, 'i'},
+                                            {"name", 1, NULL, 'n'},
+                                            {"realtime", 0, &settings.realtime, 1},
+                                            {"one-name", 0, &settings.one_name, 1},
+                                            {"keep", 0, &settings.keep, 1},
+                                            {"cpu-time", 0, &settings.cpu_time, 1},
+                                            {"hold", 0, &settings.hold, 1},
+                                            {0}};
     double *const numbers[] = {&settings.threads, &settings.rate,    &settings.busy,
                                &settings.seconds, &settings.samples, &settings.age,
                                &settings.crash_at};
