@@ -50,6 +50,7 @@ enum wire_type {
     WIRE_NOTE = 15,
     WIRE_BYE = 16,
     WIRE_ADVICE = 17, /* from the daemon */
+    WIRE_WAIT = 18,
 };
 
 /*
@@ -73,6 +74,7 @@ enum wire_least_size {
     WIRE_NOTE_LEAST = 24,
     WIRE_BYE_LEAST = 16,
     WIRE_ADVICE_LEAST = 16,
+    WIRE_WAIT_LEAST = 72,
 };
 
 struct wire_header {
@@ -249,6 +251,37 @@ struct wire_slice {
     uint8_t stack;
     uint8_t suspended; /* a whole sleep between two runs, which ends a WIRE_ASLEEP */
     uint8_t reserved;
+};
+
+/* What a sleep turned out to wait on. These are stored, so a number is never reused. */
+enum wire_object {
+    WIRE_OBJECT_UNKNOWN = 0,
+    WIRE_OBJECT_MUTEX = 1,  /* or an rwlock: one that names its owner */
+    WIRE_OBJECT_THREAD = 2, /* the futex that a thread's end clears */
+    WIRE_OBJECT_PIPE = 3,
+    WIRE_OBJECT_SOCKET = 4,
+    WIRE_OBJECT_FILE = 5,
+    WIRE_OBJECT_TIMER = 6,           /* a timerfd, or a poll of no descriptor */
+    WIRE_OBJECT_KERNEL_FUNCTION = 7, /* the call is hidden, and the text is the thread's wchan */
+};
+
+/*
+ * What the sleep that began at since_ns waits for. A later one on the same sleep replaces it.
+ * Tail: a path, an address or a list of them, as text.
+ */
+struct wire_wait {
+    struct wire_header header;
+    uint64_t time_ns; /* when this was found; of a handover, when that was */
+    uint64_t since_ns;
+    uint64_t address; /* of a lock or a futex */
+    uint32_t tid;
+    uint32_t peer_pid, peer_tid; /* 0 if unknown */
+    uint32_t cycle;              /* in a deadlock since time_ns: the tid of one thread in it */
+    uint8_t object;
+    uint8_t task_state;  /* the letter in /proc/PID/stat; 0 if it was not read */
+    uint8_t is_handover; /* the peer has changed, and the earlier one was right until time_ns */
+    uint8_t reserved[5];
+    char peer_name[WIRE_THREAD_NAME_SIZE]; /* of one that is not in the recording */
 };
 
 /* A "Thread Running" marker, or a piece of one. */

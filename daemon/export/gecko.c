@@ -22,8 +22,9 @@ static void write_samples(struct view *view)
     output_text(output, "},\"data\":[");
     for (size_t i = 0; i < view->rows.count; i++) {
         const struct row *row = &view->rows.items[i];
-        if (!i || row->stack != row[-1].stack || row->state != row[-1].state)
-            number = tree_stack(&view->tree, row->stack, row->state);
+        if (!i || row->stack != row[-1].stack || row->state != row[-1].state ||
+            row->wait != row[-1].wait)
+            number = tree_row_stack(&view->tree, row);
         output_text(output, i ? ",[" : "[");
         output_index(output, number, "null");
         output_text(output, ",");
@@ -56,8 +57,7 @@ static void write_marker(struct gecko *gecko, const struct view_marker *marker, 
         output_text(output, ",\"stack\":{\"tid\":");
         output_text(output, tid);
         output_text(output, ",\"samples\":{\"schema\":{\"stack\":0,\"time\":1},\"data\":[[");
-        output_number(output,
-                      tree_stack(&gecko->view.tree, marker->source->stack, TREE_CALLER) - 1);
+        output_number(output, tree_marker_stack(&gecko->view.tree, marker->source->stack) - 1);
         output_text(output, ",");
         output_ms(output, marker->start_ns);
         output_text(output, "]]}}");
@@ -160,7 +160,9 @@ static void write_tables(struct gecko *gecko)
         output_index(output, line ? line + 1 : 0, "null");
         output_text(output, ",null,");
         output_number(output, frame->category);
-        output_text(output, ",0]");
+        output_text(output, ",");
+        output_number(output, frame->wait);
+        output_text(output, "]");
         free(location);
     }
     output_text(output, "]},\"stringTable\":");

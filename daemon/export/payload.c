@@ -72,6 +72,16 @@ static json_t *address_new(uint64_t address)
     return json_sprintf("0x%" PRIx64, address);
 }
 
+static void write_cause(struct output *output, const struct model *model,
+                        const struct model_cause *cause)
+{
+    output_json_take(member(output, "kind"), json_string(wait_kind_name(cause->kind)));
+    if (cause->what)
+        output_json_take(member(output, "what"), json_string(model_text(model, cause->what)));
+    if (cause->peer_pid)
+        output_number(member(output, "peer"), cause->peer_tid ?: cause->peer_pid);
+}
+
 static void write_field(struct output *output, const struct model *model,
                         const struct model_marker *marker, const struct store_marker_field *field)
 {
@@ -97,6 +107,8 @@ static void write_field(struct output *output, const struct model *model,
     } else if (format == STORE_AS_MERGED_SLEEPS && (value || marker->values[STORE_RUN_SLEPT_NS])) {
         output_number(member(output, field->key), value + 1);
         output_ms(member(output, "slept"), marker->values[STORE_RUN_SLEPT_NS]);
+    } else if (format == STORE_AS_CAUSE && value) {
+        write_cause(output, model, &model->causes.items[value]);
     } else if (format == STORE_AS_COUNTERS && value && !marker->open) {
         write_counters(output, marker);
     }

@@ -211,6 +211,7 @@ void pprof_encoder_rows(struct pprof_encoder *encoder, const struct pprof_rows *
         put_label(encoder, "process", model_text(model, row->process));
         put_label(encoder, "thread", model_text(model, row->thread));
         put_label(encoder, "state", model_state_name(row->state));
+        put_label(encoder, "wait", row->wait ? wait_kind_name(row->wait) : "");
         put_label(encoder, "zone", model_text(model, row->zone));
         put_id_label(encoder, "pid", row->pid);
         put_id_label(encoder, "tid", row->tid);

@@ -49,7 +49,7 @@ void pprof_rows_add(struct pprof_rows *rows, struct names *names, uint32_t recor
                             .thread = thread->name,
                             .pid = process->pid,
                             .tid = thread->tid};
-    struct tally keys = {0};
+    struct tally keys = {0}, tags = {0};
     size_t first = rows->count;
 
     for (size_t column = 0; column < rows->width; column++) {
@@ -58,7 +58,9 @@ void pprof_rows_add(struct pprof_rows *rows, struct names *names, uint32_t recor
             row.stack = sample.stack;
             row.state = sample.state;
             row.zone = zone_at(&zones, sample.time_ns);
-            size_t place = first + tally_number(&keys, tally_key(row.stack, row.state, row.zone));
+            row.wait = sample.wait;
+            uint32_t tag = tally_number(&tags, (uint64_t)row.zone << 8 | row.wait);
+            size_t place = first + tally_number(&keys, tally_key(row.stack, row.state, tag));
             if (place == rows->count)
                 push_row(rows, row);
             pprof_rows_values(rows, &rows->items[place])[column] += sample.value;
@@ -67,6 +69,7 @@ void pprof_rows_add(struct pprof_rows *rows, struct names *names, uint32_t recor
         vec_free(&zones.entered);
     }
     tally_free(&keys);
+    tally_free(&tags);
 }
 
 /* Each path's place in a walk of the call tree. A parent comes before its children in both. */
@@ -92,7 +95,7 @@ static int by_place_in_tree(const void *left, const void *right)
     return MODEL_ORDER(a->columns, b->columns)     ?: MODEL_ORDER(a->recording, b->recording)
            ?: MODEL_ORDER(a->process, b->process) ?: MODEL_ORDER(a->rank, b->rank)
            ?: MODEL_ORDER(a->state, b->state)     ?: MODEL_ORDER(a->zone, b->zone)
-           ?: MODEL_ORDER(a->thread, b->thread);
+           ?: MODEL_ORDER(a->wait, b->wait) ?: MODEL_ORDER(a->thread, b->thread);
 }
 
 void pprof_rows_merge(struct pprof_rows *rows)

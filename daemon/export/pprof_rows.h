@@ -9,7 +9,7 @@ struct pprof_row {
     uint32_t stack;      /* once merged, a path */
     uint32_t process, thread, zone;
     uint32_t pid, tid; /* 0 once merged */
-    uint8_t state;
+    uint8_t state, wait;
     uint32_t recording; /* its place among the recordings */
     uint32_t rank;      /* of its path, in the order of the call tree */
     uint32_t columns;   /* a bit for each metric that it has some of */
@@ -31,7 +31,7 @@ static inline uint64_t *pprof_rows_values(const struct pprof_rows *rows,
     return rows->values.items + row->first_value;
 }
 
-/* A row for each stack, state and zone of the thread. */
+/* A row for each stack, state, kind of wait and zone of the thread. */
 void pprof_rows_add(struct pprof_rows *rows, struct names *names, uint32_t recording,
                     const struct model_process *process, const struct model_thread *thread);
 

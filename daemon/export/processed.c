@@ -58,9 +58,8 @@ static void write_samples(struct view *view)
     size_t count = view->rows.count;
 
     output_text(output, ",\"samples\":{\"weightType\":\"samples\",");
-    processed_column(
-        output, "stack", count,
-        output_index(output, tree_stack(&view->tree, rows[i].stack, rows[i].state), "null"));
+    processed_column(output, "stack", count,
+                     output_index(output, tree_row_stack(&view->tree, &rows[i]), "null"));
     processed_column(output, "timeDeltas", count,
                      output_ms(output, rows[i].time_ns - (i ? rows[i - 1].time_ns : 0)));
     processed_column(output, "weight", count, output_number(output, rows[i].weight));
@@ -81,7 +80,7 @@ static void write_payload(struct view *view, const struct view_marker *marker, c
         output_text(output, ",\"time\":");
         output_ms(output, marker->start_ns);
         output_text(output, ",\"stack\":");
-        output_number(output, tree_stack(&view->tree, marker->source->stack, TREE_CALLER) - 1);
+        output_number(output, tree_marker_stack(&view->tree, marker->source->stack) - 1);
         output_text(output, "}");
     }
     output_text(output, "}");

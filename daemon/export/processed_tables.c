@@ -97,7 +97,7 @@ static void write_frames(struct tables *tables)
     processed_column(output, "func", count,
                      output_number(output, tree_call(tree, &frames[i])->function));
     processed_column(output, "line", count, write_known(output, tree_call(tree, &frames[i])->line));
-    constants(output, count, "0", "subcategory");
+    processed_column(output, "subcategory", count, output_number(output, frames[i].wait));
     constants(output, count, "null", "innerWindowID", "column", "originalLocation");
     processed_end_table(output, count);
 }

@@ -15,7 +15,7 @@ enum {
 struct streak {
     uint64_t start_ns, end_ns, count;
     uint32_t stack;
-    uint8_t state;
+    uint8_t state, wait;
 };
 
 struct layout {
@@ -26,11 +26,11 @@ struct layout {
     bool folded;
 };
 
-static void emit(struct layout *layout, uint64_t time_ns, uint64_t weight, uint32_t stack,
-                 uint8_t state)
+static void emit(struct layout *layout, uint64_t time_ns, uint64_t weight, struct streak streak)
 {
     time_ns = MIN(time_ns, layout->plan->end_ns - 1);
-    vec_push(layout->rows, (struct row){time_ns - time_ns % 1000, weight, 0, stack, state});
+    vec_push(layout->rows, (struct row){time_ns - time_ns % 1000, weight, 0, streak.stack,
+                                        streak.state, streak.wait});
 }
 
 /* Folding keeps a sleep's first and last rows, so that no neighbour is drawn over it. */
@@ -56,8 +56,7 @@ static void end_streak(struct layout *layout)
         next = count == streak.count ? i
                : i == count          ? streak.count
                                      : i * (streak.count - 1) / (count - 1);
-        emit(layout, streak.start_ns + (uint64_t)((double)at * step_ns), next - at, streak.stack,
-             streak.state);
+        emit(layout, streak.start_ns + (uint64_t)((double)at * step_ns), next - at, streak);
     }
 }
 
@@ -71,10 +70,12 @@ static void place(struct layout *layout, const struct model_slice *slice, uint64
     uint64_t end_ns = MAX(MIN(start_ns + length_ns, due_ns), start_ns + length_ns / 4);
 
     if (!streak->count || slice->stack != streak->stack || slice->state != streak->state ||
-        start_ns > streak->end_ns + interval_ns / 2) {
+        slice->wait != streak->wait || start_ns > streak->end_ns + interval_ns / 2) {
         end_streak(layout);
-        *streak =
-            (struct streak){.start_ns = start_ns, .stack = slice->stack, .state = slice->state};
+        *streak = (struct streak){.start_ns = start_ns,
+                                  .stack = slice->stack,
+                                  .state = slice->state,
+                                  .wait = slice->wait};
     }
     streak->end_ns = end_ns;
     streak->count += count;
@@ -91,8 +92,8 @@ static void mark_gap(struct layout *layout, uint64_t from_ns, uint64_t to_ns)
     end_streak(layout);
     layout->count += 2;
     if (layout->rows) {
-        emit(layout, from_ns, 0, 0, WIRE_STATE_IDLE);
-        emit(layout, last_ns, 0, 0, WIRE_STATE_IDLE);
+        emit(layout, from_ns, 0, (struct streak){.state = WIRE_STATE_IDLE});
+        emit(layout, last_ns, 0, (struct streak){.state = WIRE_STATE_IDLE});
     }
 }
 

@@ -25,6 +25,7 @@ struct row {
     uint64_t cpu_ns;  /* since the previous row */
     uint32_t stack;   /* 0 at the edge of a gap */
     uint8_t state;
+    uint8_t wait; /* of a sleep: enum wait_kind */
 };
 
 struct rows {

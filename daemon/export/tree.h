@@ -2,15 +2,14 @@
 #ifndef PROFD_EXPORT_TREE_H
 #define PROFD_EXPORT_TREE_H
 
+#include "daemon/export/rows.h"
 #include "daemon/model/names.h"
-
-/* In place of a state: the stack of a marker, or of a caller. */
-#define TREE_CALLER WIRE_STATE_COUNT
 
 struct tree_frame {
     uint32_t frame;   /* the model's */
     uint8_t depth;    /* of inlining */
     uint8_t category; /* its own, but the viewer takes a thread's state from its leaf's */
+    uint8_t wait;     /* its subcategory: enum wait_kind */
     bool leaf;        /* of a row; told apart only where there are no names */
 };
 
@@ -28,8 +27,9 @@ struct tree {
     VEC(uint32_t) path;
 };
 
-/* The stack with its leaf in that state, as a number: its index plus one, or 0 for none. */
-uint32_t tree_stack(struct tree *tree, uint32_t stack, unsigned state);
+/* These give a stack as a number: its index plus one, or 0 for none. A row's leaf has its state. */
+uint32_t tree_row_stack(struct tree *tree, const struct row *row);
+uint32_t tree_marker_stack(struct tree *tree, uint32_t stack);
 
 /* Only with names. */
 static inline const struct names_call *tree_call(const struct tree *tree,

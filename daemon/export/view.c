@@ -52,10 +52,13 @@ bool view_enter(struct view *view, const struct view_thread *shown)
     return true;
 }
 
-static void add_category(json_t *categories, const char *name, const char *color)
+/* Returns its subcategories. */
+static json_t *add_category(json_t *categories, const char *name, const char *color)
 {
-    json_array_append_new(categories, json_pack("{ss ss s[s]}", "name", name, "color", color,
-                                                "subcategories", "Other"));
+    json_t *subcategories = json_pack("[s]", "Other");
+    json_array_append_new(categories, json_pack("{ss ss so}", "name", name, "color", color,
+                                                "subcategories", subcategories));
+    return subcategories;
 }
 
 static json_t *categories_new(const struct view *view)
@@ -64,8 +67,12 @@ static json_t *categories_new(const struct view *view)
                                                                "transparent"};
     json_t *categories = json_array();
 
-    for (size_t state = 0; state < WIRE_STATE_COUNT; state++)
-        add_category(categories, model_state_name(state), state_colors[state]);
+    for (size_t state = 0; state < WIRE_STATE_COUNT; state++) {
+        json_t *kinds = add_category(categories, model_state_name(state), state_colors[state]);
+        for (enum wait_kind kind = 1; model_state_is_asleep(state) && kind < WAIT_KIND_COUNT;
+             kind++)
+            json_array_append_new(kinds, json_string(wait_kind_name(kind)));
+    }
     add_category(categories, "Other", "grey");
     add_category(categories, "Thread", "green");
     add_category(categories, "Zone", "purple");

@@ -74,6 +74,7 @@ void ingest_free(struct ingest *ingest)
     ingest_processes_expire(&target->processes, UINT64_MAX);
     ingest_figures_store(&target->figures, target->writer, ingest->time_ns);
     ingest_stack_free(&target->unwound);
+    variables_free(&target->variables);
     ingest_stacks_end(&target->stacks);
     ingest_origins_end(&target->origins);
     map_free(&target->processes.by_pid);

@@ -16,6 +16,7 @@ struct record {
         struct wire_map map;
         struct wire_stack stack;
         struct wire_slice slice;
+        struct wire_wait wait;
         struct wire_run run;
         struct wire_usage usage;
         struct wire_quality quality;
@@ -212,6 +213,41 @@ static const char *take_asleep(struct ingest_sampler *sampler, struct record *in
     return NULL;
 }
 
+static void trigger_on_deadlock(struct ingest_sampler *sampler, const struct ingest_thread *thread,
+                                const struct ingest_wait *wait)
+{
+    const struct ingest_thread *peer = thread_of(sampler, wait->facts.peer_tid);
+    struct store_record when = {
+        .pid = thread->group->pid, .tid = thread->tid, .time_ns = wait->facts.time_ns};
+    char *reason =
+        memory_printf("deadlock: %s waits for %s%s%s", thread->name,
+                      peer ? peer->name : "another thread", *wait->text ? ", at " : "", wait->text);
+
+    rings_trigger(&sampler->triggers, sampler->target, &when, reason);
+    free(reason);
+}
+
+static const char *take_wait(struct ingest_sampler *sampler, struct record *in)
+{
+    struct ingest_thread *thread = thread_of(sampler, in->wait.tid);
+    struct ingest_wait wait = {.facts = in->wait};
+
+    if (!thread || thread->skipped)
+        return NULL;
+    if (wait.facts.address)
+        wait.text = ingest_variable_name_new(&sampler->target->variables,
+                                             process_of(sampler, thread->group->pid)->code.space,
+                                             wait.facts.address);
+    if (!wait.text)
+        wait.text = text_utf8_new((const char *)in->tail, MIN(in->tail_size, STORE_TEXT_BYTES_MAX));
+    if (*wait.facts.peer_name)
+        wait.peer_name = text_utf8_new(wait.facts.peer_name, sizeof wait.facts.peer_name);
+    if (wait.facts.cycle && wait.facts.cycle == thread->tid)
+        trigger_on_deadlock(sampler, thread, &wait);
+    ingest_slices_add_wait(&thread->slices, &wait);
+    return NULL;
+}
+
 static const char *take_run(struct ingest_sampler *sampler, struct record *in)
 {
     const struct wire_run *run = &in->run;
@@ -296,6 +332,7 @@ static const struct kind {
     [WIRE_JIT] = {take_jit, WIRE_JIT_LEAST, 1},
     [WIRE_NOTE] = {take_note, WIRE_NOTE_LEAST, 2},
     [WIRE_BYE] = {take_bye, WIRE_BYE_LEAST, 1},
+    [WIRE_WAIT] = {take_wait, WIRE_WAIT_LEAST, 2},
 };
 
 static const char *take(struct ingest_sampler *sampler, struct wire_header header,

@@ -3,7 +3,7 @@
 #define PROFD_INGEST_SAMPLER_H
 
 #include "daemon/ingest/mirror.h"
-#include "daemon/ingest/target.h"
+#include "daemon/ingest/rings_trigger.h"
 
 /* Leaves room to add two times without overflow. */
 #define INGEST_TIME_MAX (UINT64_MAX >> 2)
@@ -14,6 +14,7 @@ struct ingest_sampler {
     struct map files; /* binaries, by number */
     struct ingest_mirror mirror;
     struct wire_quality quality;
+    struct rings_triggers triggers;
 };
 
 /*

@@ -14,6 +14,7 @@ struct ingest_target {
     struct ingest_stacks stacks;
     struct ingest_threads threads;
     struct ingest_processes processes;
+    struct variables variables;
     struct ingest_stack unwound; /* for ingest_unwind */
 };
 

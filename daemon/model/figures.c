@@ -94,6 +94,8 @@ void figures_add(struct figures *figures, const struct store_event *event)
               cpu_ns);
     } else if (event->type == STORE_QUALITY) {
         end_period(figures, event);
+    } else if (event->type == STORE_DEADLOCK) {
+        figures->quality->deadlocked |= !window_clip(figures->window, event).outside;
     }
 }
 

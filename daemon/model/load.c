@@ -3,12 +3,12 @@
 #include <string.h>
 
 #include "daemon/base/units.h"
+#include "daemon/model/causes.h"
 #include "daemon/model/figures.h"
 #include "daemon/model/filter.h"
 #include "daemon/model/late_names.h"
 #include "daemon/model/processes.h"
 #include "daemon/model/totals.h"
-#include "daemon/model/waits.h"
 #include "daemon/store/catalog.h"
 #include "daemon/store/losses.h"
 
@@ -27,7 +27,7 @@ struct loader {
     struct figures figures;
     struct notes notes;
     struct lives lives;
-    struct waits waits;
+    struct causes causes;
     struct slices slices;
     struct markers markers;
     struct totals zones, locks;
@@ -37,7 +37,7 @@ struct loader {
 
 static void add_slice(struct loader *loader, struct store_event *event)
 {
-    event->values[STORE_SLICE_STATE] = waits_state(&loader->waits, event);
+    causes_classify(&loader->causes, event);
     if (!event->stack)
         event->stack = loader->figures.not_sampled_stack;
     if (event->values[STORE_SLICE_STATE] < WIRE_STATE_COUNT &&
@@ -45,11 +45,13 @@ static void add_slice(struct loader *loader, struct store_event *event)
         slices_add(&loader->slices, lives_thread(&loader->lives, event), event);
 }
 
-static void add_marker(struct loader *loader, const struct store_event *event)
+static void add_marker(struct loader *loader, struct store_event *event)
 {
     struct thread_id thread = lives_thread(&loader->lives, event);
 
-    if (event->type == STORE_ZONE)
+    if (event->type == STORE_DEADLOCK)
+        causes_classify(&loader->causes, event);
+    else if (event->type == STORE_ZONE)
         totals_add(&loader->zones, thread, event);
     else if (event->type == STORE_LOCK_WAIT && !event->values[STORE_LOCK_UNCONTENDED])
         totals_add(&loader->locks, thread, event);
@@ -64,6 +66,7 @@ static void add_content(struct loader *loader, struct store_event *event)
         lives_add(&loader->lives, event);
         break;
     case STORE_SLICE:
+    case STORE_HANDOVER:
         add_slice(loader, event);
         break;
     case STORE_USAGE:
@@ -192,10 +195,11 @@ static void begin(struct loader *loader, struct window counted, uint64_t first_n
     loader->figures.lost_stack = store_tables_label(tables, 0, STORE_LABEL_LOST);
     loader->notes = (struct notes){.model = model, .window = window, .texts = texts};
     loader->lives = (struct lives){.window = window, .texts = texts};
-    loader->waits = (struct waits){.tables = tables};
+    causes_begin(&loader->causes, model, texts);
     loader->markers = (struct markers){.window = window, .max_count = loader->options.max_markers};
     loader->slices = (struct slices){.window = window,
                                      .markers = &loader->markers,
+                                     .model = model,
                                      .max_count = loader->options.max_slices,
                                      .interval_ns = interval_ns,
                                      .grain_ns = interval_ns};
@@ -260,6 +264,9 @@ static void warn_of_full_tables(const struct loader *loader)
         quality_add_warning(quality,
                             "there are too many zones or locks to tell apart by thread, so "
                             "their totals ignore the filter; choose a shorter window");
+    if (loader->causes.overflowed)
+        quality_add_warning(quality, "threads waited for too many different things, so later "
+                                     "waits have only a kind; choose a shorter window");
     if (loader->tracks.overflowed)
         quality_add_warning(quality, "counters have too many names, so the later ones are left "
                                      "out; use fewer, or choose a shorter window");
@@ -276,7 +283,8 @@ static int finish(struct loader *loader, struct error *error)
     markers_finish(&loader->markers);
     tracks_finish(&loader->tracks);
     lives_join(&loader->lives, &loader->notes);
-    processes_assemble(model, &loader->lives, &loader->slices, &loader->markers, &loader->tracks);
+    processes_assemble(&loader->causes, &loader->lives, &loader->slices, &loader->markers,
+                       &loader->tracks);
     vec_each (process, &model->processes)
         late_names_apply(&loader->late_names, &model->tables, process);
     int result = filter_apply(model, &loader->lives, loader->options.symbolizer, error);
@@ -299,7 +307,7 @@ static void loader_free(struct loader *loader)
     figures_free(&loader->figures);
     notes_free(&loader->notes);
     lives_free(&loader->lives);
-    waits_free(&loader->waits);
+    causes_free(&loader->causes);
     slices_free(&loader->slices);
     markers_free(&loader->markers);
     totals_free(&loader->zones);

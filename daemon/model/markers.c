@@ -105,7 +105,7 @@ void markers_mark_texts(const struct markers *markers, struct texts *texts)
                 texts_mark(texts, marker->texts[i]);
 }
 
-static int outer_first(const void *left, const void *right)
+int markers_outer_first(const void *left, const void *right)
 {
     const struct model_marker *a = left, *b = right;
     return a->start_ns != b->start_ns ? MODEL_ORDER(a->start_ns, b->start_ns)
@@ -117,7 +117,7 @@ void markers_finish(struct markers *markers)
     vec_each (thread, &markers->threads)
         end_run(markers, thread);
     vec_each (thread, &markers->threads)
-        vec_sort(&thread->list, outer_first);
+        vec_sort(&thread->list, markers_outer_first);
 }
 
 struct model_markers markers_take(struct markers *markers, struct thread_id id)

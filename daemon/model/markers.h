@@ -23,6 +23,7 @@ struct markers {
 void markers_add(struct markers *markers, struct thread_id thread, const struct store_event *event);
 void markers_mark_texts(const struct markers *markers, struct texts *texts);
 void markers_finish(struct markers *markers);
+int markers_outer_first(const void *left, const void *right); /* for vec_sort */
 
 /* Once finished: by start, outer ones first. */
 struct model_markers markers_take(struct markers *markers, struct thread_id thread);

@@ -21,7 +21,7 @@ static bool next_slice(const struct metric *metric, const struct model_thread *t
         uint64_t offset_ns =
             model_state_is_running(slice->state) ? slice->duration_ns - 1 : slice->duration_ns / 2;
         *sample = (struct metric_sample){slice->duration_ns, slice->start_ns + offset_ns,
-                                         slice->stack, slice->state};
+                                         slice->stack, slice->state, slice->wait};
         return true;
     }
     return false;

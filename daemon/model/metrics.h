@@ -10,6 +10,7 @@ struct metric_sample {
     uint64_t time_ns; /* when it was taken */
     uint32_t stack;
     uint8_t state; /* of its thread: enum wire_state */
+    uint8_t wait;  /* of a sleep: enum wait_kind */
 };
 
 struct metric_unit {

@@ -25,7 +25,7 @@ char *model_ending_new(const struct model_process *process)
     case WIRE_ENDING_VANISHED:
         return memory_printf("fell silent: it crashed, was killed or ran another program");
     default:
-        return memory_printf("ended, and nothing says how");
+        return memory_printf("ended");
     }
 }
 
@@ -64,6 +64,7 @@ void model_free(struct model *model)
     free(model->folder);
     vec_free(&model->zones);
     vec_free(&model->locks);
+    vec_free(&model->causes);
     vec_free(&model->notes);
     store_tables_free(&model->tables);
     store_meta_free(&model->meta);

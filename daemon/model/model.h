@@ -4,6 +4,7 @@
 
 #include "daemon/base/error.h"
 #include "daemon/model/quality.h"
+#include "daemon/model/wait_kinds.h"
 #include "daemon/model/window.h"
 #include "daemon/store/meta.h"
 #include "daemon/store/segment.h"
@@ -57,10 +58,21 @@ struct model_options {
     bool may_be_empty;             /* a filter that leaves nothing is no failure */
 };
 
+/* What a sleep waited for, and on whom. */
+struct model_cause {
+    uint64_t address;            /* of a lock or a futex */
+    uint32_t what;               /* a variable, a path, an address; may be 0 */
+    uint32_t peer_pid, peer_tid; /* each 0 if unknown */
+    uint32_t peer_name;          /* of one that is not in the recording */
+    enum wait_kind kind;
+};
+
 struct model_slice {
     uint64_t start_ns, duration_ns;
-    uint32_t stack; /* never 0 */
-    uint8_t state;  /* enum wire_state */
+    uint32_t stack;      /* never 0 */
+    unsigned state : 3;  /* enum wire_state */
+    unsigned wait : 5;   /* enum wait_kind: that of its cause */
+    unsigned cause : 24; /* in the model's causes; 0 if it is awake, or nothing is known */
 };
 
 struct model_slices {
@@ -168,6 +180,7 @@ struct model {
     struct model_totals zones;         /* longest total first */
     struct model_totals locks;         /* likewise; contended waits only */
     VEC(struct model_note) notes;      /* by start */
+    VEC(struct model_cause) causes;    /* the first are one for each bare kind */
     struct quality quality;
 
     /* What was thinned to bound the memory. */

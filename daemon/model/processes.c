@@ -1,12 +1,13 @@
 /* Puts the model's processes and threads together from what was collected by id. */
 #include "daemon/model/processes.h"
 
+#include "daemon/model/lock_waits.h"
 #include "daemon/model/tally.h"
-#include "daemon/model/waits.h"
 
 /* Until they are sorted, the processes of one pid lie together in the model, one for each life. */
 struct assembly {
     struct model *model;
+    struct causes *causes;
     const struct lives *lives;
     struct map first_of; /* by pid: an index plus one */
 };
@@ -48,13 +49,13 @@ static struct model_process *process_at(const struct assembly *assembly, uint32_
         (from)->count = first;                                                                     \
     } while (0)
 
-static void complete(struct model_thread *thread)
+static void complete(struct causes *causes, uint32_t pid, struct model_thread *thread)
 {
     vec_each (marker, &thread->markers)
         if (marker->open && thread->exited)
             marker->duration_ns =
                 model_overlap_ns(marker->start_ns, marker->duration_ns, 0, thread->end_ns);
-    waits_match(thread);
+    lock_waits_match(causes, pid, thread);
     vec_each (slice, &thread->slices)
         thread->state_ns[slice->state] += slice->duration_ns;
 }
@@ -82,7 +83,7 @@ static void add_threads(struct assembly *assembly, const struct id_lives *lives,
         thread.start_ns = life->start_ns;
         thread.end_ns = life->end_ns;
         thread.exited = life->ending != WIRE_ENDING_NONE;
-        complete(&thread);
+        complete(assembly->causes, lives->id.pid, &thread);
         struct model_process *process = process_at(assembly, lives->id.pid, thread.end_ns);
         vec_push(&process->threads, thread);
     }
@@ -163,10 +164,11 @@ static void tidy(struct model *model)
     tally_free(&uses);
 }
 
-void processes_assemble(struct model *model, const struct lives *lives, struct slices *slices,
+void processes_assemble(struct causes *causes, const struct lives *lives, struct slices *slices,
                         struct markers *markers, const struct tracks *tracks)
 {
-    struct assembly assembly = {.model = model, .lives = lives};
+    struct model *model = causes->model;
+    struct assembly assembly = {.model = model, .causes = causes, .lives = lives};
 
     vec_each (process, &lives->processes)
         add_processes(&assembly, process);

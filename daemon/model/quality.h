@@ -26,6 +26,7 @@ struct quality {
     uint64_t unsampled_ns;                  /* the part of it under [not sampled] or [lost] */
     uint64_t gap_ns;                        /* in which nothing was recorded */
     uint64_t truncations[TRUNCATION_COUNT]; /* samples and sleeps whose stack was cut, by cause */
+    bool deadlocked;                        /* threads waited for each other in a cycle */
     bool damaged; /* something that was recorded is missing from the log */
     /* Those that came as text. Past the limit they are only counted. */
     char warnings[QUALITY_WARNINGS_MAX][QUALITY_WARNING_SIZE];

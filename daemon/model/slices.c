@@ -73,6 +73,18 @@ static void coarsen(struct slices *slices)
     }
 }
 
+static struct model_slice slice_of(const struct slices *slices, struct clipped span,
+                                   const struct store_event *event)
+{
+    uint32_t cause = (uint32_t)event->values[STORE_SLEEP_CAUSE];
+    return (struct model_slice){.start_ns = span.start_ns,
+                                .duration_ns = span.duration_ns,
+                                .stack = event->stack,
+                                .state = (unsigned)event->values[STORE_SLICE_STATE],
+                                .wait = slices->model->causes.items[cause].kind,
+                                .cause = cause};
+}
+
 static void add(struct slices *slices, struct thread_slices *thread,
                 const struct store_event *event)
 {
@@ -82,8 +94,7 @@ static void add(struct slices *slices, struct thread_slices *thread,
         return;
     if (event->time_ns <= slices->window.from_ns)
         thread->straddler_ns = MAX(thread->straddler_ns, event->time_ns);
-    insert(thread, (struct model_slice){span.start_ns, span.duration_ns, event->stack,
-                                        (uint8_t)event->values[STORE_SLICE_STATE]});
+    insert(thread, slice_of(slices, span, event));
     if (event->values[STORE_SLICE_KIND] == STORE_SLICE_SUSPENDED)
         markers_add(slices->markers, thread->id, event);
     slices->seen++;
@@ -96,10 +107,15 @@ void slices_add(struct slices *slices, struct thread_id id, const struct store_e
     struct thread_slices *thread = thread_id_item(&slices->threads, id);
 
     thread->id = id;
-    if (event->open)
+    if (event->type == STORE_HANDOVER) {
+        if (slices->handover_count++ < slices->max_count / 4)
+            vec_push(&thread->handovers,
+                     slice_of(slices, window_clip(slices->window, event), event));
+    } else if (event->open) {
         vec_push(&thread->open_sleeps, *event);
-    else
+    } else {
         add(slices, thread, event);
+    }
 }
 
 /* A sleep whose end was never recorded lasts until its thread is next seen. */
@@ -135,12 +151,40 @@ static int latest_first(const void *left, const void *right)
                                     : MODEL_ORDER(b->duration_ns, a->duration_ns);
 }
 
+/* Cuts each sleep where its peer changed. Both lists are in order. */
+static void apply_handovers(struct thread_slices *thread)
+{
+    const struct model_slice *next = thread->handovers.items, *end = next + thread->handovers.count;
+    struct model_slices cut = {0};
+
+    vec_each (slice, &thread->list) {
+        uint64_t end_ns = slice->start_ns + slice->duration_ns;
+        for (; slice->cause && next < end && next->start_ns < end_ns; next++) {
+            if (next->start_ns < slice->start_ns || next->stack != slice->stack)
+                continue;
+            slice->duration_ns = next->start_ns - slice->start_ns;
+            if (slice->duration_ns)
+                vec_push(&cut, *slice);
+            *slice = *next;
+            slice->duration_ns = end_ns - slice->start_ns;
+        }
+        vec_push(&cut, *slice);
+    }
+    vec_free(&thread->list);
+    thread->list = cut;
+    thread->unsorted = true;
+}
+
 void slices_finish(struct slices *slices)
 {
     vec_each (thread, &slices->threads) {
         vec_sort(&thread->open_sleeps, latest_first);
         vec_each (sleep, &thread->open_sleeps)
             close_sleep(slices, thread, sleep);
+        sort(thread);
+        vec_sort(&thread->handovers, by_start);
+        if (thread->handovers.count)
+            apply_handovers(thread);
         sort(thread);
     }
     if (slices->grain_ns > slices->interval_ns)
@@ -160,6 +204,7 @@ void slices_free(struct slices *slices)
 {
     vec_each (thread, &slices->threads) {
         vec_free(&thread->list);
+        vec_free(&thread->handovers);
         vec_free(&thread->open_sleeps);
     }
     vec_free(&slices->threads);

@@ -7,6 +7,7 @@
 struct thread_slices {
     struct thread_id id;
     struct model_slices list;
+    struct model_slices handovers; /* each gives the rest of a sleep another cause */
     bool unsorted;
     VEC(struct store_event) open_sleeps;
     uint64_t straddler_ns; /* the last true start of a slice that the window cuts */
@@ -14,16 +15,17 @@ struct thread_slices {
 
 struct slices {
     struct window window;
+    const struct model *model;
     struct markers *markers; /* takes each whole sleep */
     size_t max_count;
     uint64_t interval_ns;
     uint64_t grain_ns; /* starts as the interval, and doubles whenever there are too many */
     uint64_t seen;
-    size_t count;
+    size_t count, handover_count;
     VEC(struct thread_slices) threads; /* by number */
 };
 
-/* The event has a stack and a valid state. */
+/* A SLICE or a HANDOVER, with a stack, a valid state and its cause. */
 void slices_add(struct slices *slices, struct thread_id thread, const struct store_event *event);
 void slices_finish(struct slices *slices);
 

@@ -48,7 +48,7 @@ static inline struct clipped window_clip(struct window window, const struct stor
 static inline uint64_t window_share(uint64_t figure, struct clipped span,
                                     const struct store_event *event)
 {
-    if (span.duration_ns == event->duration_ns)
+    if (span.duration_ns >= event->duration_ns)
         return span.outside ? 0 : figure;
     return (uint64_t)((__uint128_t)figure * span.duration_ns / event->duration_ns);
 }

@@ -1,7 +1,7 @@
 /* Ranks a report's locks, with who held each and what they were doing meanwhile. */
 #include <inttypes.h>
-#include <string.h>
 
+#include "daemon/model/lock_waits.h"
 #include "daemon/report/section.h"
 #include "daemon/report/table.h"
 #include "daemon/report/where.h"
@@ -130,18 +130,6 @@ static void add_findings(json_t *lock, const struct names *names, struct study *
     tally_free(&study->activities);
 }
 
-/* The preload library knows only a lock's type, and the log has that where a name would be. */
-static bool is_named(const char *name)
-{
-    static const char *const stand_ins[] = {"", "pthread mutex", "pthread rwlock (read)",
-                                            "pthread rwlock (write)"};
-
-    for (size_t i = 0; i < COUNT_OF(stand_ins); i++)
-        if (strcmp(name, stand_ins[i]) == 0)
-            return false;
-    return true;
-}
-
 static void add(json_t *report, const struct report_input *input)
 {
     const struct model *model = input->model;
@@ -160,8 +148,8 @@ static void add(json_t *report, const struct report_input *input)
         json_t *lock =
             json_pack("{ss sb ss sI sI sf sf sf}", "name",
                       total->name ? model_text(model, total->name) : address, "named",
-                      is_named(model_text(model, total->name)), "address", address, "pid",
-                      (json_int_t)total->pid, "waits", (json_int_t)total->count, "total_ms",
+                      !lock_waits_is_type(model_text(model, total->name)), "address", address,
+                      "pid", (json_int_t)total->pid, "waits", (json_int_t)total->count, "total_ms",
                       model_ms(total->total_ns), "longest_ms", model_ms(total->longest_ns),
                       "longest_at_ms", model_ms(total->longest_start_ns));
         add_findings(lock, names, &studies[i]);

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 
+#include "schema/calls.h"
 #include "schema/wire.h"
 
 enum {
@@ -29,6 +30,8 @@ enum store_type {
     STORE_COUNTER = 26,
     STORE_LOCK_WAIT = 27,
     STORE_TRIGGER = 28,
+    STORE_HANDOVER = 29,
+    STORE_DEADLOCK = 30,
     STORE_TYPE_END /* readers skip the types from here up */
 };
 
@@ -58,23 +61,22 @@ enum {
 enum {
     STORE_SLICE_STATE, /* enum wire_state */
     STORE_SLICE_KIND,
-    /* The facts of an Idle sleep, from which the model tells whether it was Lock. */
-    STORE_SLEEP_CALL,      /* enum store_call */
-    STORE_SLEEP_OBJECT,    /* a futex's address, or a descriptor */
-    STORE_SLEEP_OPERATION, /* the call's command, without its flags */
-    STORE_SLEEP_EXPECTED,  /* in the futex */
-    STORE_SLEEP_PEER,      /* the pid that it waited for; 0 if unknown */
+    /* The facts of an Idle sleep, from which the model tells what it waited for. */
+    STORE_SLEEP_CALL,        /* enum call_kind */
+    STORE_SLEEP_OBJECT,      /* a futex's address, or a descriptor */
+    STORE_SLEEP_OPERATION,   /* the call's command, without its flags */
+    STORE_SLEEP_EXPECTED,    /* in the futex */
+    STORE_SLEEP_PEER,        /* the pid that it waited for; 0 if unknown */
+    STORE_SLEEP_PEER_TID,    /* likewise */
+    STORE_SLEEP_OBJECT_TYPE, /* enum wire_object */
+    STORE_SLEEP_TASK_STATE,  /* the letter in /proc/PID/stat, or 0 */
+    /* Once the model has read those, a number in its causes takes their place. */
+    STORE_SLEEP_CAUSE = STORE_SLEEP_CALL,
 };
 enum {
-    STORE_SLEEP_CALLERS, /* of a futex: the symbols nearest the leaf, each ending a line */
-};
-/* The same on every architecture, as the kernel's own numbers are not. */
-enum store_call {
-    STORE_CALL_UNKNOWN = 0,
-    STORE_CALL_FUTEX = 1,
-    STORE_CALL_FLOCK = 2,
-    STORE_CALL_FCNTL = 3,
-    STORE_CALL_WAIT = 4,
+    STORE_SLEEP_CALLERS,   /* the symbols nearest the leaf, each ending a line */
+    STORE_SLEEP_WHAT,      /* a variable's name, or the text of a wire_wait */
+    STORE_SLEEP_PEER_NAME, /* of one that is not in the recording */
 };
 enum store_slice_kind {
     STORE_SLICE_SAMPLE = 0,    /* a sample of a running thread */
@@ -88,6 +90,14 @@ static inline uint64_t store_rough_ns(uint64_t time_ns)
 {
     return (time_ns + 999) / 1000 * 1000;
 }
+
+/*
+ * HANDOVER: a later part of a sleep, which had another peer. DEADLOCK: a part in which it belonged
+ * to a cycle of waits. Both have the stack and the facts of a SLICE.
+ */
+enum {
+    STORE_DEADLOCK_CYCLE = STORE_SLICE_KIND, /* one tid, the same for all of the cycle */
+};
 
 /* RUN: a piece of a "Thread Running" marker. */
 enum {
@@ -211,6 +221,7 @@ enum store_format {
     STORE_AS_COLOR,
     STORE_AS_OPEN,          /* whether it had not ended. The field, unless 0, says so too */
     STORE_AS_MERGED_SLEEPS, /* of a RUN: `runs` and `slept` */
+    STORE_AS_CAUSE,         /* of a sleep: `kind`, `what` and `peer` */
     STORE_AS_COUNTERS,      /* of a ZONE: `scope`, and each that was asked for */
 };
 
@@ -256,7 +267,10 @@ static inline const struct store_marker_kind *store_marker_kind(enum store_type 
                        {"runs", STORE_AS_MERGED_SLEEPS, STORE_RUN_SLEEPS}}},
         [STORE_SLICE] = {
             .schema = "THREAD_SUSPENDED", .title = "Thread Suspended",
-            .fields = {{"open", STORE_AS_OPEN, 0}}},
+            .fields = {{"kind", STORE_AS_CAUSE, STORE_SLEEP_CAUSE}, {"open", STORE_AS_OPEN, 0}}},
+        [STORE_DEADLOCK] = {
+            .schema = "DEADLOCK", .title = "Deadlock", .category = STORE_MARKER_OF_LOCK,
+            .fields = {{"kind", STORE_AS_CAUSE, STORE_SLEEP_CAUSE}}},
         [STORE_ZONE] = {
             .schema = "ZONE", .category = STORE_MARKER_OF_ZONE, .may_stay_open = true,
             .fields = {STORE_ZONE_FIELDS}},

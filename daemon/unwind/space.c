@@ -83,3 +83,8 @@ const struct space_mapping *space_find(struct space *space, uint64_t address)
     space->last_found = (size_t)(mapping - space->mappings.items);
     return mapping;
 }
+
+const struct space_mapping *space_find_below(const struct space *space, uint64_t address)
+{
+    return sorted_floor(&space->mappings, address);
+}

@@ -26,5 +26,7 @@ int space_add(struct space *space, const struct space_mapping *mapping);
 
 /* Valid until the next space_add. */
 const struct space_mapping *space_find(struct space *space, uint64_t address);
+/* Likewise: the last that starts at or below the address. */
+const struct space_mapping *space_find_below(const struct space *space, uint64_t address);
 
 #endif

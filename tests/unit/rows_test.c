@@ -26,8 +26,10 @@ struct fixture {
 static void add(struct fixture *fixture, uint64_t duration_ns, uint32_t stack,
                 enum wire_state state)
 {
-    vec_push(&fixture->thread.slices,
-             (struct model_slice){fixture->model.to_ns, duration_ns, stack, (uint8_t)state});
+    vec_push(&fixture->thread.slices, (struct model_slice){.start_ns = fixture->model.to_ns,
+                                                           .duration_ns = duration_ns,
+                                                           .stack = stack,
+                                                           .state = state});
     fixture->model.to_ns += duration_ns;
 }
 
