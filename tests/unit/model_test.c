@@ -76,6 +76,39 @@ static void process_that_is_back_after_exec_is_one_process(void **state)
     free(ending);
 }
 
+static void restart_leaves_each_thread_one_thread_and_its_gaps_one_gap(void **state)
+{
+    for (uint32_t pid = 100; pid < 108; pid++) {
+        put(*state, NULL, STORE_THREAD, pid, 0, 100 * MS, .pid = pid, .values = {1});
+        put(*state, NULL, STORE_NOTE, 0, 90 * MS, (1000 + pid) * MS, .pid = pid, .texts = {"away"});
+        put(*state, NULL, STORE_THREAD, pid, 1190 * MS, 100 * MS, .pid = pid, .values = {1});
+    }
+    put(*state, NULL, STORE_NOTE, 0, 500 * MS, 200 * MS, .texts = {"another cause"});
+    struct model *model = maker_load(*state, 1300 * MS, NULL);
+
+    assert_int_equal(model->processes.count, 8);
+    vec_each (process, &model->processes)
+        assert_int_equal(process->threads.count, 1);
+    assert_int_equal(model->quality.gap_ns, 1107 * MS);
+    assert_int_equal(model->notes.count, 2);
+}
+
+static void figures_of_a_short_window_are_its_own(void **state)
+{
+    for (uint64_t ms = 0; ms < 100; ms++)
+        put(*state, "work", STORE_SLICE, 100, ms * MS, MS, SAMPLE);
+    put(*state, NULL, STORE_RUN, 100, 0, 100 * MS, .values = {100 * MS});
+    put(*state, NULL, STORE_QUALITY, 0, 1000 * MS, 0,
+        .values = {[STORE_QUALITY_SAMPLES] = 100, [STORE_QUALITY_TRUE_CPU_US] = 100000});
+
+    for (uint64_t from_ms = 80; from_ms <= 100; from_ms += 10) {
+        struct model_options options = {.window = {from_ms * MS, (from_ms + 50) * MS}};
+        const uint64_t *figures = maker_load(*state, 1000 * MS, &options)->quality.figures;
+        assert_int_equal(figures[STORE_QUALITY_SAMPLES], 100 - from_ms);
+        assert_int_equal(figures[STORE_QUALITY_TRUE_CPU_US], (100 - from_ms) * 1000);
+    }
+}
+
 static void run_pieces_join_and_are_clipped_in_proportion(void **state)
 {
     put(*state, NULL, STORE_RUN, 100, 0, 10 * MS, .values = {8 * MS});
@@ -302,6 +335,8 @@ int main(void)
         MAKER_TEST(thread_skipped_late_is_left_out_whole),
         MAKER_TEST(reused_ids_are_separate_threads_and_processes),
         MAKER_TEST(process_that_is_back_after_exec_is_one_process),
+        MAKER_TEST(restart_leaves_each_thread_one_thread_and_its_gaps_one_gap),
+        MAKER_TEST(figures_of_a_short_window_are_its_own),
         MAKER_TEST(run_pieces_join_and_are_clipped_in_proportion),
         MAKER_TEST(open_sleep_lasts_until_its_thread_is_next_seen),
         MAKER_TEST(sleep_inside_a_lock_wait_is_lock_and_lends_its_stack),

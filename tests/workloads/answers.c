@@ -90,9 +90,23 @@ static void flood(void)
     }
 }
 
+static void distinct(void)
+{
+    char name[32];
+
+    for (int i = 0; i < 1500000; i++) {
+        snprintf(name, sizeof name, "request %d", i);
+        profd_zone_begin(name, NULL, 0);
+        profd_zone_end();
+        if (i % 500 == 0)
+            usleep(1000);
+    }
+}
+
 int main(int count, char **arguments)
 {
-    static const struct mode modes[] = {
-        {"phases", phases}, {"contend", contend}, {"hostile", hostile}, {"flood", flood}, {0}};
+    static const struct mode modes[] = {{"phases", phases},     {"contend", contend},
+                                        {"hostile", hostile},   {"flood", flood},
+                                        {"distinct", distinct}, {0}};
     return run_mode(modes, count > 1 ? arguments[1] : NULL);
 }
