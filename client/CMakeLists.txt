@@ -2,9 +2,11 @@
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 include(kernel-headers.cmake)
-add_compile_options(-fno-plt -fno-lto)
+# Fortified calls are glibc's alone, and the preload library reaches children that use musl.
+add_compile_options(-fno-plt -fno-lto -U_FORTIFY_SOURCE)
 
-file(GLOB core_sources CONFIGURE_DEPENDS api/*.c os/*.c sampler/*.c stream/*.c trace/*.c)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS api/*.c code/*.c cpu/*.c engines/*.c guest/*.c
+  ledger/*.c os/*.c sampler/*.c states/*.c stream/*.c tasks/*.c trace/*.c)
 add_library(profd_core OBJECT ${core_sources})
 target_include_directories(profd_core PUBLIC include)
 target_link_libraries(profd_core PUBLIC Threads::Threads)
@@ -42,7 +44,7 @@ add_custom_command(TARGET profd_static POST_BUILD
 # The collector that `--itt` points a program's ITT calls at. It needs no sampler.
 file(GLOB itt_sources CONFIGURE_DEPENDS itt/*.c)
 add_library(profd_itt SHARED ${itt_sources}
-  "$<FILTER:$<TARGET_OBJECTS:profd_core>,INCLUDE,profd_core.dir/[./]*(trace/|os/proc|os/socket)>")
+  "$<FILTER:$<TARGET_OBJECTS:profd_core>,INCLUDE,profd_core.dir/[./]*(trace/|cpu/|os/(perf_event|proc|seccomp|socket))>")
 target_link_libraries(profd_itt PRIVATE Threads::Threads)
 set_target_properties(profd_itt PROPERTIES OUTPUT_NAME profd-itt)
 

@@ -12,6 +12,7 @@ enum wake_flag {
     WAKE_CPU_TIME = 1 << 1,
     WAKE_NO_SWITCHES = 1 << 2,
     WAKE_LOCKS = 1 << 3,
+    WAKE_DEFAULT_RATE = 1 << 4, /* nobody asked for rate_hz */
 };
 
 /* One packet each way. Later versions add fields at the end. */

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "client/include/profd.h"
@@ -18,7 +17,7 @@
 
 static void join_zones(const struct service *service, const struct sampler_settings *settings)
 {
-    struct trace_target target = {.flags = service->has_visitor ? service->trace_flags : 0};
+    struct trace_target target = {.flags = service->is_attached ? service->trace_flags : 0};
     memcpy(target.socket_path, settings->socket_path, sizeof target.socket_path);
     memcpy(target.recording, settings->recording, sizeof target.recording);
     trace_join(&target);
@@ -51,7 +50,7 @@ static int start_sampling(struct service *service, const struct sampler_settings
         sampler_note(service->sampler, 0, note);
     if (service->connected_ns)
         sampler_note_gap(service->sampler, service->connected_ns);
-    if (service->paused_ns && !service->has_visitor) {
+    if (service->paused_ns && !service->is_attached) {
         sampler_note(service->sampler, service->paused_ns,
                      "`profd attach` had the process, and this time is in its recording.");
         service->paused_ns = 0;
@@ -69,77 +68,69 @@ static void stop_sampling(struct service *service)
     service->connected_ns = 0;
 }
 
-static void receive_visitor(struct service *service, const struct wake_request *request)
+static void serve_attach(struct service *service, const struct wake_request *request)
 {
-    struct sampler_settings *visit = &service->visit;
+    struct sampler_settings *attached = &service->attached;
     struct wake_reply reply = {0};
 
     if (service->sampler)
         service->paused_ns = os_now_ns();
     stop_sampling(service);
-    *visit = service->own;
-    snprintf(visit->recording, sizeof visit->recording, "%.*s", WIRE_ID_SIZE - 1,
+    *attached = service->own;
+    snprintf(attached->recording, sizeof attached->recording, "%.*s", WIRE_ID_SIZE - 1,
              request->recording);
-    snprintf(visit->socket_path, sizeof visit->socket_path, "%.*s", OS_SOCKET_PATH_SIZE - 1,
+    snprintf(attached->socket_path, sizeof attached->socket_path, "%.*s", OS_SOCKET_PATH_SIZE - 1,
              request->socket_path);
-    snprintf(visit->skip_globs, sizeof visit->skip_globs, "%.*s", SAMPLER_GLOBS_SIZE - 1,
+    snprintf(attached->skip_globs, sizeof attached->skip_globs, "%.*s", SAMPLER_GLOBS_SIZE - 1,
              request->skip_globs);
     if (request->rate_hz >= 1 && request->rate_hz <= SAMPLER_RATE_MAX)
-        visit->rate_hz = request->rate_hz;
+        attached->rate_hz = request->rate_hz;
+    attached->rate_is_default = request->flags & WAKE_DEFAULT_RATE;
     if (request->stack_bytes >= SAMPLER_STACK_MIN)
-        visit->stack_bytes = request->stack_bytes;
-    visit->engine = request->engine;
-    visit->cpu_time = request->flags & WAKE_CPU_TIME;
-    visit->no_switches = request->flags & WAKE_NO_SWITCHES;
+        attached->stack_bytes = request->stack_bytes;
+    attached->engine = request->engine;
+    attached->cpu_time = request->flags & WAKE_CPU_TIME;
+    attached->no_switches = request->flags & WAKE_NO_SWITCHES;
     service->trace_flags = request->flags & WAKE_LOCKS ? TRACE_TARGET_LOCKS : 0;
-    service->has_visitor = true;
-    service->visitor_samples = !(request->flags & WAKE_SAMPLE);
+    service->is_attached = true;
+    service->caller_samples = !(request->flags & WAKE_SAMPLE);
 
-    if (service->visitor_samples)
-        join_zones(service, visit);
-    else if ((reply.status = start_sampling(service, visit)) < 0)
+    if (service->caller_samples)
+        join_zones(service, attached);
+    else if ((reply.status = start_sampling(service, attached)) < 0)
         memcpy(reply.message, service->message, sizeof reply.message);
     reply.engine = service->engine;
-    door_reply(&service->door, &reply);
+    wake_answer(&service->wake, &reply);
 }
 
-static void check_door(struct service *service)
+static void check_callers(struct service *service)
 {
     struct wake_request request;
-    enum door_news news = door_check(&service->door, &request);
+    enum wake_event news = wake_check(&service->wake, &request);
 
-    if (news == DOOR_REQUEST)
-        receive_visitor(service, &request);
-    if (news != DOOR_LEFT)
+    if (news == WAKE_REQUESTED)
+        serve_attach(service, &request);
+    if (news != WAKE_CALLER_LEFT)
         return;
     stop_sampling(service);
     trace_leave();
-    service->has_visitor = false;
-    door_dismiss(&service->door);
+    service->is_attached = false;
+    wake_hang_up(&service->wake);
 }
 
-/* The main thread has called pthread_exit and the others have ended: only our two are left. */
-static bool host_has_ended(const struct service *service)
+/* The main thread has ended and so have the others: only our two are left. */
+static bool host_has_ended(void)
 {
     struct os_task_stat stat;
-    if (service->sampler && sampler_has_threads(service->sampler))
-        return false;
     return os_task_stat(getpid(), getpid(), &stat) == 0 && stat.state == 'Z' && stat.threads <= 3;
-}
-
-static bool lease_has_ended(const struct service *service)
-{
-    struct stat lease;
-    return service->lease_fd >= 0 && fstat(service->lease_fd, &lease) == 0 && !lease.st_nlink;
 }
 
 int service_begin(struct service *service)
 {
     service->sampler = NULL;
-    service->has_visitor = false;
+    service->is_attached = false;
     service->chores_due_ns = service->connected_ns = service->paused_ns = 0;
-    service->lease_fd = *service->lease_path ? os_open("%s", service->lease_path) : -1;
-    if (door_open(&service->door) == -EADDRINUSE || service->lease_fd == -ENOENT)
+    if (wake_listen(&service->wake) == -EADDRINUSE)
         return -EALREADY;
     int status = service->dormant ? 0 : start_sampling(service, &service->own);
     return status == -ENOTCONN ? 0 : status;
@@ -148,17 +139,15 @@ int service_begin(struct service *service)
 /* False if there is nothing left to do. */
 static bool do_chores(struct service *service)
 {
-    if (host_has_ended(service)) {
+    if (host_has_ended()) {
         service_finish(service, WIRE_ENDING_EXITED, 0);
         return false;
     }
-    if (lease_has_ended(service))
-        return false;
-    check_door(service);
+    check_callers(service);
     if (service->sampler)
         return true;
-    if (service->has_visitor ? !service->visitor_samples : !service->dormant)
-        start_sampling(service, service->has_visitor ? &service->visit : &service->own);
+    if (service->is_attached ? !service->caller_samples : !service->dormant)
+        start_sampling(service, service->is_attached ? &service->attached : &service->own);
     return true;
 }
 
@@ -171,7 +160,7 @@ uint64_t service_step(struct service *service)
             return 0;
         service->chores_due_ns =
             now_ns +
-            (service->sampler || service->has_visitor ? CHORES_SAMPLING_NS : CHORES_DORMANT_NS);
+            (service->sampler || service->is_attached ? CHORES_SAMPLING_NS : CHORES_DORMANT_NS);
     }
     if (!service->sampler)
         return service->chores_due_ns - now_ns;
@@ -200,6 +189,5 @@ void service_finish(struct service *service, enum wire_ending ending, int code)
 void service_end(struct service *service)
 {
     stop_sampling(service);
-    door_close(&service->door);
-    os_close(&service->lease_fd);
+    wake_close(&service->wake);
 }

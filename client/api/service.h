@@ -2,23 +2,21 @@
 #ifndef PROFD_API_SERVICE_H
 #define PROFD_API_SERVICE_H
 
-#include "client/api/door.h"
+#include "client/api/wake.h"
 #include "client/sampler/sampler.h"
 
 struct service {
     /* Set before service_begin. */
     struct sampler_settings own;
     bool dormant;
-    char lease_path[OS_SOCKET_PATH_SIZE + 32];
     pid_t own_tids[2];
 
     struct sampler *sampler;
     enum wire_engine engine;
-    struct door door;
-    struct sampler_settings visit;
+    struct wake_socket wake;
+    struct sampler_settings attached;
     uint32_t trace_flags;
-    bool has_visitor, visitor_samples;
-    int lease_fd;
+    bool is_attached, caller_samples;
     uint64_t chores_due_ns, connected_ns, paused_ns;
     char message[SAMPLER_MESSAGE_SIZE];
 };

@@ -41,7 +41,7 @@ const char *settings_parse_rate(const char *text, uint32_t *rate_hz)
     return NULL;
 }
 
-const char *settings_parse_engine(const char *text, uint32_t *engine)
+static const char *parse_engine(const char *text, uint32_t *engine)
 {
     int place = os_word_among(text, (const char *const[]){"auto", "perf", "timer", NULL});
     if (place < 0)
@@ -131,7 +131,7 @@ int settings_read(const struct profd_options *given, struct sampler_settings *se
         uint32_t *value;
     } variables[] = {
         {"PROFD_RATE", settings_parse_rate, &options.rate_hz},
-        {"PROFD_ENGINE", settings_parse_engine, &options.engine},
+        {"PROFD_ENGINE", parse_engine, &options.engine},
         {"PROFD_STACK_SIZE", parse_stack_size, &options.stack_bytes},
         {"PROFD_CPU_TIME", parse_switch, &cpu_time},
         {"PROFD_NO_SWITCHES", parse_switch, &no_switches},
@@ -149,6 +149,7 @@ int settings_read(const struct profd_options *given, struct sampler_settings *se
         .rate_hz = options.rate_hz ? options.rate_hz : SAMPLER_RATE_DEFAULT,
         .stack_bytes = options.stack_bytes ? options.stack_bytes : SAMPLER_STACK_DEFAULT,
         .engine = options.engine,
+        .rate_is_default = !options.rate_hz,
         .cpu_time = cpu_time,
         .no_switches = no_switches,
     };

@@ -5,14 +5,16 @@
 #include "client/include/profd.h"
 #include "client/sampler/sampler.h"
 
-/* Set by `record` when it samples from outside, so that no second sampler starts. */
+/* Set by `record`, which samples from outside, so that no second sampler starts. */
 #define SETTINGS_OUTSIDE_VARIABLE "PROFD_SAMPLED_FROM_OUTSIDE"
-/* Set by `record` when it does not: a file that it removes when the recording ends. */
-#define SETTINGS_LEASE_VARIABLE "PROFD_LEASE"
 
-/* Each returns NULL, or what a good value looks like. */
+/* Follows enum profd_engine. Only a sampler outside can have it. */
+enum settings_engine {
+    SETTINGS_ENGINE_PAUSE = PROFD_ENGINE_TIMER + 1
+};
+
+/* Returns NULL, or what a good value looks like. */
 const char *settings_parse_rate(const char *text, uint32_t *rate_hz);
-const char *settings_parse_engine(const char *text, uint32_t *engine);
 
 /* options may be NULL. On failure, `message` has the cause and the fix. */
 int settings_read(const struct profd_options *options, struct sampler_settings *settings,

@@ -1,4 +1,4 @@
-/* Starts and stops the sampler's threads in a host, and carries them across fork and exit. */
+/* Starts and stops the sampler in a host, and carries it across fork and exit. */
 #include "client/api/start.h"
 
 #include <errno.h>
@@ -6,15 +6,14 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/prctl.h>
+#include <unistd.h>
 
+#include "client/api/own_threads.h"
 #include "client/api/service.h"
 #include "client/api/settings.h"
+#include "client/guest/guest.h"
 #include "client/os/futex.h"
-#include "client/os/proc.h"
-#include "client/os/signals.h"
-#include "client/sampler/timer_signal.h"
+#include "client/os/vdso.h"
 #include "client/trace/trace.h"
 
 #define START_WAIT_NS (2 * OS_SECOND)
@@ -39,9 +38,8 @@ enum phase {
 
 static struct {
     int phase;
-    bool preloaded, has_fork_handler;
+    bool preloaded, has_fork_handler, is_filtered;
     pid_t pid;
-    pthread_t keeper;
     int status;
     /* Words that threads wait on. */
     uint32_t bell, began, finished, flushes_asked, flushes_done, stop;
@@ -81,14 +79,14 @@ static void await(const uint32_t *word, uint32_t at_least, uint64_t timeout_ns)
 /* Hosts close every descriptor, and expect the lowest free one: ours are in a table apart. */
 static int take_own_descriptors(void)
 {
-    if (syscall(SYS_close_range, 0u, ~0u, UNSHARE_DESCRIPTORS) < 0) {
+    if (OS_SYSCALL(SYS_close_range, 0u, ~0u, UNSHARE_DESCRIPTORS) < 0) {
         snprintf(client.service.message, SAMPLER_MESSAGE_SIZE,
                  "close_range is refused, and the client needs it to keep out of the program's "
                  "way; use Linux 5.9 or later, or `profd record`");
         return -ENOSYS;
     }
     for (int i = 0; i < 3; i++)
-        open("/", O_PATH);
+        OS_SYSCALL(SYS_openat, AT_FDCWD, "/", O_PATH);
     return 0;
 }
 
@@ -111,14 +109,26 @@ static void serve(struct service *service)
     }
 }
 
-static void *run_sampler(void *unused)
-{
-    struct service *service = &client.service;
+/* A host's ThreadSanitizer takes all threads to share one table of descriptors, and sees races. */
+extern void AnnotateIgnoreReadsBegin(const char *file, int line) __attribute__((weak));
+extern void AnnotateIgnoreReadsEnd(const char *file, int line) __attribute__((weak));
 
-    prctl(PR_SET_NAME, SAMPLER_THREAD_NAME);
-    service->own_tids[0] = gettid();
+static void tell_host_sanitizer(void (*annotate)(const char *, int))
+{
+#ifdef __SANITIZE_THREAD__
+    annotate = NULL;
+#endif
+    if (annotate)
+        annotate(__FILE__, __LINE__);
+}
+
+static void sample(void)
+{
+    tell_host_sanitizer(AnnotateIgnoreReadsBegin);
+    struct service *service = &client.service;
     int status = take_own_descriptors();
     bool has_table = status == 0;
+
     if (has_table)
         status = service_begin(service);
     STORE(status, status);
@@ -130,60 +140,42 @@ static void *run_sampler(void *unused)
     announce(&client.finished, 1);
     if (has_table)
         service_end(service);
-    return unused;
-}
-
-/*
- * The last thread to end runs exit, which flushes the host's stdio. This one outlives the sampler
- * and shares the host's descriptors, so that output goes where it should.
- */
-static void *run_keeper(void *unused)
-{
-    pthread_t sampler;
-
-    prctl(PR_SET_NAME, SAMPLER_KEEPER_NAME);
-    client.service.own_tids[1] = gettid();
-    int status = pthread_create(&sampler, NULL, run_sampler, NULL);
-    if (status == 0) {
-        pthread_join(sampler, NULL);
-    } else {
-        STORE(status, -status);
-        announce(&client.began, 1);
-    }
-    return unused;
+    tell_host_sanitizer(AnnotateIgnoreReadsEnd);
 }
 
 /* Ends in the phase that says how it went. */
 static int launch(void)
 {
-    sigset_t all, old;
-
     client.pid = getpid();
     client.status = 0;
     client.began = client.finished = client.stop = client.flushes_asked = client.flushes_done = 0;
     snprintf(client.service.message, SAMPLER_MESSAGE_SIZE,
-             "no thread could be started for the sampler; raise `ulimit -u`");
-    sigfillset(&all);
-    os_set_signal_mask(SIG_SETMASK, &all, &old);
-    int status = -pthread_create(&client.keeper, NULL, run_keeper, NULL);
-    os_set_signal_mask(SIG_SETMASK, &old, NULL);
+             "no thread could be started for the sampler; raise `ulimit -u` or `ulimit -v`");
+    int status = own_threads_start(sample, client.service.own_tids);
     if (status == 0) {
         await(&client.began, 1, START_WAIT_NS);
         status = LOAD(status);
         if (status < 0)
-            pthread_join(client.keeper, NULL);
+            own_threads_join();
     }
     STORE(phase, status == 0 ? RUNNING : status == -EALREADY ? ELSEWHERE : STOPPED);
     return status == -EALREADY ? 0 : status;
 }
 
+/* ThreadSanitizer ends a process that starts a thread after a fork from several. */
+extern void __tsan_init(void) __attribute__((weak));
+
 static void after_fork(void)
 {
     int saved_errno = errno;
-    timer_signal_after_fork();
-    if (LOAD(phase) == RUNNING && !LOAD(finished) && !LOAD(stop))
+
+    if (LOAD(phase) == ELSEWHERE)
+        return;
+    guest_after_fork();
+    if (LOAD(phase) == RUNNING && !LOAD(finished) && !LOAD(stop) && !LOAD(is_filtered) &&
+        !__tsan_init)
         launch();
-    else if (LOAD(phase) != ELSEWHERE)
+    else
         STORE(phase, STOPPED);
     errno = saved_errno;
 }
@@ -193,11 +185,8 @@ static char failure[SAMPLER_MESSAGE_SIZE];
 static int start(const struct profd_options *options)
 {
     struct service *service = &client.service;
-    const char *lease = secure_getenv(SETTINGS_LEASE_VARIABLE);
     int status = settings_read(options, &service->own, &service->dormant, service->message);
 
-    snprintf(service->lease_path, sizeof service->lease_path, "%s", lease ? lease : "");
-    service->dormant &= !lease;
     if (status < 0)
         STORE(phase, STOPPED);
     else if (secure_getenv(SETTINGS_OUTSIDE_VARIABLE))
@@ -240,24 +229,28 @@ const char *start_recording(void)
     return client.service.own.recording;
 }
 
-static bool is_running_here(void)
+static bool is_running(void)
 {
-    return LOAD(phase) == RUNNING && client.pid == getpid() && !LOAD(finished);
+    return LOAD(phase) == RUNNING && !LOAD(finished);
 }
 
-static void ask_to_stop(enum wire_ending ending, int code)
+pid_t start_sampler_tid(void)
+{
+    return is_running() && client.pid == getpid() ? client.service.own_tids[0] : 0;
+}
+
+static void set_stop(enum wire_ending ending, int code)
 {
     STORE(stop, STOP_ASKED | (uint32_t)ending << 8 | ((uint32_t)code & 0xff));
-    ring_bell();
 }
 
 static bool halt(void)
 {
     if (client.pid != getpid() || !change_phase(RUNNING, CHANGING))
         return false;
-    ask_to_stop(WIRE_ENDING_NONE, 0);
-    if (!pthread_equal(pthread_self(), client.keeper))
-        pthread_join(client.keeper, NULL);
+    set_stop(WIRE_ENDING_NONE, 0);
+    ring_bell();
+    own_threads_join();
     return true;
 }
 
@@ -273,54 +266,54 @@ void profd_stop(void)
 
 bool start_pause(void)
 {
-    struct os_task_stat stat;
-    int saved_errno = errno;
-    bool paused = is_running_here() && os_task_stat(getpid(), getpid(), &stat) == 0 &&
-                  stat.threads == 3 && halt();
-
-    /* A joined thread stays in the process for a moment longer. */
-    for (uint64_t deadline_ns = os_now_ns() + STOP_WAIT_NS;
-         paused && os_now_ns() < deadline_ns && os_task_stat(getpid(), getpid(), &stat) == 0 &&
-         stat.threads > 1;)
-        sched_yield();
-    errno = saved_errno;
-    return paused;
+    return is_running() && halt();
 }
 
 void start_resume(void)
 {
     int saved_errno = errno;
-    launch();
+
+    if (LOAD(is_filtered))
+        STORE(phase, STOPPED);
+    else
+        launch();
     errno = saved_errno;
 }
 
-void start_hurry(void)
+void start_note_filter(void)
 {
-    int saved_errno = errno;
-    if (is_running_here())
-        ring_bell();
-    errno = saved_errno;
+    if (start_sampler_tid() && os_vdso_find_clock())
+        STORE(is_filtered, true);
 }
 
 void start_flush(void)
 {
-    int saved_errno = errno;
-    if (is_running_here()) {
-        uint32_t ticket = __atomic_add_fetch(&client.flushes_asked, 1, __ATOMIC_ACQ_REL);
-        ring_bell();
-        await(&client.flushes_done, ticket, FLUSH_WAIT_NS);
-    }
-    errno = saved_errno;
+    if (LOAD(is_filtered) || !start_sampler_tid())
+        return;
+    uint32_t ticket = __atomic_add_fetch(&client.flushes_asked, 1, __ATOMIC_ACQ_REL);
+    ring_bell();
+    await(&client.flushes_done, ticket, FLUSH_WAIT_NS);
+}
+
+/* With no system call: the sampler sees the request at its next step. */
+static void finish_under_filter(enum wire_ending ending, int code)
+{
+    uint64_t deadline_ns = os_vdso_coarse_ns() + FLUSH_WAIT_NS;
+
+    set_stop(ending, code);
+    while (is_running() && os_vdso_coarse_ns() < deadline_ns)
+        continue;
 }
 
 static void finish(enum wire_ending ending, int code)
 {
-    int saved_errno = errno;
-    if (is_running_here()) {
-        ask_to_stop(ending, code);
+    if (LOAD(is_filtered)) {
+        finish_under_filter(ending, code);
+    } else if (start_sampler_tid()) {
+        set_stop(ending, code);
+        ring_bell();
         await(&client.finished, 1, STOP_WAIT_NS);
     }
-    errno = saved_errno;
 }
 
 void start_exiting(int status)

@@ -34,7 +34,7 @@ struct thread {
 static pthread_key_t thread_key;
 
 /* The tools allocate and lock, so a hook that they or a signal handler reach stays out of them. */
-static TRACE_THREAD_LOCAL volatile bool busy;
+static OS_THREAD_LOCAL volatile bool busy;
 
 static void leave(struct thread **thread)
 {

@@ -4,7 +4,7 @@
 #include "client/backends/backends.h"
 #include "client/trace/waits.h"
 
-TRACE_THREAD_LOCAL uint32_t profd_holder;
+OS_THREAD_LOCAL uint32_t profd_holder;
 
 static void forget_holder(void)
 {

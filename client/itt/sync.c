@@ -9,7 +9,7 @@
 static struct itt_table objects;
 
 /* Callers announce every acquire, so one that found its object free may or may not be a wait. */
-static TRACE_THREAD_LOCAL struct {
+static OS_THREAD_LOCAL struct {
     const void *object;
     uint64_t since_ns;
 } maybe_waiting;

@@ -3,6 +3,7 @@
 #define PROFD_OS_CLOCK_H
 
 #include <stdint.h>
+#include <sys/types.h>
 #include <time.h>
 
 #define OS_MS 1000000ull
@@ -20,6 +21,17 @@ static inline uint64_t os_clock_ns(clockid_t clock)
 static inline uint64_t os_now_ns(void)
 {
     return os_clock_ns(CLOCK_MONOTONIC);
+}
+
+/* What pthread_getcpuclockid gives, for a thread of which we have only the tid. */
+static inline clockid_t os_thread_clock(pid_t tid)
+{
+    return (clockid_t)(~(uint32_t)tid << 3 | 6);
+}
+
+static inline struct timespec os_timespec(uint64_t ns)
+{
+    return (struct timespec){(time_t)(ns / OS_SECOND), (long)(ns % OS_SECOND)};
 }
 
 #endif

@@ -8,6 +8,13 @@
 void *os_pages_new(size_t size);
 void os_pages_free(void *pages, size_t size); /* takes NULL */
 
+/*
+ * The same for a guest: a forked child keeps them, errno stays, and no sanitizer is asked. They are
+ * shared with a file, unless fd is -1.
+ */
+void *os_map(size_t size, int fd);
+void os_unmap(void *pages, size_t size); /* takes NULL */
+
 /* Items of one size. Set item_size in a zeroed pool. */
 struct os_pool {
     size_t item_size;

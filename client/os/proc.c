@@ -14,13 +14,17 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "client/os/arithmetic.h"
+#include "client/os/clock.h"
+#include "client/os/syscall.h"
+
 __attribute__((format(printf, 1, 0))) static int open_path(const char *format, va_list arguments)
 {
     char path[PATH_MAX + 64];
     /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): both callers have started it. */
     vsnprintf(path, sizeof path, format, arguments);
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    return fd < 0 ? -errno : fd;
+    return (int)OS_SYSCALL(SYS_openat, AT_FDCWD, path,
+                           O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 }
 
 int os_open(const char *path_format, ...)
@@ -35,7 +39,7 @@ int os_open(const char *path_format, ...)
 void os_close(int *fd)
 {
     if (*fd >= 0)
-        close(*fd);
+        os_close_fd(*fd);
     *fd = -1;
 }
 
@@ -56,7 +60,7 @@ ssize_t os_read_file(char *text, size_t size, const char *path_format, ...)
     if (fd < 0)
         return fd;
     ssize_t length = os_read_text(fd, text, size);
-    close(fd);
+    os_close_fd(fd);
     return length;
 }
 
@@ -96,34 +100,56 @@ void os_each_number(int folder_fd, void (*visit)(void *context, pid_t number), v
 
 int os_task_stat(pid_t pid, pid_t tid, struct os_task_stat *stat)
 {
+    /* As proc(5) numbers them. */
     enum {
+        STATE = 3,
         PARENT = 4,
+        USER = 14,
+        SYSTEM = 15,
         THREADS = 20,
         START = 22,
-        STACK = 28
+        MAPPED = 23,
+        STACK = 28,
+        EXIT = 52,
     };
-    char text[1024];
+    uint64_t fields[EXIT + 1] = {0};
+    char text[1280];
     ssize_t length = os_read_file(text, sizeof text, "/proc/%d/task/%d/stat", pid, tid);
-    const char *name = strchr(text, '('), *at = strrchr(text, ')');
+    const char *name = strchr(text, '('), *end = strrchr(text, ')');
 
     *stat = (struct os_task_stat){0};
-    if (length < 0 || !name || !at || !at[1])
+    if (length < 0 || !name || !end || !end[1])
         return length < 0 ? (int)length : -ESRCH;
-    size_t name_length = (size_t)(at - name - 1);
-    memcpy(stat->name, name + 1,
-           name_length < sizeof stat->name ? name_length : sizeof stat->name - 1);
-    stat->state = at[2];
-    for (int field = 3; field <= STACK && (at = strchr(at + 1, ' ')); field++) {
-        if (field == PARENT)
-            stat->parent = (pid_t)strtol(at, NULL, 10);
-        else if (field == THREADS)
-            stat->threads = (uint32_t)strtoul(at, NULL, 10);
-        else if (field == START)
-            stat->start_ticks = strtoull(at, NULL, 10);
-        else if (field == STACK)
-            stat->stack_start = strtoull(at, NULL, 10);
-    }
+    const char *at = end + 1;
+    for (int field = STATE + 1; field <= EXIT && (at = strchr(at + 1, ' ')); field++)
+        fields[field] = strtoull(at, NULL, 10);
+    *stat = (struct os_task_stat){.state = end[2],
+                                  .parent = (pid_t)fields[PARENT],
+                                  .threads = (uint32_t)fields[THREADS],
+                                  .user_ticks = fields[USER],
+                                  .system_ticks = fields[SYSTEM],
+                                  .start_ticks = fields[START],
+                                  .mapped_bytes = fields[MAPPED],
+                                  .stack_start = fields[STACK],
+                                  .exit_status = (int)fields[EXIT]};
+    memcpy(stat->name, name + 1, least((size_t)(end - name - 1), sizeof stat->name - 1));
     return 0;
+}
+
+uint64_t os_clock_ticks_ns(uint64_t ticks)
+{
+    return ticks * (OS_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+}
+
+struct os_task_clocks os_parse_schedstat(const char *text)
+{
+    struct os_task_clocks clocks;
+    char *at;
+
+    clocks.cpu_ns = strtoull(text, &at, 10);
+    clocks.wait_ns = strtoull(at, &at, 10);
+    clocks.arrivals = strtoull(at, &at, 10);
+    return clocks;
 }
 
 uint64_t os_task_status(pid_t pid, pid_t tid, const char *key, int base)

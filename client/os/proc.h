@@ -27,10 +27,25 @@ struct os_task_stat {
     char state;
     pid_t parent;
     uint32_t threads;
-    uint64_t start_ticks;
-    uint64_t stack_start; /* of the main thread; arguments and variables lie above it */
+    uint64_t user_ticks, system_ticks, start_ticks; /* see os_clock_ticks_ns */
+    uint64_t mapped_bytes; /* 0 once an ending thread has let go of its memory */
+    uint64_t stack_start;  /* of the main thread; arguments and variables lie above it */
+    int exit_status;       /* of a zombie, as wait gives it */
 };
 int os_task_stat(pid_t pid, pid_t tid, struct os_task_stat *stat);
+
+static inline bool os_task_has_ended(const struct os_task_stat *stat)
+{
+    return stat->state == 'Z' || stat->state == 'X';
+}
+
+uint64_t os_clock_ticks_ns(uint64_t ticks);
+
+/* What the scheduler has counted for a thread. */
+struct os_task_clocks {
+    uint64_t cpu_ns, wait_ns, arrivals;
+};
+struct os_task_clocks os_parse_schedstat(const char *text);
 
 /* The last number on a line of a task's status file, such as "\nNSpid:"; 0 if there is none. */
 uint64_t os_task_status(pid_t pid, pid_t tid, const char *key, int base);

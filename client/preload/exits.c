@@ -1,11 +1,11 @@
-/* Wraps the calls that would end the sampler unannounced, or that its threads would make fail. */
-#include <sched.h>
+/* Wraps the calls that end a program or a library, of which the sampler must hear in time. */
+#include <stdarg.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "client/api/start.h"
+#include "client/guest/lives.h"
 #include "client/preload/wrap.h"
-#include "client/sampler/timer_signal.h"
 
 WRAP_NEXT(_exit)
 WRAP_NEXT(execve)
@@ -13,12 +13,17 @@ WRAP_NEXT(execv)
 WRAP_NEXT(execvp)
 WRAP_NEXT(execvpe)
 WRAP_NEXT(fexecve)
-WRAP_NEXT(unshare)
-WRAP_NEXT(setns)
 WRAP_NEXT(dlclose)
+
+/* A parent may reap the process before the sampler has read its clocks. */
+__attribute__((destructor)) static void at_exit(void)
+{
+    guest_thread_report();
+}
 
 PROFD_API void _exit(int status)
 {
+    guest_thread_report();
     start_exiting(status);
     next__exit()(status);
     __builtin_unreachable();
@@ -59,29 +64,42 @@ PROFD_API int fexecve(int fd, char *const argv[], char *const envp[])
     return next_fexecve()(fd, argv, envp);
 }
 
-PROFD_API int unshare(int flags)
+/* The C library's own list forms do not pass through the wrappers above. */
+static int exec_list(__typeof__(execve) *run, const char *file, const char *first, va_list list,
+                     bool has_environment)
 {
-    bool paused =
-        flags & (CLONE_NEWUSER | CLONE_THREAD | CLONE_SIGHAND | CLONE_VM) && start_pause();
-    int result = next_unshare()(flags);
-    if (paused)
-        start_resume();
-    return result;
+    size_t count = 1;
+    va_list counted;
+
+    va_copy(counted, list);
+    for (const char *word = first; word; word = va_arg(counted, char *))
+        count++;
+    va_end(counted);
+    char *words[count];
+    words[0] = (char *)first;
+    for (size_t i = 1; i < count; i++)
+        words[i] = va_arg(list, char *);
+    return run(file, words, has_environment ? va_arg(list, char **) : environ);
 }
 
-PROFD_API int setns(int fd, int nstype)
-{
-    bool paused = start_pause();
-    int result = next_setns()(fd, nstype);
-    if (paused)
-        start_resume();
-    return result;
-}
+#define WRAP_EXEC_LIST(name, run, has_environment)                                                 \
+    PROFD_API int name(const char *file, const char *first, ...)                                   \
+    {                                                                                              \
+        va_list list;                                                                              \
+        va_start(list, first);                                                                     \
+        int result = exec_list(run, file, first, list, has_environment);                           \
+        va_end(list);                                                                              \
+        return result;                                                                             \
+    }
+
+WRAP_EXEC_LIST(execl, execve, false)
+WRAP_EXEC_LIST(execle, execve, true)
+WRAP_EXEC_LIST(execlp, execvpe, false)
 
 /* The next library may land at the same address, where the timer engine would not notice it. */
 PROFD_API int dlclose(void *handle)
 {
     int result = next_dlclose()(handle);
-    timer_signal_count_unload();
+    guest_note_unload();
     return result;
 }

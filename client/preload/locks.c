@@ -5,8 +5,12 @@
 #include "client/preload/wrap.h"
 #include "client/trace/waits.h"
 
+/* The tries too go to the next library, or a sanitizer in front of us would see two acquires. */
 WRAP_NEXT(pthread_mutex_lock)
 WRAP_NEXT(pthread_mutex_timedlock)
+WRAP_NEXT(pthread_mutex_trylock)
+WRAP_NEXT(pthread_rwlock_tryrdlock)
+WRAP_NEXT(pthread_rwlock_trywrlock)
 WRAP_NEXT(pthread_rwlock_rdlock)
 WRAP_NEXT(pthread_rwlock_timedrdlock)
 WRAP_NEXT(pthread_rwlock_wrlock)
@@ -42,7 +46,7 @@ static inline int try_mutex(pthread_mutex_t *mutex)
 {
     if (MUTEX_IS_ROBUST(mutex))
         return ROBUST_IS_TAKEN(mutex) ? EBUSY : NOT_TRIED;
-    return pthread_mutex_trylock(mutex);
+    return next_pthread_mutex_trylock()(mutex);
 }
 
 /* A bad deadline fails even on a free lock, so only the real call may see it. */
@@ -84,10 +88,10 @@ static int waited(const void *lock, int status)
     TAKE(mutex, "pthread mutex", MUTEX_HOLDER(mutex), can_try, try_mutex(mutex), take)
 #define TAKE_TO_READ(rwlock, can_try, take)                                                        \
     TAKE(rwlock, "pthread rwlock (read)", RWLOCK_HOLDER(rwlock), can_try,                          \
-         pthread_rwlock_tryrdlock(rwlock), take)
+         next_pthread_rwlock_tryrdlock()(rwlock), take)
 #define TAKE_TO_WRITE(rwlock, can_try, take)                                                       \
     TAKE(rwlock, "pthread rwlock (write)", RWLOCK_HOLDER(rwlock), can_try,                         \
-         pthread_rwlock_trywrlock(rwlock), take)
+         next_pthread_rwlock_trywrlock()(rwlock), take)
 
 /* Reached by a tail call, so its caller is the program. */
 __attribute__((noinline)) static int lock_mutex_slowly(pthread_mutex_t *mutex)
@@ -102,7 +106,7 @@ __attribute__((aligned(64))) PROFD_API int pthread_mutex_lock(pthread_mutex_t *m
         return next_pthread_mutex_lock()(mutex);
     if (__builtin_expect(MUTEX_IS_ROBUST(mutex) || trace_settings.every_acquire, 0))
         return lock_mutex_slowly(mutex);
-    int status = pthread_mutex_trylock(mutex);
+    int status = next_pthread_mutex_trylock()(mutex);
     return __builtin_expect(status == EBUSY, 0) ? lock_mutex_slowly(mutex) : status;
 }
 

@@ -1,13 +1,15 @@
-/* Tells the timer engine when threads begin and end, which perf events would do by themselves. */
-#include <pthread.h>
+/* Wraps the calls that create threads. */
+#include "client/preload/threads.h"
 
-#include "client/api/start.h"
-#include "client/os/clock.h"
+#include <pthread.h>
+#include <threads.h>
+
+#include "client/guest/lives.h"
+#include "client/guest/lock.h"
 #include "client/preload/wrap.h"
-#include "client/sampler/farewells.h"
-#include "client/sampler/timer_signal.h"
 
 WRAP_NEXT(pthread_create)
+WRAP_NEXT(thrd_create)
 
 enum {
     LAUNCHES = 1024
@@ -15,50 +17,80 @@ enum {
 
 /* Not from the heap: freeing it would give the new thread an arena that it may never want. */
 static struct launch {
-    void *(*routine)(void *); /* NULL while it is free */
+    void *routine; /* NULL while it is free */
     void *argument;
-    uint64_t born_ns;
+    struct guest_birth birth;
 } launches[LAUNCHES];
 
-static __thread uint64_t born_ns __attribute__((tls_model("initial-exec")));
-static pthread_once_t key_once = PTHREAD_ONCE_INIT;
 static pthread_key_t key;
 static bool has_key;
 
-static void say_farewell(void *unused)
+static void end(void *unused)
 {
     (void)unused;
-    if (timer_signal_number())
-        farewells_leave(born_ns);
+    guest_thread_end();
 }
 
-static void make_key(void)
+void threads_watch_main(void)
 {
-    has_key = pthread_key_create(&key, say_farewell) == 0;
+    has_key = pthread_key_create(&key, end) == 0 && pthread_setspecific(key, launches) == 0;
 }
 
-/* An optimised build makes its last call a jump, so that it is in no stack. */
-static void *begin(void *reserved)
+static void release(struct launch *launch)
+{
+    __atomic_store_n(&launch->routine, NULL, __ATOMIC_RELEASE);
+}
+
+static void begin(struct launch *launch)
+{
+    pthread_setspecific(key, launches);
+    guest_thread_begin(&launch->birth);
+    release(launch);
+}
+
+/* An optimised build makes the last call of each a jump, so that it is in no stack. */
+static void *begin_posix(void *reserved)
 {
     struct launch *launch = reserved;
     void *(*routine)(void *) = launch->routine;
     void *argument = launch->argument;
 
-    born_ns = launch->born_ns;
-    __atomic_store_n(&launch->routine, NULL, __ATOMIC_RELEASE);
-    pthread_setspecific(key, launches);
-    start_hurry();
+    begin(launch);
     return routine(argument);
 }
 
-static struct launch *reserve(void *(*routine)(void *))
+static int begin_c11(void *reserved)
 {
-    pthread_once(&key_once, make_key);
-    for (struct launch *launch = launches; has_key && launch < launches + LAUNCHES; launch++) {
-        void *(*none)(void *) = NULL;
-        if (__atomic_compare_exchange_n(&launch->routine, &none, routine, false, __ATOMIC_ACQUIRE,
-                                        __ATOMIC_RELAXED))
-            return launch;
+    struct launch *launch = reserved;
+    thrd_start_t routine = launch->routine;
+    void *argument = launch->argument;
+
+    begin(launch);
+    return routine(argument);
+}
+
+static size_t stack_bytes_of(const pthread_attr_t *given)
+{
+    pthread_attr_t usual;
+    size_t bytes = 0;
+
+    pthread_attr_init(&usual);
+    pthread_attr_getstacksize(given ? given : &usual, &bytes);
+    pthread_attr_destroy(&usual);
+    return bytes;
+}
+
+static struct launch *reserve(void *routine, void *argument, const pthread_attr_t *attributes)
+{
+    if (!has_key || guest_creates_own_threads || !guest_may_call())
+        return NULL;
+    for (struct launch *launch = launches; launch < launches + LAUNCHES; launch++) {
+        if (!__atomic_compare_exchange_n(&launch->routine, &(void *){NULL}, routine, false,
+                                         __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+            continue;
+        launch->argument = argument;
+        launch->birth = guest_expect_thread(stack_bytes_of(attributes));
+        return launch;
     }
     return NULL;
 }
@@ -66,14 +98,24 @@ static struct launch *reserve(void *(*routine)(void *))
 PROFD_API int pthread_create(pthread_t *newthread, const pthread_attr_t *attr,
                              void *(*start_routine)(void *), void *arg)
 {
-    struct launch *launch = timer_signal_number() ? reserve(start_routine) : NULL;
+    struct launch *launch = reserve(start_routine, arg, attr);
     if (!launch)
         return next_pthread_create()(newthread, attr, start_routine, arg);
 
-    launch->argument = arg;
-    launch->born_ns = os_now_ns();
-    int error = next_pthread_create()(newthread, attr, begin, launch);
+    int error = next_pthread_create()(newthread, attr, begin_posix, launch);
     if (error)
-        __atomic_store_n(&launch->routine, NULL, __ATOMIC_RELEASE);
+        release(launch);
     return error;
+}
+
+PROFD_API int thrd_create(thrd_t *thr, thrd_start_t func, void *arg)
+{
+    struct launch *launch = reserve(func, arg, NULL);
+    if (!launch)
+        return next_thrd_create()(thr, func, arg);
+
+    int result = next_thrd_create()(thr, begin_c11, launch);
+    if (result != thrd_success)
+        release(launch);
+    return result;
 }

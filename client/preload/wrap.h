@@ -24,8 +24,7 @@
         next_##name();                                                                             \
     }
 
-/* signals.c: from here on, the wrappers keep the timer engine's signal away from the host. */
-void signals_guard(void);
-void signals_unblock(void);
+/* The signals of a sigset_t, as the kernel has them. */
+#define WRAP_SIGNALS(set) ((unsigned long *)(set))
 
 #endif

@@ -1,20 +1,21 @@
 /* Encodes a stack as patches to a mirror that both ends of the connection keep. */
 #include <string.h>
 
+#include "client/cpu/cpu.h"
 #include "client/stream/stream.h"
 
 /*
- * A thread's stacks land in one lane, at their address within 64 KiB, so a frame that has not
- * changed is found where it was. Threads that share a lane cost bytes, never correctness.
+ * A thread's stacks land in one slot, at their address within 64 KiB, so a frame that has not
+ * changed is found where it was. Threads that share a slot cost bytes, never correctness.
  */
 enum {
     BLOCK = 64,
-    LANE_SIZE = 64 << 10,
-    LANES = 16,
+    SLOT_SIZE = 64 << 10,
+    SLOTS = 16,
     PREFETCH_BYTES = 1024,
 };
 
-_Static_assert((LANES * LANE_SIZE) + WIRE_STACK_MAX <= WIRE_MIRROR_SIZE, "the lanes must fit");
+_Static_assert((SLOTS * SLOT_SIZE) + WIRE_STACK_MAX <= WIRE_MIRROR_SIZE, "the slots must fit");
 
 static uint8_t *put_patch(uint8_t *out, uint8_t *mirror, const uint8_t *stack, size_t from,
                           size_t to)
@@ -65,9 +66,10 @@ static uint8_t *put_patches(uint8_t *out, uint8_t *mirror, const uint8_t *stack,
     return out;
 }
 
-bool stream_put_stack(struct stream *stream, const struct wire_stack *sample, uint64_t sp,
-                      const uint8_t *stack, const uint64_t *kernel_frames)
+bool stream_put_stack(struct stream *stream, const struct wire_stack *sample, const uint8_t *stack,
+                      const uint64_t *kernel_frames)
 {
+    uint64_t sp = sample->registers[CPU_SP];
     size_t kernel_size = sample->kernel_frames * sizeof *kernel_frames;
     /* Each patch but the last two is followed by a block that it saves. */
     size_t most = sizeof *sample + kernel_size + sample->stack_bytes + BLOCK;
@@ -77,7 +79,7 @@ bool stream_put_stack(struct stream *stream, const struct wire_stack *sample, ui
 
     uint8_t *tail = (uint8_t *)(record + 1);
     *record = *sample;
-    record->mirror_offset = sample->tid % LANES * LANE_SIZE + (uint32_t)(sp % LANE_SIZE);
+    record->mirror_offset = sample->tid % SLOTS * SLOT_SIZE + (uint32_t)(sp % SLOT_SIZE);
     if (kernel_size)
         memcpy(tail, kernel_frames, kernel_size);
     uint8_t *end = put_patches(tail + kernel_size, stream->mirror + record->mirror_offset, stack,

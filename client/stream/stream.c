@@ -3,15 +3,19 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "client/os/arithmetic.h"
 #include "client/os/clock.h"
 #include "client/os/memory.h"
 #include "client/os/proc.h"
 #include "client/os/socket.h"
+#include "client/os/syscall.h"
 
 int stream_open(struct stream *stream, size_t capacity)
 {
@@ -32,7 +36,7 @@ void stream_disconnect(struct stream *stream)
     for (size_t at = stream->first; at < stream->used; at += header_at(stream, at)->size)
         stream->stacks_unsent += header_at(stream, at)->type == WIRE_STACK;
     while (stream->fd_count)
-        close(stream->fds[--stream->fd_count].fd);
+        os_close_fd(stream->fds[--stream->fd_count].fd);
     stream->first = stream->sent = stream->used = 0;
     os_close(&stream->socket);
 }
@@ -44,12 +48,20 @@ void stream_close(struct stream *stream)
     os_pages_free(stream->mirror, WIRE_MIRROR_SIZE);
 }
 
-void stream_begin(struct stream *stream, int socket, const struct wire_hello *hello)
+void stream_replace_socket(struct stream *stream, int socket)
 {
     int size = 1 << 20;
 
+    if (socket < 0)
+        return;
+    os_close(&stream->socket);
     setsockopt(socket, SOL_SOCKET, SO_SNDBUF, &size, sizeof size);
     stream->socket = socket;
+}
+
+void stream_begin(struct stream *stream, int socket, const struct wire_hello *hello)
+{
+    stream_replace_socket(stream, socket);
     /* The daemon's mirror starts as zeros, so ours must. */
     if (madvise(stream->mirror, WIRE_MIRROR_SIZE, MADV_DONTNEED) < 0)
         memset(stream->mirror, 0, WIRE_MIRROR_SIZE);
@@ -102,13 +114,43 @@ bool stream_put(struct stream *stream, enum stream_rank rank, enum wire_type typ
     return true;
 }
 
+void stream_put_vital(struct stream *stream, enum wire_type type, const void *record, size_t size,
+                      const char *text)
+{
+    if (stream_put(stream, STREAM_VITAL, type, record, size, text, text ? strlen(text) : 0))
+        return;
+    stream->quality.records_lost++;
+    stream->lost_vital = true;
+}
+
+void stream_put_note(struct stream *stream, uint64_t since_ns, const char *text)
+{
+    uint64_t now_ns = os_now_ns();
+    struct wire_note note = {.time_ns = since_ns ? since_ns : now_ns,
+                             .duration_ns = since_ns ? now_ns - since_ns : 0};
+    stream_put_vital(stream, WIRE_NOTE, &note, sizeof note, text);
+}
+
+void stream_warn(struct stream *stream, const char *format, ...)
+{
+    struct wire_note note = {.time_ns = os_now_ns(), .flags = WIRE_NOTE_WARNING};
+    char text[512];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    stream_put_vital(stream, WIRE_NOTE, &note, sizeof note, text);
+}
+
 bool stream_put_file(struct stream *stream, uint32_t number, int fd)
 {
     struct wire_file file = {.file = number};
 
     if (stream->fd_count == STREAM_FDS_MAX ||
         !stream_put(stream, STREAM_VITAL, WIRE_FILE, &file, sizeof file, NULL, 0)) {
-        close(fd);
+        os_close_fd(fd);
+        stream->lost_vital = true;
         return false;
     }
     stream->fds[stream->fd_count++] = (struct stream_fd){stream->used - sizeof file, fd};
@@ -128,7 +170,7 @@ static ssize_t send_some(struct stream *stream)
         return sent;
     stream->sent += (size_t)sent;
     if (with_fd) {
-        close(stream->fds[0].fd);
+        os_close_fd(stream->fds[0].fd);
         memmove(stream->fds, stream->fds + 1, --stream->fd_count * sizeof *stream->fds);
     }
     return sent;
@@ -138,15 +180,15 @@ static ssize_t send_some(struct stream *stream)
 static bool receive_advice(struct stream *stream)
 {
     uint8_t bytes[4096];
-    struct wire_advice advice;
+    struct wire_header header;
     ssize_t got = recv(stream->socket, bytes, sizeof bytes, MSG_DONTWAIT);
 
-    for (ssize_t at = 0; got - at >= (ssize_t)sizeof advice; at += advice.header.size) {
-        memcpy(&advice, bytes + at, sizeof advice);
-        if (advice.header.size < sizeof advice.header)
+    for (ssize_t at = 0; got - at >= (ssize_t)sizeof header; at += header.size) {
+        memcpy(&header, bytes + at, sizeof header);
+        if (header.size < sizeof header || header.size > got - at)
             break;
-        if (advice.header.type == WIRE_ADVICE)
-            stream->advice = advice;
+        if (header.type == WIRE_ADVICE && header.size >= WIRE_ADVICE_LEAST)
+            memcpy(&stream->advice, bytes + at, least(header.size, sizeof stream->advice));
     }
     return got > 0 || (got < 0 && (errno == EAGAIN || errno == EINTR));
 }

@@ -2,15 +2,15 @@
 #include "client/trace/counters.h"
 
 #include <errno.h>
+#include <linux/perf_event.h>
 #include <sys/resource.h>
 
 #include "client/os/clock.h"
-#include "client/sampler/perf_abi.h"
 
 #define BIT(counter) (1u << TRACE_COUNTER_##counter)
 
-static const struct perf_group_events hardware_events = {PERF_HARDWARE,
-                                                         {PERF_CYCLES, PERF_INSTRUCTIONS}};
+static const struct perf_group_events hardware_events = {
+    PERF_TYPE_HARDWARE, {PERF_COUNT_HW_CPU_CYCLES, PERF_COUNT_HW_INSTRUCTIONS}};
 
 /* NULL while another thread opens them. */
 static const struct perf_groups *process_groups(uint32_t pid)

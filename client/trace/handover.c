@@ -25,6 +25,7 @@ static int greet(const struct trace_target *target)
         .time_ns = os_now_ns(),
         .wall_ns = os_clock_ns(CLOCK_REALTIME),
         .pid = (uint32_t)getpid(),
+        .architecture = WIRE_ARCHITECTURE,
     };
     memcpy(hello.recording, target->recording, sizeof hello.recording);
 

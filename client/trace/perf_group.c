@@ -6,13 +6,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "client/os/perf_event.h"
 #include "client/os/proc.h"
-#include "client/sampler/perf_abi.h"
 
 static uint64_t id_of(int fd)
 {
     uint64_t id = 0;
-    return syscall(SYS_ioctl, fd, PERF_IOCTL_GET_ID, &id) == 0 ? id : 0;
+    return syscall(SYS_ioctl, fd, PERF_EVENT_IOC_ID, &id) == 0 ? id : 0;
 }
 
 static bool is_ours(const struct perf_group *group, size_t event)
@@ -33,30 +33,33 @@ static int open_group(struct perf_group *group, const struct perf_group_events *
 {
     *group = (struct perf_group){0};
     for (size_t i = 0; i < PERF_GROUP_EVENTS; i++) {
-        struct perf_attributes attributes = {
-            .size = sizeof attributes,
+        struct perf_event_attr attributes = {
             .type = events->type,
             .config = events->configs[i],
-            .read_format = PERF_READ_GROUP | PERF_READ_TIMES,
-            .flags = PERF_EXCLUDE_KERNEL | PERF_EXCLUDE_HYPERVISOR | (i ? 0 : PERF_DISABLED) |
-                     (inherit ? PERF_INHERIT | PERF_INHERIT_THREAD : 0),
+            .read_format =
+                PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+            .disabled = i == 0,
+            .exclude_kernel = 1,
+            .exclude_hv = 1,
+            .inherit = inherit,
+            .inherit_thread = inherit,
         };
-        group->fds[i] = (int)syscall(SYS_perf_event_open, &attributes, tid, -1,
-                                     i ? group->fds[0] : -1, PERF_OPEN_CLOEXEC);
+        group->fds[i] = os_perf_event_open(&attributes, tid, -1, i ? group->fds[0] : -1);
         if (group->fds[i] < 0) {
-            int status = -errno;
+            int status = group->fds[i];
             perf_group_close(group);
             return status;
         }
         group->ids[i] = id_of(group->fds[i]);
     }
-    syscall(SYS_ioctl, group->fds[0], PERF_IOCTL_ENABLE, 0);
+    syscall(SYS_ioctl, group->fds[0], PERF_EVENT_IOC_ENABLE, 0);
     return 0;
 }
 
 int perf_group_open_thread(struct perf_group *group, const struct perf_group_events *events)
 {
-    return open_group(group, events, 0, false);
+    *group = (struct perf_group){0};
+    return os_perf_event_is_safe() ? open_group(group, events, 0, false) : -EPERM;
 }
 
 struct threads {
@@ -82,7 +85,9 @@ int perf_group_open_process(struct perf_groups *groups, const struct perf_group_
         return -errno;
     os_each_number(folder, add_thread, &threads);
     syscall(SYS_close, folder);
-    int status = threads.count > PERF_GROUP_THREADS_MAX ? -EMFILE : 0;
+    int status = threads.count > PERF_GROUP_THREADS_MAX ? -EMFILE
+                 : os_perf_event_is_safe()              ? 0
+                                                        : -EPERM;
     for (size_t i = 0; status == 0 && i < threads.count; i++) {
         status = open_group(&groups->items[groups->count], events, threads.tids[i], true);
         groups->count += status == 0;

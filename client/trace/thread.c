@@ -16,7 +16,7 @@ struct process {
     struct trace_thread threads[TRACE_THREADS_MAX]; /* each writes the ring of its own index */
 };
 
-TRACE_THREAD_LOCAL struct trace_local trace_local;
+OS_THREAD_LOCAL struct trace_local trace_local;
 
 static _Atomic(struct process *) the_process;
 static pthread_key_t exit_key;

@@ -2,17 +2,11 @@
 #ifndef PROFD_TRACE_THREAD_H
 #define PROFD_TRACE_THREAD_H
 
+#include "client/os/thread_local.h"
 #include "client/trace/control.h"
 #include "client/trace/counters.h"
 #include "client/trace/ring.h"
 #include "client/trace/session.h"
-
-/* glibc's other models may allocate on first use. musl's never do, and it refuses this one. */
-#ifdef __GLIBC__
-#define TRACE_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
-#else
-#define TRACE_THREAD_LOCAL __thread
-#endif
 
 /* Small, because a library that is loaded late gets little thread-local storage. */
 struct trace_local {
@@ -39,7 +33,7 @@ struct trace_thread {
     uint16_t levels[TRACE_DEPTH_MAX];
 };
 
-extern __attribute__((visibility("hidden"))) TRACE_THREAD_LOCAL struct trace_local trace_local;
+extern __attribute__((visibility("hidden"))) OS_THREAD_LOCAL struct trace_local trace_local;
 
 /* NULL before the thread's first use, and again after a fork. */
 static inline struct trace_thread *trace_thread_known(void)

@@ -9,9 +9,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "client/api/door.h"
+#include "client/api/wake.h"
 #include "daemon/base/clock.h"
 #include "daemon/cli/message.h"
+#include "daemon/cli/orphans.h"
 #include "daemon/cli/terminal.h"
 
 /* A command whose terminal has gone gets this long to end on record. */
@@ -29,14 +30,14 @@ static void raise_limit(int resource, struct rlimit *old)
     setrlimit(resource, &(struct rlimit){old->rlim_max, old->rlim_max});
 }
 
-void capture_begin(struct capture *capture, struct link *link, const char *default_name)
+void capture_begin(struct capture *capture, struct daemon_handle *daemon, const char *default_name)
 {
     struct sampler_settings *settings = &capture->settings;
     struct child_heritage *heritage = &capture->heritage;
     sigset_t caught;
 
-    capture->link = link;
-    snprintf(settings->socket_path, sizeof settings->socket_path, "%s", link_socket_path(link));
+    capture->daemon = daemon;
+    snprintf(settings->socket_path, sizeof settings->socket_path, "%s", daemon_socket_path(daemon));
     snprintf(settings->name, sizeof settings->name, "%s",
              capture->options->name ? capture->options->name : default_name);
     raise_limit(RLIMIT_NOFILE, &heritage->files);
@@ -51,8 +52,11 @@ void capture_begin(struct capture *capture, struct link *link, const char *defau
 int capture_open_sampler(struct capture *capture, enum wire_engine engine, bool before_exec,
                          struct error *error)
 {
-    struct sampler_target target = {
-        .pid = capture->pid, .engine = engine, .before_exec = before_exec};
+    struct sampler_target target = {.pid = capture->pid,
+                                    .engine = engine,
+                                    .before_exec = before_exec,
+                                    .adopts_orphans = capture->adopts_orphans,
+                                    .own_tids = {capture->relay.witness}};
     char message[SAMPLER_MESSAGE_SIZE];
     int status = sampler_open(&capture->settings, &target, &capture->sampler, message);
 
@@ -95,12 +99,14 @@ static void take_signals(struct capture *capture)
     }
 }
 
-/* Waits for the target's end, a signal, or the end of the terminal. */
+/* Waits for the target's end, a signal, the end of the terminal, or work for the sampler. */
 static void await_news(struct capture *capture, uint64_t timeout_ns)
 {
-    struct pollfd news[] = {{capture->pidfd, POLLIN, 0},
-                            {capture->signals, POLLIN, 0},
-                            {capture->hung_up ? -1 : terminal_descriptor(), 0, 0}};
+    struct pollfd news[] = {
+        {capture->pidfd, POLLIN, 0},
+        {capture->signals, POLLIN, 0},
+        {capture->hung_up ? -1 : terminal_descriptor(), 0, 0},
+        {capture->sampler ? sampler_descriptor(capture->sampler) : -1, POLLIN, 0}};
     struct timespec timeout = {(time_t)(timeout_ns / CLOCK_SECOND),
                                (long)(timeout_ns % CLOCK_SECOND)};
 
@@ -111,31 +117,33 @@ static void await_news(struct capture *capture, uint64_t timeout_ns)
         take_signals(capture);
 }
 
-static enum wire_ending reap(struct capture *capture, int *code)
+/* It stays a zombie until capture_close, so that the sampler can still read its clocks. */
+static enum wire_ending learn_ending(struct capture *capture, int *code)
 {
-    int status = 0;
+    siginfo_t news = {0};
 
     if (!capture->has_ended)
         return WIRE_ENDING_NONE;
     if (!capture->is_child)
         return WIRE_ENDING_UNKNOWN;
-    waitpid(capture->pid, &status, 0);
-    *code = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
-    capture->exit_status = WIFSIGNALED(status) ? 128 + *code : *code;
-    capture->interrupted = WIFSIGNALED(status) && *code == SIGINT && capture->stop_signal == SIGINT;
-    return WIFSIGNALED(status) ? WIRE_ENDING_SIGNALED : WIRE_ENDING_EXITED;
+    waitid(P_PID, (id_t)capture->pid, &news, WEXITED | WNOWAIT);
+    bool is_signaled = news.si_code != CLD_EXITED;
+    *code = news.si_status;
+    capture->exit_status = is_signaled ? 128 + *code : *code;
+    capture->interrupted = is_signaled && *code == SIGINT && capture->stop_signal == SIGINT;
+    return is_signaled ? WIRE_ENDING_SIGNALED : WIRE_ENDING_EXITED;
 }
 
 static void show_progress(struct capture *capture, uint64_t now_ns)
 {
     struct wire_quality own = sampler_quality(capture->sampler);
-    struct link_figures stored = {
+    struct daemon_figures stored = {
         .figures = {own.samples_taken - own.samples_lost, own.samples_lost}};
     struct error ignored;
 
     /* A sampler of our own must never wait for the daemon's answer. */
     if (capture->engine == WIRE_ENGINE_NONE)
-        link_figures(capture->link, capture->settings.recording, &stored, &ignored);
+        daemon_figures(capture->daemon, capture->settings.recording, &stored, &ignored);
     cli_progress("recording: %.0f s, %" PRIu64 " samples, %" PRIu64 " lost%s",
                  (double)(now_ns - capture->start_ns) / 1e9, stored.figures[STORE_QUALITY_SAMPLES],
                  stored.figures[STORE_QUALITY_SAMPLES_LOST],
@@ -147,6 +155,12 @@ static void reconnect(struct capture *capture)
 {
     if (sampler_reconnect(capture->sampler) == 0 && capture->engine != WIRE_ENGINE_NONE)
         capture_invite(capture);
+}
+
+static void reap_orphans(const struct capture *capture)
+{
+    if (capture->adopts_orphans)
+        orphans_reap(capture->pid, capture->relay.witness);
 }
 
 static void sample_until_stopped(struct capture *capture)
@@ -165,6 +179,7 @@ static void sample_until_stopped(struct capture *capture)
             chores_ns = now_ns + CHORES_EVERY_NS;
         }
         uint64_t wait_ns = sampler_step(capture->sampler);
+        reap_orphans(capture);
         await_news(capture, wait_ns < stop_ns - now_ns ? wait_ns : stop_ns - now_ns);
         /* What a signal means to a command is for the command to decide. */
         if (!capture->is_child && (capture->stop_signal || capture->hung_up))
@@ -175,45 +190,39 @@ static void sample_until_stopped(struct capture *capture)
     cli_progress_end();
 }
 
-/* Tells the clients inside the target that the recording is over. */
-static void release_clients(struct capture *capture)
+/* Tells the client inside the target that the recording is over. */
+static void release_client(struct capture *capture)
 {
-    if (capture->lease_path)
-        unlink(capture->lease_path);
-    free(capture->lease_path);
-    capture->lease_path = NULL;
-    if (capture->door >= 0)
-        door_leave(capture->door);
-    capture->door = -1;
+    if (capture->client >= 0)
+        wake_disconnect(capture->client);
+    capture->client = -1;
 }
 
 int capture_follow(struct capture *capture, struct error *error)
 {
     int code = 0;
 
-    if (capture->is_child && !capture->relay.command)
-        relay_start(&capture->relay, capture->pid);
     if (capture->is_child || terminal_is_shared_with(capture->pid))
         cli_progress_use_title();
     sample_until_stopped(capture);
     capture->end_ns = clock_ns(CLOCK_MONOTONIC);
     if (capture->engine == WIRE_ENGINE_NONE)
-        release_clients(capture);
+        release_client(capture);
     if (!sampler_is_connected(capture->sampler))
         sampler_reconnect(capture->sampler);
     bool connected = sampler_is_connected(capture->sampler);
-    enum wire_ending ending = reap(capture, &code);
+    enum wire_ending ending = learn_ending(capture, &code);
     sampler_finish(capture->sampler, ending, code, DAEMON_PATIENCE_NS);
     sampler_free(capture->sampler);
     capture->sampler = NULL;
-    release_clients(capture);
+    release_client(capture);
     if (!connected)
         return error_set(error, -ENOTCONN,
                          "the daemon went away during recording %s; what it had stored is kept: "
                          "start `profd` again, or use `profd export`",
                          capture->settings.recording);
-    return link_wait(capture->link, capture->settings.recording, CHILDREN_PATIENCE_MS,
-                     &capture->figures, error);
+    return daemon_wait(capture->daemon, capture->settings.recording, CHILDREN_PATIENCE_MS,
+                       &capture->figures, error);
 }
 
 int capture_await(struct capture *capture)
@@ -225,9 +234,11 @@ int capture_await(struct capture *capture)
     await_news(capture, 0);
     if (!capture->has_ended)
         cli_say("the recording is over, and process %d still runs; waiting for it", capture->pid);
-    while (!capture->has_ended)
-        await_news(capture, 3600 * CLOCK_SECOND);
-    reap(capture, &code);
+    while (!capture->has_ended) {
+        await_news(capture, capture->adopts_orphans ? CHORES_EVERY_NS : 3600 * CLOCK_SECOND);
+        reap_orphans(capture);
+    }
+    learn_ending(capture, &code);
     return capture->exit_status;
 }
 
@@ -236,14 +247,17 @@ void capture_close(struct capture *capture)
     int earlier_signal = capture->stop_signal;
 
     sampler_free(capture->sampler);
-    release_clients(capture);
+    release_client(capture);
     vec_each (variable, &capture->variables)
         free(*variable);
     vec_free(&capture->variables);
     if (capture->pidfd >= 0)
         close(capture->pidfd);
-    if (!capture->link)
+    if (!capture->daemon)
         return;
+    if (capture->is_child && capture->has_ended)
+        waitpid(capture->pid, NULL, 0);
+    orphans_stop_adopting();
     /* A Ctrl-C since the command ended had nobody else to act on it. */
     take_signals(capture);
     capture->interrupted |=

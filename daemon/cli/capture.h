@@ -5,7 +5,7 @@
 #include "client/sampler/sampler.h"
 #include "daemon/cli/child.h"
 #include "daemon/cli/command.h"
-#include "daemon/cli/link.h"
+#include "daemon/cli/daemon_handle.h"
 #include "daemon/cli/relay.h"
 
 struct capture_options {
@@ -24,14 +24,15 @@ extern const struct cli_option capture_option_table[];
 struct capture {
     const struct capture_options *options;
     struct sampler_settings settings; /* settings.recording is the ID */
-    struct link *link;
+    struct daemon_handle *daemon;
     struct sampler *sampler;
     enum wire_engine engine; /* of our own sampler */
     struct child_heritage heritage;
     struct child_variables variables; /* for the command; owned */
     pid_t pid;
-    int pidfd, signals, door;
-    char *lease_path;
+    int pidfd, signals;
+    int client; /* a connection to the client inside the process, or -1 */
+    bool adopts_orphans;
     bool quiet; /* say nothing of the engine, and show no progress */
     struct relay relay;
     bool is_child, has_ended;
@@ -40,7 +41,7 @@ struct capture {
     bool interrupted; /* Ctrl-C ended the command, or came after it: the caller dies of it too */
     int exit_status;  /* of a child that has ended, as a shell gives it */
     uint64_t start_ns, end_ns;
-    struct link_figures figures;
+    struct daemon_figures figures;
 };
 
 /*
@@ -54,10 +55,11 @@ int capture_prepare(struct capture *capture, const struct capture_options *optio
 /* Whether the process is there, and ours to attach to. */
 int capture_check_pid(pid_t pid, struct error *error);
 
-/* Both borrow the link, and catch signals until capture_close. */
-int capture_command(struct capture *capture, struct link *link, char *const *arguments,
+/* Both borrow the daemon, and catch signals until capture_close. */
+int capture_command(struct capture *capture, struct daemon_handle *daemon, char *const *arguments,
                     struct error *error);
-int capture_process(struct capture *capture, struct link *link, pid_t pid, struct error *error);
+int capture_process(struct capture *capture, struct daemon_handle *daemon, pid_t pid,
+                    struct error *error);
 
 /*
  * Samples until the target ends, the time is up or the terminal has gone, then waits for the store.
@@ -71,7 +73,7 @@ int capture_await(struct capture *capture);
 void capture_close(struct capture *capture);
 
 /* For the two ways to begin. */
-void capture_begin(struct capture *capture, struct link *link, const char *default_name);
+void capture_begin(struct capture *capture, struct daemon_handle *daemon, const char *default_name);
 int capture_open_sampler(struct capture *capture, enum wire_engine engine, bool before_exec,
                          struct error *error);
 /* Points the zones of the target at this recording, as trace_invite does. */

@@ -1,15 +1,16 @@
 /* Starts a command under the best engine that it and the machine allow. */
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "client/api/settings.h"
+#include "client/engines/timer/timer.h"
 #include "client/trace/control.h"
 #include "daemon/cli/capture.h"
 #include "daemon/cli/libraries.h"
 #include "daemon/cli/message.h"
+#include "daemon/cli/orphans.h"
 #include "daemon/cli/program.h"
 
 #define SET(capture, ...) vec_push(&(capture)->variables, memory_printf(__VA_ARGS__))
@@ -34,6 +35,8 @@ static int set_preload(struct capture *capture, struct error *error)
                            "%s cannot be preloaded from a path with a colon; move profd", library);
     /* Last, since a sanitizer's runtime insists on being first. */
     SET(capture, "LD_PRELOAD=%s%s%s", others ? others : "", others && *others ? ":" : "", name);
+    /* The library asks for this too, which a program's own default options would undo. */
+    SET(capture, "ASAN_OPTIONS=verify_asan_link_order=0:%s", getenv("ASAN_OPTIONS") ?: "");
     free(library);
     return status;
 }
@@ -50,26 +53,23 @@ static int set_itt(struct capture *capture, struct error *error)
     return 0;
 }
 
-/* The settings of the preloaded clients, which sample for as long as the lease is there. */
-static int set_timer(struct capture *capture, struct error *error)
+static int invite_guests(struct capture *capture, struct error *error)
 {
-    const struct sampler_settings *settings = &capture->settings;
+    char message[SAMPLER_MESSAGE_SIZE], text[GUEST_INVITATION_SIZE];
+    struct guest_invitation invitation;
+    int status = timer_invite(&capture->settings, &invitation, message);
 
-    capture->lease_path = memory_printf("%s.%s.lease", settings->socket_path, settings->recording);
-    int fd = open(capture->lease_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd < 0)
-        return error_set(error, -errno,
-                         "cannot create %s: %m; set PROFD_SOCKET to a folder of yours",
-                         capture->lease_path);
-    close(fd);
-    SET(capture, SETTINGS_OUTSIDE_VARIABLE);
-    SET(capture, SETTINGS_LEASE_VARIABLE "=%s", capture->lease_path);
-    SET(capture, "PROFD_ENGINE=timer");
-    SET(capture, "PROFD_RATE=%u", settings->rate_hz);
-    SET(capture, "PROFD_STACK_SIZE=%u", settings->stack_bytes);
-    SET(capture, "PROFD_CPU_TIME=%d", settings->cpu_time);
-    SET(capture, "PROFD_SKIP_THREADS=%s", settings->skip_globs);
+    if (status < 0)
+        return error_set(error, status, "%s", message);
+    guest_invitation_write(&invitation, text);
+    SET(capture, GUEST_VARIABLE "=%s", text);
     return 0;
+}
+
+/* A static program ignores it, and its children need not. */
+static bool passes_preload_on(const struct program *program)
+{
+    return !program->no_preload || program->is_static;
 }
 
 static int set_variables(struct capture *capture, const struct program *program,
@@ -82,16 +82,16 @@ static int set_variables(struct capture *capture, const struct program *program,
     SET(capture, TRACE_RECORDING_VARIABLE "=%s", capture->settings.recording);
     if (options->locks)
         SET(capture, "PROFD_LOCKS=%s", trace_settings.every_acquire ? "all" : "1");
+    SET(capture, SETTINGS_OUTSIDE_VARIABLE "=1");
     if (engine == WIRE_ENGINE_TIMER)
-        status = set_timer(capture, error);
-    else
-        SET(capture, SETTINGS_OUTSIDE_VARIABLE "=1");
-    if (status == 0 && (engine == WIRE_ENGINE_TIMER || options->locks) && !program->no_preload)
+        status = invite_guests(capture, error);
+    if (status == 0 && (engine == WIRE_ENGINE_TIMER || options->locks) &&
+        passes_preload_on(program))
         status = set_preload(capture, error);
     return status == 0 && options->itt ? set_itt(capture, error) : status;
 }
 
-/* Leaves the command held back, and the sampler open unless it has to poll. */
+/* Leaves the command held back, and the sampler open. */
 static int hold(struct capture *capture, const struct program *program, char *const *arguments,
                 enum wire_engine engine, struct child *child, struct error *error)
 {
@@ -107,11 +107,12 @@ static int hold(struct capture *capture, const struct program *program, char *co
     if (status < 0)
         return status;
     capture->pid = child->pid;
-    if (engine != WIRE_ENGINE_POLL)
-        status = capture_open_sampler(
-            capture, engine == WIRE_ENGINE_PERF ? engine : WIRE_ENGINE_NONE, true, error);
-    if (status < 0)
+    relay_start(&capture->relay, child->pid);
+    status = capture_open_sampler(capture, engine, true, error);
+    if (status < 0) {
+        relay_stop(&capture->relay);
         child_cancel(child);
+    }
     return status;
 }
 
@@ -131,58 +132,68 @@ static int release(struct capture *capture, const struct program *program, struc
                          "cannot run %s: %s; check that it is a program for this machine",
                          program->path, strerror(-status));
     capture->is_child = true;
-    /* It may be over before there is anything to poll. */
-    if (!capture->sampler && capture_open_sampler(capture, WIRE_ENGINE_POLL, false, error) < 0)
-        return capture_open_sampler(capture, WIRE_ENGINE_NONE, false, error);
     return 0;
+}
+
+static void tell_of_no_preload(struct capture *capture, const struct program *program,
+                               const char *name, const struct error *refusal)
+{
+    if (capture->engine == WIRE_ENGINE_TIMER || capture->engine == WIRE_ENGINE_POLL)
+        capture_tell(
+            capture,
+            "%s %s, so nothing can be preloaded and its running time is [not sampled]; %s%s", name,
+            program->no_preload, program->changes_user ? "" : "use --engine pause; ",
+            refusal->text);
+    else if (capture->options->locks)
+        capture_tell(
+            capture,
+            "--locks has no effect: %s %s, so nothing can be preloaded; use the hooks in profd.h",
+            name, program->no_preload);
 }
 
 static int start(struct capture *capture, const struct program *program, char *const *arguments,
                  struct error *error)
 {
     uint32_t asked = capture->settings.engine;
-    struct error refusal = {"the perf engine samples it in full"};
+    struct error refusal = {"the perf engine samples it in full too"};
     struct child child;
     int status = -EPERM;
 
     if (program->changes_user)
         error_format(&refusal, "to sample it in full, run profd as its user");
     else if (asked != PROFD_ENGINE_TIMER)
-        status = hold(capture, program, arguments, WIRE_ENGINE_PERF, &child, &refusal);
-    if (status < 0 &&
-        (status == -ENOTCONN || (asked == PROFD_ENGINE_PERF && !program->changes_user))) {
+        status = hold(capture, program, arguments,
+                      asked == SETTINGS_ENGINE_PAUSE ? WIRE_ENGINE_PAUSE : WIRE_ENGINE_PERF, &child,
+                      &refusal);
+    bool may_fall_back =
+        program->changes_user || asked == PROFD_ENGINE_AUTO || asked == PROFD_ENGINE_TIMER;
+    if (status == -ENOTCONN || (status < 0 && !may_fall_back)) {
         *error = refusal;
         return status;
     }
-    bool polls = status < 0 && program->no_preload;
     if (status < 0) {
-        status = hold(capture, program, arguments, polls ? WIRE_ENGINE_POLL : WIRE_ENGINE_TIMER,
-                      &child, error);
-        if (status == 0 && !polls && asked == PROFD_ENGINE_AUTO)
+        status =
+            hold(capture, program, arguments,
+                 passes_preload_on(program) ? WIRE_ENGINE_TIMER : WIRE_ENGINE_POLL, &child, error);
+        if (status == 0 && !program->no_preload && asked == PROFD_ENGINE_AUTO)
             capture_tell(capture, "using the timer engine: %s", refusal.text);
     }
     if (status == 0)
         status = release(capture, program, &child, error);
-    if (status == 0 && polls)
-        capture_tell(capture,
-                     "%s %s, so nothing can be preloaded and its running time is [not sampled]; %s",
-                     arguments[0], program->no_preload, refusal.text);
-    else if (status == 0 && program->no_preload && capture->options->locks)
-        capture_tell(
-            capture,
-            "--locks has no effect: %s %s, so nothing can be preloaded; use the hooks in profd.h",
-            arguments[0], program->no_preload);
+    if (status == 0 && program->no_preload)
+        tell_of_no_preload(capture, program, arguments[0], &refusal);
     return status;
 }
 
-int capture_command(struct capture *capture, struct link *link, char *const *arguments,
+int capture_command(struct capture *capture, struct daemon_handle *daemon, char *const *arguments,
                     struct error *error)
 {
     struct program program;
     int status = program_find(arguments[0], &program, error);
 
     if (status == 0) {
-        capture_begin(capture, link, basename(arguments[0]));
+        capture_begin(capture, daemon, basename(arguments[0]));
+        capture->adopts_orphans = orphans_adopt();
         status = start(capture, &program, arguments, error);
     }
     free(program.path);

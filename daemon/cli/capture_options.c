@@ -2,10 +2,14 @@
 #include <string.h>
 
 #include "client/api/settings.h"
+#include "client/os/words.h"
 #include "daemon/cli/capture.h"
 #include "daemon/cli/message.h"
 
 #define FIELD(name) offsetof(struct capture_options, name)
+
+/* In the order of enum profd_engine, and then enum settings_engine. */
+static const char *const engines[] = {"auto", "perf", "timer", "pause", NULL};
 
 const struct cli_option capture_option_table[] = {
     {"rate", 'r', CLI_TEXT, FIELD(rate), "HZ",
@@ -17,9 +21,8 @@ const struct cli_option capture_option_table[] = {
      .help = "Add threadCPUDelta, so that the viewer's activity graph shows CPU use"},
     {"skip-thread", 0, CLI_LIST, FIELD(skip_threads), "GLOB",
      .help = "Leave out the threads of this name; may be repeated"},
-    {"engine", 0, CLI_TEXT, FIELD(engine), "ENGINE",
-     .choices = (const char *const[]){"auto", "perf", "timer", NULL},
-     .help = "auto (the default), perf or timer; auto takes the timer where perf is refused"},
+    {"engine", 0, CLI_TEXT, FIELD(engine), "ENGINE", .choices = engines,
+     .help = "auto (perf, or the timer where that is refused), perf, timer or pause"},
     {"stack-size", 0, CLI_SIZE, FIELD(stack_bytes), "SIZE",
      .help = "Stack to copy with each sample at first, up to 64K (default 16K); it grows by itself",
      .least = SAMPLER_STACK_MIN, .most = SAMPLER_STACK_MAX},
@@ -37,8 +40,9 @@ int capture_prepare(struct capture *capture, const struct capture_options *optio
     const char *wanted;
     size_t length = 0;
 
-    *capture = (struct capture){.options = options, .pidfd = -1, .signals = -1, .door = -1};
+    *capture = (struct capture){.options = options, .pidfd = -1, .signals = -1, .client = -1};
     settings->rate_hz = SAMPLER_RATE_DEFAULT;
+    settings->rate_is_default = !options->rate;
     settings->stack_bytes =
         options->stack_bytes ? (uint32_t)options->stack_bytes : SAMPLER_STACK_DEFAULT;
     settings->cpu_time = options->cpu_time;
@@ -46,8 +50,11 @@ int capture_prepare(struct capture *capture, const struct capture_options *optio
     sampler_make_id(settings->recording);
     if (options->rate && (wanted = settings_parse_rate(options->rate, &settings->rate_hz)))
         return cli_usage_error("--rate must be %s, not '%s'", wanted, options->rate);
-    if (options->engine && (wanted = settings_parse_engine(options->engine, &settings->engine)))
-        return cli_usage_error("--engine must be %s, not '%s'", wanted, options->engine);
+    int engine = options->engine ? os_word_among(options->engine, engines) : PROFD_ENGINE_AUTO;
+    if (engine < 0)
+        return cli_usage_error("--engine must be auto, perf, timer or pause, not '%s'",
+                               options->engine);
+    settings->engine = (uint32_t)engine;
     vec_each (glob, &options->skip_threads) {
         length += (size_t)snprintf(settings->skip_globs + length, SAMPLER_GLOBS_SIZE - length,
                                    "%s,", *glob);

@@ -4,9 +4,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "client/api/door.h"
-#include "client/include/profd.h"
+#include "client/api/settings.h"
+#include "client/api/wake.h"
+#include "client/engines/perf/access.h"
+#include "client/os/machine.h"
 #include "client/os/proc.h"
+#include "client/tasks/sleepers.h"
 #include "client/trace/trace.h"
 #include "daemon/cli/capture.h"
 
@@ -34,7 +37,8 @@ static int wake(struct capture *capture, bool sample, struct wake_reply *reply, 
     struct wake_request request = {
         .flags = (sample ? WAKE_SAMPLE : 0) | (settings->cpu_time ? WAKE_CPU_TIME : 0) |
                  (settings->no_switches ? WAKE_NO_SWITCHES : 0) |
-                 (capture->options->locks ? WAKE_LOCKS : 0),
+                 (capture->options->locks ? WAKE_LOCKS : 0) |
+                 (settings->rate_is_default ? WAKE_DEFAULT_RATE : 0),
         .rate_hz = settings->rate_hz,
         .stack_bytes = settings->stack_bytes,
         .engine = settings->engine,
@@ -43,10 +47,10 @@ static int wake(struct capture *capture, bool sample, struct wake_reply *reply, 
     memcpy(request.recording, settings->recording, sizeof settings->recording);
     memcpy(request.socket_path, settings->socket_path, sizeof settings->socket_path);
     memcpy(request.skip_globs, settings->skip_globs, sizeof settings->skip_globs);
-    int status = door_ask(capture->door, &request, reply);
+    int status = wake_ask(capture->client, &request, reply);
     if (status == 0 && reply->status == 0)
         return 0;
-    os_close(&capture->door);
+    os_close(&capture->client);
     return error_set(error, status < 0 ? status : reply->status, "the client in process %d %s%s",
                      capture->pid,
                      status == -EBUSY ? "is serving another `profd attach`; end that one first"
@@ -55,18 +59,24 @@ static int wake(struct capture *capture, bool sample, struct wake_reply *reply, 
                      status < 0 ? "" : reply->message);
 }
 
-static int sample_from_inside(struct capture *capture, const struct error *refusal,
-                              struct error *error)
+static int sample_from_inside(struct capture *capture, struct error *error)
 {
+    char refusal[SAMPLER_MESSAGE_SIZE];
     struct wake_reply reply;
     int status = capture_open_sampler(capture, WIRE_ENGINE_NONE, false, error);
 
     if (status == 0)
         status = wake(capture, true, &reply, error);
-    if (status == 0 && reply.engine == WIRE_ENGINE_TIMER &&
-        capture->settings.engine == PROFD_ENGINE_AUTO)
-        capture_tell(capture, "using the timer engine: %s", refusal->text);
-    return status;
+    if (status < 0 || reply.engine != WIRE_ENGINE_TIMER ||
+        capture->settings.engine != PROFD_ENGINE_AUTO)
+        return status;
+    /* If we may have them, it is the process that may not. */
+    int probed = perf_access_probe(0, false);
+    if (probed < 0)
+        perf_access_explain(probed, refusal);
+    capture_tell(capture, "using the timer engine: %s",
+                 probed < 0 ? refusal : "perf events are refused to the process itself");
+    return 0;
 }
 
 int capture_invite(const struct capture *capture)
@@ -83,7 +93,7 @@ static void call_for_zones(struct capture *capture)
     struct wake_reply reply;
     struct error error;
 
-    if (capture->door >= 0) {
+    if (capture->client >= 0) {
         if (wake(capture, false, &reply, &error) < 0)
             capture_tell(capture, "zones are left out: %s", error.text);
     } else if (capture_invite(capture) < 0 && capture->options->locks) {
@@ -95,7 +105,7 @@ static void call_for_zones(struct capture *capture)
 static int try_perf(struct capture *capture, struct error *refusal)
 {
     int status =
-        sampler_probe_perf(0, false) == 0 && sampler_probe_perf(capture->pid, false) == -EACCES
+        perf_access_probe(0, false) == 0 && perf_access_probe(capture->pid, false) == -EACCES
             ? error_set(refusal, -EACCES,
                         "perf events are refused on process %d, which is not dumpable or has "
                         "changed its user; attach as root",
@@ -104,44 +114,57 @@ static int try_perf(struct capture *capture, struct error *refusal)
     return status < 0 ? status : capture_open_sampler(capture, WIRE_ENGINE_PERF, false, refusal);
 }
 
-int capture_process(struct capture *capture, struct link *link, pid_t pid, struct error *error)
+static const char *why_unreadable(void)
+{
+    return os_kernel_setting("yama/ptrace_scope", 0) > 0 ? "Yama protects it"
+                                                         : "it is not dumpable";
+}
+
+static int sample_from_outside(struct capture *capture, bool is_readable, struct error *error)
 {
     uint32_t asked = capture->settings.engine;
     struct error refusal = {"the timer engine works only inside a process"};
+
+    if (asked == SETTINGS_ENGINE_PAUSE && !is_readable)
+        return error_set(error, -EPERM,
+                         "process %d cannot be paused, as %s; attach with sudo, or start it under "
+                         "`profd record`",
+                         capture->pid, why_unreadable());
+    if (asked == SETTINGS_ENGINE_PAUSE)
+        return capture_open_sampler(capture, WIRE_ENGINE_PAUSE, false, error);
+    int status = asked == PROFD_ENGINE_TIMER ? -EPERM : try_perf(capture, &refusal);
+    if (status == 0 || status == -ENOTCONN || asked == PROFD_ENGINE_PERF || capture->client >= 0) {
+        *error = refusal;
+        return status;
+    }
+    status = capture_open_sampler(capture, WIRE_ENGINE_POLL, false, error);
+    if (status == 0)
+        capture_tell(capture, "polling, so running time is [not sampled]: %s; or %s", refusal.text,
+                     is_readable ? "use --engine pause, or start the program under `profd record`"
+                                 : "start the program under `profd record`");
+    return status;
+}
+
+int capture_process(struct capture *capture, struct daemon_handle *daemon, pid_t pid,
+                    struct error *error)
+{
     struct os_task_stat stat;
-    int status = -EPERM;
 
     capture->pid = pid;
     capture->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
     if (capture->pidfd < 0 || os_task_stat(pid, pid, &stat) < 0)
         return error_set(error, -ESRCH, "process %d has ended; look its pid up with `pgrep NAME`",
                          pid);
-    capture_begin(capture, link, stat.name);
-    capture->door = door_knock(pid);
+    capture_begin(capture, daemon, stat.name);
+    capture->client = wake_connect(pid);
 
     /* From outside, nothing is lost in a crash and children are followed. So that comes first. */
-    if (asked != PROFD_ENGINE_TIMER && (capture->door < 0 || sampler_probe_sleepers(pid) == 0))
-        status = try_perf(capture, &refusal);
-    if (status < 0 && status != -ENOTCONN && capture->door >= 0)
-        return sample_from_inside(capture, &refusal, error);
-    if (status < 0 && (status == -ENOTCONN || asked == PROFD_ENGINE_PERF)) {
-        *error = refusal;
-        return status;
-    }
-    if (status < 0) {
-        status = capture_open_sampler(capture, WIRE_ENGINE_POLL, false, error);
-        if (status < 0)
-            return status;
-        capture_tell(capture,
-                     "polling, so running time is [not sampled]: %s; or start the program under "
-                     "`profd record`",
-                     refusal.text);
-    }
-    if (sampler_probe_sleepers(pid) < 0)
-        capture_tell(
-            capture,
-            "the stacks of sleeping threads are missing, as the process is not dumpable or "
-            "Yama protects it; start it under `profd record`, or link the client library");
+    bool is_readable = sleepers_probe(pid) == 0;
+    bool has_client = capture->client >= 0 && capture->settings.engine != SETTINGS_ENGINE_PAUSE;
+    int status =
+        has_client && !is_readable ? -EPERM : sample_from_outside(capture, is_readable, error);
+    if (status < 0)
+        return has_client && status != -ENOTCONN ? sample_from_inside(capture, error) : status;
     call_for_zones(capture);
     return 0;
 }

@@ -2,14 +2,17 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <time.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "client/engines/perf/access.h"
+#include "client/engines/perf/events.h"
+#include "client/guest/handover.h"
 #include "client/os/proc.h"
-#include "client/sampler/sampler.h"
+#include "client/os/seccomp.h"
 #include "daemon/cli/commands.h"
+#include "daemon/cli/daemon_handle.h"
 #include "daemon/cli/libraries.h"
-#include "daemon/cli/link.h"
 #include "daemon/cli/message.h"
 
 enum {
@@ -24,32 +27,45 @@ static void report(const char *topic, bool is_well, const char *finding, const c
         cli_print("%-24s %s", "", remedy);
 }
 
-/* otherwise is for a kernel that has no such setting. */
-static long setting(const char *name, long otherwise)
+/* Addresses read as zeros to those who may not know them. */
+static bool kernel_has_names(void)
 {
-    char text[32];
-    return os_read_file(text, sizeof text, "/proc/sys/kernel/%s", name) > 0 ? strtol(text, NULL, 10)
-                                                                            : otherwise;
+    char text[4096];
+
+    os_read_file(text, sizeof text, "/proc/kallsyms");
+    const char *function = strstr(text, " T ") ?: strstr(text, " t ");
+    /* Where the file starts with offsets of data, the setting has to do. */
+    if (!function || function - text < 16)
+        return os_kernel_setting("kptr_restrict", 0) < (geteuid() ? 1 : 2);
+    return strtoull(function - 16, NULL, 16);
+}
+
+static void check_kernel_stacks(void)
+{
+    if (perf_access_probe(0, true) < 0)
+        report("kernel stacks", false, "time in the kernel is a lone [kernel] frame",
+               "for its stacks: sudo sysctl kernel.perf_event_paranoid=1 kernel.kptr_restrict=0");
+    else
+        report("kernel stacks", kernel_has_names(),
+               kernel_has_names() ? "sampled" : "sampled, but as a lone [kernel] frame",
+               "for their names: sudo sysctl kernel.kptr_restrict=0");
 }
 
 static void check_perf(void)
 {
     char text[SAMPLER_MESSAGE_SIZE] = "";
-    int status = sampler_probe_perf(0, false);
+    int status = perf_access_probe(0, false);
 
     if (status < 0)
-        sampler_explain_perf(status, text);
+        perf_access_explain(status, text);
     report("perf engine", status == 0,
            status == 0 ? "samples and switch records, with no signals"
                        : "`record` takes the timer engine, and `attach` only polls",
            text);
     if (status < 0)
         return;
-    bool kernel = sampler_probe_perf(0, true) == 0;
-    report("kernel stacks", kernel,
-           kernel ? "sampled" : "time in the kernel is a lone [kernel] frame",
-           "for its stacks: sudo sysctl kernel.perf_event_paranoid=1");
-    long rate = setting("perf_event_max_sample_rate", SAMPLER_RATE_MAX);
+    check_kernel_stacks();
+    long rate = os_kernel_setting("perf_event_max_sample_rate", SAMPLER_RATE_MAX);
     snprintf(text, sizeof text, "up to %ld samples a second",
              rate < SAMPLER_RATE_MAX ? rate : SAMPLER_RATE_MAX);
     report("rate", rate >= SAMPLER_RATE_MAX, text,
@@ -60,23 +76,39 @@ static void check_timer(void)
 {
     char text[sizeof(struct error)];
     struct error error;
-    struct timespec tick;
     char *library = libraries_find_new(LIBRARIES_PRELOAD, &error);
 
-    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
     snprintf(text, sizeof text, "up to %.0f samples a second, the kernel's tick",
-             1e9 / (double)tick.tv_nsec);
-    report("timer engine", library, library ? text : "it has no library to preload", error.text);
+             1e9 / (double)os_tick_ns());
+    if (library && !guest_calls_are_safe())
+        report("timer engine", false, "a seccomp filter would kill a program for it",
+               "allow timer_create and memfd_create in the filter");
+    else
+        report("timer engine", library, library ? text : "it has no library to preload",
+               error.text);
     free(library);
+}
+
+static void check_pause(void)
+{
+    long scope = geteuid() ? os_kernel_setting("yama/ptrace_scope", 0) : 0;
+
+    if (!os_seccomp_spares((const long[]){SYS_ptrace}, 1))
+        report("pause engine", false, "a seccomp filter forbids ptrace", "allow it in the filter");
+    else
+        report("pause engine", scope == 0,
+               scope == 0   ? "stops a running thread for a moment, with --engine pause"
+               : scope == 1 ? "works under `record`, but not for `attach`"
+                            : "only root may stop a thread",
+               "for both: sudo sysctl kernel.yama.ptrace_scope=0");
 }
 
 static void check_threads(void)
 {
     char text[96], word;
-    long scope = setting("yama/ptrace_scope", 0);
+    long scope = os_kernel_setting("yama/ptrace_scope", 0);
     bool readable = os_read_memory(getpid(), (uintptr_t)text, &word, 1) == 1;
-    bool counted =
-        os_read_file(text, sizeof text, "/proc/self/schedstat") > 0 && strcmp(text, "0 0 0\n") != 0;
+    bool counted = os_has_schedstat();
 
     if (!readable)
         report("sleepers' stacks", false, "process_vm_readv is refused",
@@ -95,13 +127,14 @@ static void check_threads(void)
 
 static void check_limits(void)
 {
-    unsigned long cpus = (unsigned long)sysconf(_SC_NPROCESSORS_CONF);
+    uint16_t online[OS_CPUS_MAX];
+    unsigned long cpus = os_online_cpus(online) ?: 1;
     struct rlimit locked, files;
     char finding[128], remedy[128];
 
     getrlimit(RLIMIT_MEMLOCK, &locked);
     unsigned long kib =
-        locked.rlim_max / 1024 / cpus + (unsigned long)setting("perf_event_mlock_kb", 0);
+        locked.rlim_max / 1024 / cpus + (unsigned long)os_kernel_setting("perf_event_mlock_kb", 0);
     if (locked.rlim_max == RLIM_INFINITY || !geteuid())
         kib = RING_KIB_AT_FULL_RATE;
     snprintf(finding, sizeof finding, "%lu KiB for each CPU's ring%s", kib,
@@ -111,26 +144,27 @@ static void check_limits(void)
     report("locked memory", kib >= RING_KIB_AT_FULL_RATE, finding, remedy);
 
     getrlimit(RLIMIT_NOFILE, &files);
-    snprintf(finding, sizeof finding, "enough to attach to %lu threads", files.rlim_max / cpus);
+    size_t threads = perf_events_thread_limit(files.rlim_max, cpus);
+    snprintf(finding, sizeof finding, "enough to attach to %zu threads", threads);
     snprintf(remedy, sizeof remedy, "for more: sudo prlimit --pid $$ --nofile=%lu",
              2 * cpus * THREADS_WORTH_ALLOWING);
-    report("open files", files.rlim_max / cpus >= THREADS_WORTH_ALLOWING, finding, remedy);
+    report("open files", threads >= THREADS_WORTH_ALLOWING, finding, remedy);
 }
 
 static void check_daemon(void)
 {
-    struct link *link = NULL;
+    struct daemon_handle *daemon = NULL;
     struct error error;
-    int status = link_open(LINK_EXISTING, &link, &error);
+    int status = daemon_open(DAEMON_EXISTING, &daemon, &error);
 
     if (status == 0)
-        cli_print("%-7s %-16s running on %s", "ok", "daemon", link_socket_path(link));
+        cli_print("%-7s %-16s running on %s", "ok", "daemon", daemon_socket_path(daemon));
     else
         report("daemon", status == -ENOENT,
                status == -ENOENT ? "none is running; `record` and `attach` bring their own"
                                  : "it cannot be reached",
                error.text);
-    link_close(link);
+    daemon_close(daemon);
 }
 
 static int run_doctor(const void *settings, char **operands)
@@ -139,6 +173,7 @@ static int run_doctor(const void *settings, char **operands)
     (void)operands;
     check_perf();
     check_timer();
+    check_pause();
     check_threads();
     check_limits();
     check_daemon();

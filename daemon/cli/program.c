@@ -17,6 +17,8 @@ enum {
     SCRIPT_DEPTH_MAX = 4,
 };
 
+static const char static_reason[] = "is statically linked";
+
 static int check_runnable(const char *path)
 {
     struct stat about;
@@ -53,7 +55,7 @@ static const char *why_no_preload(int fd)
 {
     elf_version(EV_CURRENT);
     Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-    const char *reason = elf_kind(elf) == ELF_K_ELF ? "is statically linked" : NULL;
+    const char *reason = elf_kind(elf) == ELF_K_ELF ? static_reason : NULL;
     GElf_Phdr segment;
 
     for (int i = 0; reason && gelf_getphdr(elf, i, &segment); i++) {
@@ -97,6 +99,7 @@ static int inspect(struct program *program, struct error *error)
         program->no_preload = program->changes_user ? "is setuid, setgid or has capabilities"
                               : fd >= 0             ? why_no_preload(fd)
                                                     : NULL;
+        program->is_static = program->no_preload == static_reason;
         bool is_script = fd >= 0 && read_interpreter(fd, interpreter);
         if (fd >= 0)
             close(fd);

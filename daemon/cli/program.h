@@ -9,7 +9,8 @@
 struct program {
     char *path;
     const char *no_preload; /* why nothing can be preloaded into it, as "is ..."; or NULL */
-    bool changes_user;      /* and so perf events cannot follow it */
+    bool is_static;
+    bool changes_user; /* and so perf events cannot follow it */
 };
 
 /* Searches PATH as a shell does. Free program->path. */

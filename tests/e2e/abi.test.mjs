@@ -19,12 +19,13 @@ for (const name of ['libprofd', 'libprofd-itt'])
     assert.deepEqual(await exported(sandbox(t), `${name}.so`), released.trim().split('\n').sort());
   });
 
-test("the preload library exports only profd's names and those that it wraps in libc", async (t) => {
+test("the preload library exports only profd's names, those that it wraps, and ASan's hook", async (t) => {
   const box = sandbox(t);
   const libc = (await box.run('cc', ['-print-file-name=libc.so.6'])).stdout.trim();
   const allowed = [
     ...(await names(box, ['-D', '--defined-only', libc])),
     ...(await exported(box, 'libprofd.so')),
+    '__asan_default_options',
   ];
   const own = await exported(box, 'libprofd-preload.so');
   assert.ok(own.includes('pthread_mutex_lock'));

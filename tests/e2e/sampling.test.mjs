@@ -199,7 +199,7 @@ test('bad input gets one line with the cause and the fix, before the target star
     [1, ['record', '--', './dos'], /Unix line endings/],
     [1, ['record', '-o', '/no/such/folder.json', ...touch], /\/no\/such/],
     [2, ['record', '-r', '50000', ...touch], /1 to 10000/],
-    [2, ['record', '--engine', 'magic', ...touch], /auto, perf or timer/],
+    [2, ['record', '--engine', 'magic', ...touch], /auto, perf, timer or pause/],
     [1, ['attach', gone.pid], /no running process.*pgrep/],
     [2, ['attach', 'redis'], /not a pid.*pgrep/],
     [2, ['attach', '12 13'], /more than one pid/],

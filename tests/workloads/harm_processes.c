@@ -139,8 +139,7 @@ static void *outlive_main(void *context)
     return NULL;
 }
 
-/* main_ends PLUGIN [wait]: from then on /proc/PID/maps is empty, and /proc/PID/exe leads nowhere.
- */
+/* main_ends PLUGIN [wait]: then /proc/PID/maps is empty, and /proc/PID/exe leads nowhere. */
 static void main_ends_first(char **arguments)
 {
     main_thread = pthread_self();

@@ -1,6 +1,6 @@
 // Jobs for a kernel as Debian ships it: perf_event_paranoid is 3, and Yama is off.
 import assert from 'node:assert/strict';
-import { assertSplit } from '../../e2e/lib/harm.mjs';
+import { assertSplit, warningLines } from '../../e2e/lib/harm.mjs';
 import * as s from '../../e2e/lib/sampling.mjs';
 
 /** `states` with a main thread and a thread "one-way" in a deadlock, and one that reads a pipe. */
@@ -18,7 +18,7 @@ export function assertDeadlock(profile) {
 
 export const DEFAULT_JOBS = [
   {
-    name: 'record takes the timer, says why, and finds the split',
+    name: 'record takes the timer, says why, and finds the split with no warning',
     programs: ['tenths'],
     script: 'capture split record -- tenths 1000',
     async check(results) {
@@ -26,6 +26,7 @@ export const DEFAULT_JOBS = [
       assert.equal(profile.report.quality.engine, 'timer');
       assert.match(results.run('split').stderr, /perf_event_paranoid is 3/);
       assertSplit(profile, 4);
+      assert.deepEqual(warningLines(results.run('split')), []);
     },
   },
   {
@@ -34,5 +35,15 @@ export const DEFAULT_JOBS = [
     script: `start target ${DEADLOCK}
       capture stuck attach -d 300ms $!`,
     check: async (results) => assertDeadlock(await results.profile('stuck')),
+  },
+  {
+    name: 'pausing finds the split of a static program',
+    programs: ['tenths_static'],
+    script: 'capture split record --engine pause -- tenths_static 1000',
+    async check(results) {
+      const profile = await results.profile('split');
+      assert.equal(profile.report.quality.engine, 'pause');
+      assertSplit(profile, 3);
+    },
   },
 ];

@@ -38,7 +38,9 @@ class Results {
 function boot(box, series, image, { smp, commandLine = [] }) {
   const words = [...processor.commandLine, 'loglevel=1', 'panic=-1', ...commandLine];
   return box.spawn(processor.emulator, [
-    ...['-nodefaults', '-accel', 'tcg', '-nic', 'none', '-display', 'none', '-no-reboot'],
+    // With a thread for each CPU, the guest can crash as its kernel patches its own code.
+    ...['-accel', 'tcg,thread=single'],
+    ...['-nodefaults', '-nic', 'none', '-display', 'none', '-no-reboot'],
     ...['-m', '1024', '-serial', 'stdio', ...processor.options],
     ...(smp ? ['-smp', smp] : processor.exact),
     ...['-kernel', kernelPath(series), '-initrd', image, '-append', words.join(' ')],

@@ -1,0 +1,154 @@
+/* Tells the daemon of executable mappings, and passes it the file behind each. */
+#include "client/code/mappings.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "client/code/image.h"
+#include "client/os/arithmetic.h"
+
+#define DELETED " (deleted)"
+
+static uint64_t hash_of(uint64_t a, uint64_t b, uint64_t c, uint64_t d)
+{
+    const uint64_t parts[] = {a, b, c, d};
+    uint64_t hash = 0;
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
+        hash = (hash ^ parts[i]) * 0x9e3779b97f4a7c15ull;
+        hash ^= hash >> 32;
+    }
+    return hash | 1ull << 63;
+}
+
+/* Keeps fd only if it is the very file that was mapped. */
+static int if_mapped(int fd, const struct os_mapping *mapping, struct stat *about)
+{
+    if (fd >= 0 &&
+        (fstat(fd, about) < 0 || !S_ISREG(about->st_mode) || about->st_ino != mapping->inode))
+        os_close(&fd);
+    return fd;
+}
+
+static int open_mapped(pid_t tid, const struct os_mapping *mapping, struct stat *about)
+{
+    int fd = if_mapped(os_open("/proc/%d/root%s", tid, mapping->path), mapping, about);
+    /* The process may have ended already, or have changed its root since. */
+    if (fd < 0)
+        fd = if_mapped(os_open("%s", mapping->path), mapping, about);
+    /* These two outlive the file's name. Only root may open the second. */
+    if (fd < 0)
+        fd = if_mapped(os_open("/proc/%d/exe", tid), mapping, about);
+    if (fd < 0)
+        fd = if_mapped(
+            os_open("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, mapping->start, mapping->end),
+            mapping, about);
+    return fd;
+}
+
+/* The number under which the daemon has the mapping's file, or 0. */
+static uint32_t send_file(struct mappings *mappings, pid_t tid, const struct os_mapping *mapping)
+{
+    struct mapped_files *files = mappings->files;
+    struct stat about = {0};
+    int fd = mapping->inode ? open_mapped(tid, mapping, &about) : -1;
+
+    if (fnmatch("*/jit-[0-9]*.dump", mapping->path, 0) == 0) {
+        jit_files_take_dump(&mappings->jit, fd);
+        return 0;
+    }
+    uint64_t hash = fd >= 0 ? hash_of(about.st_dev, about.st_ino, (uint64_t)about.st_ctim.tv_sec,
+                                      (uint64_t)about.st_ctim.tv_nsec)
+                            : hash_of(mapping->inode, mapping->end - mapping->start,
+                                      mapping->inode ? mapping->start : 0, mapping->offset);
+    uint32_t slot = (uint32_t)(hash % MAPPED_FILE_SLOTS);
+    if (files->hashes[slot] == hash) {
+        os_close(&fd);
+        return slot + 1;
+    }
+    if (fd < 0)
+        fd = image_from_memory(tid, mapping, files->scratch);
+    if (fd < 0 || !stream_put_file(files->stream, slot + 1, fd))
+        return 0;
+    files->hashes[slot] = hash;
+    return slot + 1;
+}
+
+void mappings_add(struct mappings *mappings, pid_t tid, const struct os_mapping *mapping)
+{
+    struct wire_map map = {.pid = (uint32_t)mappings->jit.pid,
+                           .start = mapping->start,
+                           .size = mapping->end - mapping->start,
+                           .file_offset = mapping->offset};
+    size_t length = strlen(mapping->path);
+    char path[PATH_MAX];
+
+    if (!map.size || strcmp(mapping->path, "[vsyscall]") == 0)
+        return;
+    if (mapping->inode || strcmp(mapping->path, "[vdso]") == 0)
+        map.file = send_file(mappings, tid, mapping);
+    mappings->jit.has_generated_code |= !map.file;
+
+    if (length >= strlen(DELETED) && strcmp(mapping->path + length - strlen(DELETED), DELETED) == 0)
+        length -= strlen(DELETED);
+    if (strcmp(mapping->path, "//anon") == 0)
+        length = 0;
+    length = least(length, sizeof path - 1);
+    memcpy(path, mapping->path, length);
+    path[length] = 0;
+    stream_put_vital(mappings->files->stream, WIRE_MAP, &map, sizeof map, path);
+}
+
+struct scan {
+    struct mappings *mappings;
+    pid_t tid;
+    bool has_any;
+    uint32_t present[MAPPING_SLOTS];
+};
+
+/* The place of a hash in a table of them, or of a free one; NULL if it is crowded there. */
+static uint32_t *place_of(uint32_t *table, uint32_t hash)
+{
+    for (uint32_t probe = 0; probe < 16; probe++) {
+        uint32_t *place = &table[(hash + probe) % MAPPING_SLOTS];
+        if (!*place || *place == hash)
+            return place;
+    }
+    return NULL;
+}
+
+static void visit(void *context, const struct os_mapping *mapping)
+{
+    struct scan *scan = context;
+    if (!mapping->executable)
+        return;
+    uint32_t hash =
+        (uint32_t)hash_of(mapping->start, mapping->end, mapping->offset, mapping->inode) | 1u << 31;
+    const uint32_t *before = place_of(scan->mappings->sent, hash);
+    uint32_t *now = place_of(scan->present, hash);
+
+    scan->has_any = true;
+    if (now)
+        *now = hash;
+    if (!before || !*before)
+        mappings_add(scan->mappings, scan->tid, mapping);
+}
+
+bool mappings_scan(struct mappings *mappings, pid_t tid)
+{
+    struct scan scan = {.mappings = mappings, .tid = tid};
+    os_each_mapping(tid, visit, &scan);
+    if (scan.has_any)
+        memcpy(mappings->sent, scan.present, sizeof scan.present);
+    mappings->needs_scan = false;
+    return scan.has_any;
+}
+
+void mappings_forget(struct mappings *mappings)
+{
+    memset(mappings->sent, 0, sizeof mappings->sent);
+    mappings->needs_scan = true;
+}

@@ -1,0 +1,52 @@
+/* What the client knows about the processor. One source file implements it for each. */
+#ifndef PROFD_CPU_CPU_H
+#define PROFD_CPU_CPU_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+#include <ucontext.h>
+
+#include "schema/wire.h"
+
+/* DWARF register numbers. */
+enum {
+    CPU_SP = 7,
+    CPU_PC = 16,
+};
+
+#define CPU_ALL_REGISTERS ((1u << WIRE_REGISTERS) - 1)
+#define CPU_PAGE_MIN 4096
+#define CPU_VDSO_CLOCK "__vdso_clock_gettime"
+
+/* For sample_regs_user: WIRE_REGISTERS bits. */
+extern const uint64_t cpu_perf_registers;
+
+/* The registers that hold a system call's arguments, and still do while it sleeps. */
+extern const uint8_t cpu_argument_registers[6];
+
+void cpu_registers_from_perf(const uint64_t *perf_registers, uint64_t registers[WIRE_REGISTERS]);
+
+/* Where a thread had got to when a signal or a stop caught it. */
+enum cpu_place {
+    CPU_IN_USER_CODE,
+    CPU_AFTER_CALL,
+    CPU_AFTER_FAULT,
+    CPU_IN_WAIT, /* a stop cut a wait short, and it will be taken up again */
+    CPU_UNREADABLE,
+};
+
+/* Both are async-signal-safe. */
+uintptr_t cpu_stack_pointer(const ucontext_t *context);
+enum cpu_place cpu_registers_from_signal(const ucontext_t *context,
+                                         uint64_t registers[WIRE_REGISTERS]);
+
+/* Of a thread that ptrace has stopped. A wait that would now fail with EINTR is made to restart. */
+enum cpu_place cpu_registers_from_stop(pid_t tid, uint64_t registers[WIRE_REGISTERS]);
+
+/* These reach neither libc nor what a host has put in front of it, such as a sanitizer. */
+long cpu_syscall(long number, long a, long b, long c, long d, long e, long f);
+void cpu_copy(void *to, const void *from, size_t size);
+void cpu_return_from_signal(void); /* for sa_restorer */
+
+#endif

@@ -1,0 +1,27 @@
+/* Chooses the period of the sampling timers. */
+#include "client/engines/perf/pace.h"
+
+#define QUICKEN_AFTER_NS (20 * OS_MS)
+#define JUDGE_EVERY_NS (500 * OS_MS)
+
+enum {
+    QUICKER_BY = 4,
+    /* All CPU time over that which was too short for a sample. */
+    RATIO_TO_QUICKEN = 4,
+    RATIO_TO_CALM = 64,
+};
+
+uint64_t perf_pace_period_ns(struct perf_pace *pace, const struct tasks *tasks)
+{
+    uint64_t cpu_ns = tasks->ledgers.cpu_ns - pace->cpu_ns;
+    uint64_t too_short_ns = tasks->ledgers.too_short_ns - pace->too_short_ns;
+    bool quickens = !pace->is_quick && tasks->settings.rate_is_default &&
+                    too_short_ns >= QUICKEN_AFTER_NS && too_short_ns * RATIO_TO_QUICKEN > cpu_ns;
+
+    if (quickens || cpu_ns >= JUDGE_EVERY_NS) {
+        pace->is_quick = quickens || (pace->is_quick && too_short_ns * RATIO_TO_CALM > cpu_ns);
+        pace->cpu_ns += cpu_ns;
+        pace->too_short_ns += too_short_ns;
+    }
+    return sampler_interval_ns(&tasks->settings) / (pace->is_quick ? QUICKER_BY : 1);
+}

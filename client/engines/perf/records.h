@@ -1,0 +1,27 @@
+/* What each perf record means for the tables of tasks and their ledgers. */
+#ifndef PROFD_ENGINES_PERF_RECORDS_H
+#define PROFD_ENGINES_PERF_RECORDS_H
+
+#include "client/engines/perf/rings.h"
+#include "client/tasks/tasks.h"
+
+/* At the engine_data of each thread. */
+struct perf_thread {
+    uint64_t stack_end; /* where a copy of its stack stops for good */
+    struct {
+        uint64_t cpu_ns, gaps_ns, system_ns;
+    } checked; /* as of the last check that its gaps are time in the kernel */
+    bool gaps_are_doubted;
+    uint32_t event_ids[]; /* for each ring, the newest event that samples it there */
+};
+
+struct perf_records {
+    struct tasks *tasks;
+    bool with_kernel;
+    uint64_t throttled_until_ns;
+};
+
+/* Takes a struct perf_records. */
+perf_rings_visitor perf_records_handle;
+
+#endif

@@ -1,0 +1,157 @@
+/* Turns a guest's records into samples, and into news of threads. */
+#include "client/engines/timer/records.h"
+
+#include <string.h>
+
+#include "client/cpu/cpu.h"
+#include "client/states/polling/polling.h"
+#include "client/tasks/processes.h"
+#include "client/tasks/scan.h"
+#include "client/tasks/threads.h"
+
+#define CHURN_NS (20 * OS_MS)
+
+enum {
+    /* A thread that shares its CPU can go for several ticks without being caught by one. */
+    SILENT_TICKS_MAX = 10
+};
+
+struct drain {
+    struct tasks *tasks;
+    struct process *process;
+    struct timer_process *guest;
+};
+
+void timer_records_plan(struct tasks *tasks)
+{
+    tasks_follow(tasks, &(struct sampling_plan){
+                            .states = &polling_source,
+                            .rules = tasks_lagging_rules(tasks, SILENT_TICKS_MAX * tasks->tick_ns),
+                            .thread_bytes = sizeof(struct timer_thread),
+                            .process_bytes = sizeof(struct timer_process),
+                        });
+}
+
+static bool shares_our_ids(const struct process *process)
+{
+    return process->inner_pid == process->pid;
+}
+
+static struct thread *find_thread(const struct drain *drain, pid_t inner_tid)
+{
+    struct process *process = drain->process;
+    struct thread *thread =
+        shares_our_ids(process) ? threads_find(drain->tasks, inner_tid) : process->threads;
+
+    while (thread && thread->inner_tid != inner_tid)
+        thread = thread->next;
+    return thread && thread->process == process ? thread : NULL;
+}
+
+static uint64_t time_of(const struct drain *drain, uint64_t guest_ns)
+{
+    uint64_t time_ns = guest_ns + (uint64_t)drain->guest->clock_offset_ns;
+    return most(least(time_ns, os_now_ns()), drain->process->start_ns);
+}
+
+static void handle_begin(const struct drain *drain, const struct guest_record *record)
+{
+    struct process *process = drain->process;
+    pid_t inner_tid = (pid_t)record->tid;
+    pid_t tid = inner_tid == process->inner_pid ? process->pid : inner_tid;
+
+    drain->guest->churn_until_ns = os_now_ns() + CHURN_NS;
+    if (find_thread(drain, inner_tid))
+        return;
+    if (tid != process->pid && !shares_our_ids(process))
+        scan_threads(drain->tasks, process);
+    else if (!threads_find(drain->tasks, tid))
+        threads_add(drain->tasks, process,
+                    &(struct thread_start){.tid = tid,
+                                           .inner_tid = inner_tid,
+                                           .name = process->name,
+                                           .time_ns = time_of(drain, record->time_ns),
+                                           .activity = LEDGER_PREEMPTED,
+                                           .is_newborn = true});
+}
+
+static void handle_end(const struct drain *drain, const struct guest_thread_end *shared)
+{
+    struct guest_thread_end end = *shared;
+    struct thread *thread = find_thread(drain, (pid_t)end.record.tid);
+
+    if (!thread)
+        return;
+    struct thread_report report = {time_of(drain, end.record.time_ns), end.cpu_ns, end.sleeps > 0};
+    end.name[sizeof end.name - 1] = 0;
+    threads_rename(drain->tasks, thread, end.name, report.time_ns);
+    drain->tasks->plan.states->has_reported(drain->tasks, thread, &report);
+}
+
+static void handle_tick(const struct drain *drain, const struct guest_tick *shared, size_t room)
+{
+    struct tasks *tasks = drain->tasks;
+    struct guest_tick tick = *shared;
+    struct thread *thread = find_thread(drain, (pid_t)tick.record.tid);
+
+    if (!thread)
+        return;
+    if (drain->guest->has_unloaded)
+        mappings_scan(&drain->process->mappings, processes_live_tid(tasks, drain->process));
+    drain->guest->has_unloaded = false;
+
+    struct timer_thread *own = thread->engine_data;
+    /* The coarse clock is up to a tick behind. */
+    struct wire_stack sample = {
+        .time_ns = most(time_of(drain, tick.record.time_ns + tasks->tick_ns / 2), thread->start_ns),
+        .weight_ns = tick.periods * drain->guest->reader.ring->period_ns,
+        .state = tick.place == CPU_IN_USER_CODE ? WIRE_STATE_USER : WIRE_STATE_KERNEL,
+        .stack_bytes = (uint32_t)least(tick.stack_bytes, room),
+        .known_registers = CPU_ALL_REGISTERS,
+    };
+    memcpy(sample.registers, tick.registers, sizeof sample.registers);
+    if (own->silence.is_in_user_code)
+        sample.weight_ns = least(sample.weight_ns, tasks->tick_ns);
+    own->ticked_cpu_ns = ledger_cpu_ns(thread->ledger);
+    memset(&own->silence, 0, sizeof own->silence);
+    threads_sample(tasks, thread, 0, &sample, (const uint8_t *)(shared + 1), NULL);
+}
+
+static void handle_record(void *context, const struct guest_record *header, const void *record)
+{
+    const struct drain *drain = context;
+
+    if (header->type == GUEST_TICK && header->size >= sizeof(struct guest_tick))
+        handle_tick(drain, record, header->size - sizeof(struct guest_tick));
+    else if (header->type == GUEST_THREAD_BEGIN)
+        handle_begin(drain, header);
+    else if (header->type == GUEST_THREAD_END && header->size >= sizeof(struct guest_thread_end))
+        handle_end(drain, record);
+    else if (header->type == GUEST_UNLOAD)
+        drain->guest->has_unloaded = true;
+}
+
+/* How much a count of the guest's has grown since it was last seen. */
+static uint32_t growth(const uint32_t *count, uint32_t *seen)
+{
+    uint32_t before = *seen;
+
+    *seen = __atomic_load_n(count, __ATOMIC_RELAXED);
+    return *seen - before;
+}
+
+void timer_records_drain(struct tasks *tasks, struct process *process)
+{
+    struct timer_process *guest = process->engine_data;
+    struct guest_ring *ring = guest->reader.ring;
+    struct wire_quality *quality = &tasks->stream.quality;
+
+    if (!ring)
+        return;
+    guest_ring_drain(&guest->reader, handle_record, &(struct drain){tasks, process, guest});
+    uint32_t ticks_lost = growth(&ring->ticks_lost, &guest->ticks_lost);
+    quality->samples_taken += ticks_lost;
+    quality->samples_lost += ticks_lost;
+    quality->records_lost += growth(&ring->records_lost, &guest->records_lost);
+    __atomic_store_n(&ring->stack_bytes, quality->stack_bytes, __ATOMIC_RELAXED);
+}

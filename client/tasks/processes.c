@@ -1,0 +1,208 @@
+/* The table of processes being sampled. */
+#include "client/tasks/processes.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "client/tasks/thread_files.h"
+#include "client/tasks/threads.h"
+
+enum {
+    COMMAND_SIZE = 512
+};
+
+struct process *processes_find(const struct tasks *tasks, pid_t pid)
+{
+    struct process *process = tasks->processes;
+    while (process && process->pid != pid)
+        process = process->next;
+    return process;
+}
+
+static void set_name(struct process *process, const char *name)
+{
+    memset(process->name, 0, sizeof process->name);
+    memcpy(process->name, name, strnlen(name, sizeof process->name - 1));
+}
+
+struct process *processes_add(struct tasks *tasks, const struct process_start *start)
+{
+    struct process *process = os_pool_take(&tasks->process_pool);
+    pid_t pid = start->pid, inner_pid = start->inner_pid;
+
+    if (!process)
+        return NULL;
+    if (!inner_pid && !tasks->target.inside)
+        inner_pid = (pid_t)os_task_status(pid, pid, "\nNSpid:", 10);
+    process->pid = pid;
+    process->inner_pid = inner_pid ? inner_pid : pid;
+    process->parent_pid = start->parent_pid;
+    process->start_ns = start->time_ns;
+    process->statm_fd = process->threads_fd = -1;
+    process->engine_data = process + 1;
+    process->mappings.files = &tasks->files;
+    jit_files_begin(&process->mappings.jit, pid, process->inner_pid, start->time_ns);
+    set_name(process, start->name);
+    process->next = tasks->processes;
+    tasks->processes = process;
+    processes_announce(tasks, process, start->event, start->time_ns);
+    return process;
+}
+
+void processes_announce(struct tasks *tasks, struct process *process, enum wire_process_event event,
+                        uint64_t time_ns)
+{
+    struct wire_process record = {.time_ns = time_ns,
+                                  .pid = (uint32_t)process->pid,
+                                  .parent_pid = (uint32_t)process->parent_pid,
+                                  .event = event};
+    char command[COMMAND_SIZE];
+    ssize_t length = os_read_file(command, sizeof command, "/proc/%d/cmdline", process->pid);
+
+    while (length > 0 && !command[length - 1])
+        length--;
+    for (ssize_t at = 0; at < length; at++)
+        if (!command[at])
+            command[at] = ' ';
+    memcpy(record.name, process->name, sizeof record.name);
+    stream_put_vital(&tasks->stream, WIRE_PROCESS, &record, sizeof record, command);
+}
+
+static void follow_jit_files(struct tasks *tasks, struct process *process, uint64_t time_ns,
+                             bool last)
+{
+    jit_files_follow(&process->mappings.jit, &tasks->stream,
+                     process->threads ? processes_live_tid(tasks, process) : 0, time_ns, last);
+}
+
+static void forget_program(struct tasks *tasks, struct process *process)
+{
+    if (tasks->engine->forget_program)
+        tasks->engine->forget_program(tasks, process);
+    jit_files_close(&process->mappings.jit);
+}
+
+void processes_exec(struct tasks *tasks, struct process *process, const char *name,
+                    uint64_t time_ns)
+{
+    follow_jit_files(tasks, process, time_ns, false);
+    forget_program(tasks, process);
+    mappings_forget(&process->mappings);
+    process->stack_start = 0;
+    process->hides_registers = false;
+    set_name(process, name);
+    processes_announce(tasks, process, WIRE_PROCESS_EXECED, time_ns);
+}
+
+void processes_free(struct tasks *tasks, struct process *process)
+{
+    forget_program(tasks, process);
+    while (process->threads)
+        threads_free(tasks, process->threads);
+    struct process **link = &tasks->processes;
+    while (*link != process)
+        link = &(*link)->next;
+    *link = process->next;
+    thread_files_close(tasks, &process->statm_fd);
+    thread_files_close(tasks, &process->threads_fd);
+    os_pool_give(&tasks->process_pool, process);
+}
+
+void processes_send_end(struct tasks *tasks, pid_t pid, uint64_t time_ns, enum wire_ending ending,
+                        int code)
+{
+    struct wire_process_end end = {.time_ns = time_ns,
+                                   .pid = (uint32_t)pid,
+                                   .ending = (uint16_t)ending,
+                                   .code = (uint16_t)code};
+    stream_put_vital(&tasks->stream, WIRE_PROCESS_END, &end, sizeof end, NULL);
+}
+
+void processes_reap(struct tasks *tasks, uint64_t now_ns)
+{
+    for (struct process *process = tasks->processes, *next; process; process = next) {
+        next = process->next;
+        if (process->threads || process->pid == tasks->target.pid)
+            continue;
+        struct process *parent = processes_find(tasks, process->parent_pid);
+        uint64_t end_ns = most(process->end_ns, process->start_ns);
+        pid_t pid = process->pid;
+        if (parent)
+            parent->child_ended_ns = now_ns;
+        follow_jit_files(tasks, process, end_ns, true);
+        processes_free(tasks, process);
+        processes_send_end(tasks, pid, end_ns, WIRE_ENDING_UNKNOWN, 0);
+    }
+}
+
+pid_t processes_live_tid(const struct tasks *tasks, const struct process *process)
+{
+    if (tasks->target.inside)
+        return tasks->target.own_tids[0];
+    return threads_find(tasks, process->pid) || !process->threads ? process->pid
+                                                                  : process->threads->tid;
+}
+
+void processes_send_code(struct tasks *tasks, uint64_t time_ns, bool last)
+{
+    for (struct process *process = tasks->processes; process; process = process->next) {
+        if (process->mappings.needs_scan)
+            mappings_scan(&process->mappings, processes_live_tid(tasks, process));
+        if (process->usage_due || last)
+            follow_jit_files(tasks, process, time_ns, last);
+    }
+}
+
+uint32_t processes_trim_stack(struct process *process, uint64_t sp, uint32_t stack_bytes)
+{
+    enum {
+        MARGIN = 64
+    };
+    struct os_task_stat stat;
+
+    if (!process->stack_start) {
+        os_task_stat(process->pid, process->pid, &stat);
+        process->stack_start = stat.stack_start | 1;
+    }
+    /* Above the main thread's frames is as much again, which is dear to read from another CPU. */
+    return sp < process->stack_start
+               ? (uint32_t)least(stack_bytes, (process->stack_start - sp + MARGIN) / 8 * 8)
+               : stack_bytes;
+}
+
+bool processes_read_pages(struct tasks *tasks, struct process *process, struct process_pages *pages)
+{
+    char text[160], *at = text;
+
+    if (!process->threads)
+        return false;
+    if (thread_files_read(tasks, process->threads, &process->statm_fd, "statm", text,
+                          sizeof text) <= 0)
+        text[0] = '\0';
+    pages->mapped = strtoull(at, &at, 10);
+    pages->resident = strtoull(at, &at, 10);
+    /* The descriptor was of a thread that has ended. */
+    if (!pages->mapped)
+        thread_files_close(tasks, &process->statm_fd);
+    return pages->mapped;
+}
+
+void processes_send_usage(struct tasks *tasks, uint64_t now_ns)
+{
+    for (struct process *process = tasks->processes; process; process = process->next) {
+        struct wire_usage usage = {.time_ns = now_ns, .pid = (uint32_t)process->pid};
+        struct process_pages pages;
+        clockid_t clock;
+
+        if (!process->usage_due || !processes_read_pages(tasks, process, &pages) ||
+            clock_getcpuclockid(process->pid, &clock) != 0)
+            continue;
+        process->usage_due--;
+        usage.resident_bytes = pages.resident * (uint64_t)getpagesize();
+        usage.cpu_ns = os_clock_ns(clock);
+        if (tasks->target.inside)
+            usage.cpu_ns = excess(usage.cpu_ns, os_clock_ns(CLOCK_THREAD_CPUTIME_ID));
+        stream_put(&tasks->stream, STREAM_DROPPABLE, WIRE_USAGE, &usage, sizeof usage, NULL, 0);
+    }
+}
