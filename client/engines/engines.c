@@ -1,6 +1,7 @@
 /* The list of engines. */
 #include "client/engines/engines.h"
 
+#include "client/engines/pause/pause.h"
 #include "client/engines/perf/perf.h"
 #include "client/engines/poll/poll.h"
 #include "client/engines/timer/timer.h"
@@ -12,6 +13,8 @@ const struct engine *engines_find(const struct sampler_target *target)
         return &perf_engine;
     case WIRE_ENGINE_TIMER:
         return target->inside ? &timer_inside_engine : &timer_outside_engine;
+    case WIRE_ENGINE_PAUSE:
+        return &pause_engine;
     case WIRE_ENGINE_POLL:
         return &poll_engine;
     default:
