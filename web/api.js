@@ -3,17 +3,19 @@
 /**
  * @typedef {{from: number, to: number}} Span Milliseconds from the recording's start.
  * @typedef {Record<string, string>} Query
- * @typedef {{version: string, viewer: string, socket: string, retain_ms: number,
- *   max_disk_bytes: number}} Config
+ * @typedef {{version: string, viewer: string, socket: string, preload: string | null,
+ *   retain_ms: number, max_disk_bytes: number}} Config
  * @typedef {{reason: string, time_ms: number, duration_ms: number, from_ms: number,
  *   to_ms: number}} Trigger
  * @typedef {{id: string, name: string, pid: number, live: boolean, started_ms: number,
  *   duration_ms: number, kept_from_ms: number, samples: number, lost: number, bytes: number,
- *   keep: boolean, pinned: boolean, triggers: Trigger[], losses: string[],
+ *   rate: number, keep: boolean, pinned: boolean, triggers: Trigger[], losses: string[],
  *   trouble?: string}} Entry
  * @typedef {{pid: number, tid: number, name: string, process: string}} Thread
+ * @typedef {Thread & {title: string, strip: string}} Lane
+ * @typedef {{name: string, process_count: number, thread_count: number, strip: string}} Program
  * @typedef {{from_ms: number, to_ms: number, columns: number, thread_count: number,
- *   threads: (Thread & {strip: string})[]}} Strips
+ *   threads: Lane[], program_count: number, programs: Program[]}} Strips
  * @typedef {Record<string, number>} States Milliseconds by a state's name in lower case.
  * @typedef {{name: string, library: string | null, self_ms: number, total_ms: number}} Cost
  * @typedef {{total_ms: number, longest_ms: number, longest_at_ms: number}} Timed
@@ -23,10 +25,12 @@
  *   samples_lost: number, stacks_cut: number, sampled_cpu_ms: number, true_cpu_ms: number,
  *   own_cpu_ms: number, zones_lost: number, gap_ms: number}} Quality
  * @typedef {{at_ms: number, duration_ms: number, text: string}} Note
- * @typedef {{states: States, threads: (Thread & {states: States})[],
- *   processes: {pid: number, name: string, ending: string | null}[],
+ * @typedef {{pid: number, name: string, title: string, command: string, ending: string | null,
+ *   start_ms: number, wall_ms: number, cpu_ms: number}} Process
+ * @typedef {{duration_ms: number, states: States, threads: (Thread & {states: States})[],
+ *   processes: Process[],
  *   functions: {cpu_ms: number, by_self: Cost[]}, locks: Lock[],
- *   sleeps: {state: string, total_ms: number, threads: number, where: string}[],
+ *   sleeps: (Timed & {state: string, threads: number, where: string})[],
  *   zones: (Timed & {name: string, category: string, count: number})[],
  *   notes: Note[], quality: Quality, warnings: string[], thinned: string | null}} Report
  */
@@ -46,18 +50,23 @@ export const spanQuery = ({ from, to }) => ({
   to: `${to.toFixed(3)}ms`,
 });
 
+/** The daemon is away, as against refusing. */
+export class Unreachable extends Error {}
+
 /**
- * A reply that succeeded. Otherwise it throws the daemon's own sentence.
+ * A reply that succeeded. Otherwise it throws the daemon's own sentence, or Unreachable.
  * @param {string} url @param {RequestInit} [options]
  */
 export async function request(url, options) {
-  const response = await fetch(url, options);
+  const response = await fetch(url, options).catch(() => {
+    throw new Unreachable('the daemon does not answer');
+  });
   if (response.ok) return response;
   const body = await response.json().catch(() => null);
   throw new Error(body?.error ?? `the daemon answered with status ${response.status}`);
 }
 
-/** @param {string} path @param {Query} [query] @param {AbortSignal} [signal] */
-export async function getJson(path, query, signal) {
-  return (await request(urlOf(path, query), { signal, cache: 'no-cache' })).json();
+/** @param {string} path */
+export async function getJson(path) {
+  return (await request(urlOf(path), { cache: 'no-cache' })).json();
 }

@@ -1,7 +1,7 @@
 // Picks a window of time on the strips, by pointer or by keyboard.
 import { byId } from './dom.js';
 import { moment } from './format.js';
-import { placeIn } from './strips.js';
+import { placeIn } from './marks.js';
 
 /** @import {Span} from './api.js' */
 
@@ -17,7 +17,8 @@ export class Brush {
   #anchor = null;
   #area = byId('brush');
 
-  /** @param {(span: Span | null) => void} onPick @param {() => void} onEnter */
+  /** @param {(span: Span | null, isSmallStep?: boolean) => void} onPick
+   * @param {() => void} onEnter */
   constructor(onPick, onEnter) {
     const area = this.#area;
     area.addEventListener('pointerdown', (event) => {
@@ -41,7 +42,8 @@ export class Brush {
       if (!this.#view || event.ctrlKey || event.altKey || event.metaKey) return;
       if (event.key === 'Enter') onEnter();
       else if (event.key === 'Escape') onPick(null);
-      else if (/^Arrow(Left|Right)$/.test(event.key)) onPick(this.#stepped(event, this.#view));
+      else if (/^Arrow(Left|Right)$/.test(event.key))
+        onPick(this.#stepped(event, this.#view), this.#picked !== null);
       else return;
       event.preventDefault();
     });

@@ -33,6 +33,15 @@ export function moment(ms, step = 1) {
   return `${Math.floor(minutes / 60)}:${String(minutes % 60).padStart(2, '0')}:${rest}`;
 }
 
+/** @param {{from: number, to: number}} span */
+export function spanName({ from, to }) {
+  const step = (to - from) / 20;
+  return `${moment(from, step)} to ${moment(to, step)}`;
+}
+
+/** @param {string} text */
+export const capitalized = (text) => text.replace(/^./, (first) => first.toUpperCase());
+
 /** @param {number} size */
 export function bytes(size) {
   const power = Math.min(4, Math.floor(Math.log2(size || 1) / 10));

@@ -12,9 +12,10 @@ function viewerUrl(config, path) {
   return `${config.viewer.replace(/\/+$/, '')}/${path}/?symbolServer=${symbolServer}`;
 }
 
-/** @param {string} id @param {Query} query */
+/** Processed is the one format that can choose the viewer's first screen.
+ * @param {string} id @param {Query} query */
 export const fileUrl = (id, query) =>
-  urlOf(`recordings/${id}/profile`, { ...query, download: '1' });
+  urlOf(`recordings/${id}/profile`, { format: 'processed', ...query, download: '1' });
 
 /**
  * The viewer takes a symbol server only if its name is local. Under any other name it gets the
@@ -55,7 +56,7 @@ function untilReady(tab, origin) {
 export async function handOver(config, id, query) {
   const { origin } = new URL(config.viewer);
   const tab = open(viewerUrl(config, 'from-post-message'));
-  if (!tab) throw new Error('The browser blocked the new tab. Allow pop-ups for this page.');
+  if (!tab) throw new Error('the browser blocked the new tab. Allow pop-ups for this page.');
   const [profile] = await Promise.all([
     request(fileUrl(id, query)).then(
       (response) => response.arrayBuffer(),

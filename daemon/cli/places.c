@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "client/os/socket.h"
+#include "daemon/cli/libraries.h"
 #include "daemon/cli/message.h"
 #include "daemon/store/catalog.h"
 
@@ -27,6 +28,7 @@ int cli_places_find(struct cli_places *places, const char *socket, struct error 
         return status;
     places->data = absolute_new(data);
     free(data);
+    places->preload = libraries_find_new(LIBRARIES_PRELOAD, &(struct error){0});
     status = os_socket_path(socket, path);
     places->socket = absolute_new(path);
     if (status == 0 && strlen(places->socket) < sizeof path)
@@ -42,6 +44,7 @@ void cli_places_free(struct cli_places *places)
 {
     free(places->socket);
     free(places->data);
+    free(places->preload);
     *places = (struct cli_places){0};
 }
 
@@ -49,6 +52,7 @@ struct serve_options cli_serve_options(const struct cli_places *places)
 {
     return (struct serve_options){.socket_path = places->socket,
                                   .data_folder = places->data,
+                                  .preload = places->preload,
                                   .pin_margin_ns = SERVE_DEFAULT_PIN_MARGIN_NS,
                                   .say = cli_say_line};
 }

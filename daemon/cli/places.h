@@ -4,9 +4,10 @@
 
 #include "daemon/serve/serve.h"
 
-/* Both absolute, so that they mean the same to a child that changes its folder. */
+/* All absolute, so that they mean the same to a child that changes its folder. */
 struct cli_places {
     char *socket, *data;
+    char *preload; /* the library; NULL if it is not installed */
 };
 
 /* From the environment. socket, unless NULL, is taken in place of PROFD_SOCKET. */

@@ -6,10 +6,14 @@
 
 #include "daemon/base/clock.h"
 #include "daemon/base/memory.h"
+#include "daemon/base/text.h"
 
 /* A burst may be this long, and after it one passes in each period. */
 #define BURST 10
 #define PERIOD_NS (5 * CLOCK_SECOND)
+
+/* A stored reason is cut at its end, which is where the length stands. */
+#define NAME_SHOWN_BYTES 160
 
 static bool admit(struct rings_triggers *triggers, const struct store_record *record)
 {
@@ -54,10 +58,11 @@ bool rings_trigger_if_long(struct rings_triggers *triggers, struct ingest_target
     if (!threshold_ns || record->duration_ns < threshold_ns)
         return false;
     if (admit(triggers, record)) {
-        char *reason =
-            memory_printf("%s \"%s\" reached %.1f ms", is_zone ? "zone" : "wait for lock",
-                          record->texts[is_zone ? STORE_ZONE_NAME : STORE_LOCK_NAME],
-                          (double)record->duration_ns / CLOCK_MS);
+        const char *name = record->texts[is_zone ? STORE_ZONE_NAME : STORE_LOCK_NAME] ?: "";
+        size_t shown = text_length_within(name, NAME_SHOWN_BYTES);
+        char *reason = memory_printf(
+            "%s \"%.*s%s\" reached %.1f ms", is_zone ? "zone" : "wait for lock", (int)shown, name,
+            name[shown] ? "..." : "", (double)record->duration_ns / CLOCK_MS);
         report(triggers, target, record, reason);
         free(reason);
     }

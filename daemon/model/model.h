@@ -128,6 +128,7 @@ struct model_process {
     uint32_t pid, parent_pid;
     uint32_t reuse; /* how many earlier processes had this pid */
     uint32_t name, command;
+    uint32_t title; /* its name, and the argument that tells it from others of that name */
     uint64_t start_ns, end_ns;
     enum wire_ending ending;
     uint32_t code;

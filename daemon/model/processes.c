@@ -3,6 +3,7 @@
 
 #include "daemon/model/lock_waits.h"
 #include "daemon/model/tally.h"
+#include "daemon/model/titles.h"
 
 /* Until they are sorted, the processes of one pid lie together in the model, one for each life. */
 struct assembly {
@@ -180,4 +181,5 @@ void processes_assemble(struct causes *causes, const struct lives *lives, struct
         add_tracks(&assembly, series);
     map_free(&assembly.first_of);
     tidy(model);
+    titles_assign(model);
 }

@@ -11,10 +11,16 @@ static json_t *process_new(const struct model *model, const struct model_process
                            bool abnormal)
 {
     char *ending = model_ending_new(process);
+    uint64_t cpu_ns = 0;
+
+    vec_each (thread, &process->threads)
+        cpu_ns += thread->state_ns[WIRE_STATE_USER] + thread->state_ns[WIRE_STATE_KERNEL];
     json_t *json =
-        json_pack("{sI ss ss ss? sb}", "pid", (json_int_t)process->pid, "name",
-                  model_text(model, process->name), "command", model_text(model, process->command),
-                  "ending", ending, "abnormal", abnormal);
+        json_pack("{sI ss ss ss ss? sb sf sf sf}", "pid", (json_int_t)process->pid, "name",
+                  model_text(model, process->name), "title", model_text(model, process->title),
+                  "command", model_text(model, process->command), "ending", ending, "abnormal",
+                  abnormal, "start_ms", model_ms(process->start_ns), "wall_ms",
+                  model_ms(process->end_ns - process->start_ns), "cpu_ms", model_ms(cpu_ns));
     free(ending);
     return json;
 }

@@ -3,10 +3,12 @@
 
 #include <math.h>
 
+#include "daemon/model/tally.h"
 #include "daemon/report/threads.h"
 
 enum {
-    NINTHS = 9
+    NINTHS = 9,
+    PROGRAMS_MAX = 64,
 };
 
 /* shares has a row of states for each column, in columns' widths. */
@@ -47,20 +49,73 @@ static void write_column(char *digits, const double *shares, double *carries)
     }
 }
 
-static json_t *strip_new(const struct model *model, const struct model_thread *thread,
-                         size_t columns)
+/* Idle time only fills what the others leave, or sleepers would bury one thread's work. */
+static void cap_idle(double *shares)
+{
+    double others = 0;
+
+    for (size_t state = 0; state < WIRE_STATE_COUNT; state++)
+        others += state == WIRE_STATE_IDLE ? 0 : shares[state];
+    shares[WIRE_STATE_IDLE] = fmin(shares[WIRE_STATE_IDLE], fmax(1 - others, 0));
+}
+
+/* Of these threads together. */
+static json_t *strip_new(const struct model *model, const struct report_thread *threads,
+                         size_t count, size_t columns)
 {
     double(*shares)[WIRE_STATE_COUNT] = memory_new(columns * sizeof *shares);
     double carries[WIRE_STATE_COUNT] = {0};
     char *digits = memory_new(columns * WIRE_STATE_COUNT + 1);
 
-    spread(shares, columns, model, thread);
-    for (size_t i = 0; i < columns; i++)
+    for (size_t i = 0; i < count; i++)
+        spread(shares, columns, model, threads[i].thread);
+    for (size_t i = 0; i < columns; i++) {
+        if (count > 1)
+            cap_idle(shares[i]);
         write_column(digits + i * WIRE_STATE_COUNT, shares[i], carries);
+    }
     json_t *strip = json_string(digits);
     free(shares);
     free(digits);
     return strip;
+}
+
+/* All the processes of one name. */
+static json_t *program_new(const struct model *model, const struct report_thread_list *threads,
+                           uint32_t name, size_t columns)
+{
+    struct report_thread_list own = {0};
+    json_int_t processes = 0;
+
+    vec_each (thread, threads) {
+        if (thread->process->name != name)
+            continue;
+        vec_push(&own, *thread);
+        processes += thread->thread == thread->process->threads.items;
+    }
+    json_t *program = json_pack("{ss sI sI so}", "name", model_text(model, name), "process_count",
+                                processes, "thread_count", (json_int_t)own.count, "strip",
+                                strip_new(model, own.items, own.count, columns));
+    vec_free(&own);
+    return program;
+}
+
+static void add_programs(json_t *strips, const struct model *model,
+                         const struct report_thread_list *threads, size_t columns)
+{
+    struct tally names = {0};
+    json_t *list = json_array();
+
+    vec_each (each, threads)
+        tally_add(&names, each->process->name,
+                  each->thread->state_ns[WIRE_STATE_USER] +
+                      each->thread->state_ns[WIRE_STATE_KERNEL]);
+    json_object_set_new(strips, "program_count", json_integer((json_int_t)names.count));
+    tally_rank(&names, PROGRAMS_MAX);
+    vec_each (name, &names)
+        json_array_append_new(list, program_new(model, threads, (uint32_t)name->key, columns));
+    json_object_set_new(strips, "programs", list);
+    tally_free(&names);
 }
 
 json_t *report_strips_new(const struct model *model, size_t columns, size_t max_threads)
@@ -72,13 +127,16 @@ json_t *report_strips_new(const struct model *model, size_t columns, size_t max_
     for (size_t state = 0; state < WIRE_STATE_COUNT; state++)
         json_array_append_new(states, json_string(model_state_name(state)));
     for (size_t i = 0; i < MIN(threads.count, max_threads); i++) {
-        json_t *thread = report_thread_new(model, &threads.items[i]);
-        json_object_set_new(thread, "strip", strip_new(model, threads.items[i].thread, columns));
+        const struct report_thread *each = &threads.items[i];
+        json_t *thread = report_thread_new(model, each);
+        json_object_set_new(thread, "title", json_string(model_text(model, each->process->title)));
+        json_object_set_new(thread, "strip", strip_new(model, each, 1, columns));
         json_array_append_new(list, thread);
     }
     json_t *strips = json_pack("{sf sf sI so sI so}", "from_ms", model_ms(model->from_ns), "to_ms",
                                model_ms(model->to_ns), "columns", (json_int_t)columns, "states",
                                states, "thread_count", (json_int_t)threads.count, "threads", list);
+    add_programs(strips, model, &threads, columns);
     vec_free(&threads);
     return strips;
 }

@@ -12,7 +12,7 @@
 struct reply_head {
     unsigned status;
     enum export_encoding encoding;
-    char media_type[48], file_name[64], tag[24]; /* each may be empty */
+    char media_type[48], file_name[160], tag[24]; /* each may be empty */
 };
 
 struct reply {

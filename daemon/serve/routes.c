@@ -35,10 +35,11 @@ static int answer_config(struct exchange *exchange, struct error *error)
     (void)error;
     const struct serve_options *options = &exchange->server->options;
     reply_set_json_take(&exchange->reply,
-                        json_pack("{s:s,s:s,s:o,s:I,s:I}", "version", PROFD_VERSION, "viewer",
+                        json_pack("{s:s,s:s,s:o,s:o?,s:I,s:I}", "version", PROFD_VERSION, "viewer",
                                   exchange->server->viewer_url, "socket",
-                                  json_text_new(options->socket_path), "retain_ms",
-                                  (json_int_t)(options->limits.retain_ns / CLOCK_MS),
+                                  json_text_new(options->socket_path), "preload",
+                                  options->preload ? json_text_new(options->preload) : NULL,
+                                  "retain_ms", (json_int_t)(options->limits.retain_ns / CLOCK_MS),
                                   "max_disk_bytes", (json_int_t)options->limits.max_disk_bytes));
     return 0;
 }

@@ -15,7 +15,8 @@ struct serve_options {
     int inherited_socket; /* a descriptor that listens on socket_path already, or 0 */
     bool private_socket;  /* its name is unique, so it needs no lock */
     const char *data_folder;
-    bool hosted; /* inside a command that may end at any time */
+    const char *preload; /* the library's path, for the page to show; may be NULL */
+    bool hosted;         /* inside a command that may end at any time */
 
     bool http;
     const char *listen_address;       /* NULL for 127.0.0.1 */

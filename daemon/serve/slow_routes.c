@@ -5,6 +5,7 @@
 #include <microhttpd.h>
 
 #include "daemon/base/clock.h"
+#include "daemon/model/filter.h"
 #include "daemon/report/report.h"
 #include "daemon/store/catalog.h"
 #include "daemon/symbol_api/symbol_api.h"
@@ -51,6 +52,29 @@ static int stream(struct slow_task *task, const struct export_options *options,
     return status;
 }
 
+/* Files of different windows, filters or formats do not share a name. */
+static void name_file(struct reply_head *head, const char *id, const struct export_options *options)
+{
+    const struct model_window *window = &options->window;
+    char span[64] = "", part[32] = "";
+
+    if (window->last_ns)
+        snprintf(span, sizeof span, "-last-%.15gms", model_ms(window->last_ns));
+    else if (window->to_ns)
+        snprintf(span, sizeof span, "-%.15g-%.15gms", model_ms(window->from_ns),
+                 model_ms(window->to_ns));
+    else if (window->from_ns)
+        snprintf(span, sizeof span, "-from-%.15gms", model_ms(window->from_ns));
+    const char *threads = window->filter.threads;
+    if (*threads && !threads[strspn(threads, "0123456789")])
+        snprintf(part, sizeof part, "-thread-%.10s", threads);
+    else if (filter_narrows(&window->filter))
+        snprintf(part, sizeof part, "-filtered");
+    snprintf(head->file_name, sizeof head->file_name, "profd-%s%s%s%s%s", id, span, part,
+             options->format == EXPORT_PROCESSED ? ".processed" : "",
+             export_format_info(options->format)->suffix);
+}
+
 static int answer_profile(struct slow_task *task, struct error *error)
 {
     struct export_options options = options_of(task, task->request.format);
@@ -61,8 +85,7 @@ static int answer_profile(struct slow_task *task, struct error *error)
         return status;
     /* The page's policy would not let a flame graph's script run. */
     if (task->request.download || options.format == EXPORT_SVG || options.format == EXPORT_ARCHIVE)
-        snprintf(task->reply.head.file_name, sizeof task->reply.head.file_name, "profd-%s%s",
-                 meta.id, export_format_info(options.format)->suffix);
+        name_file(&task->reply.head, meta.id, &options);
     status = stream(task, &options, &(const char *){meta.id}, 1, error);
     store_meta_free(&meta);
     return status;

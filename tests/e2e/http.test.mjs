@@ -37,7 +37,8 @@ test('a profile is the same in every encoding, and a download holds its names', 
   assert.ok(unpacked.stdout === plain.body.toString());
   assert.ok(!plain.body.includes('turn_left'));
   const saved = await http(`${url}?download=1&from=1s&to=1500ms`);
-  assert.equal(saved.headers['content-disposition'], `attachment; filename="profd-${id}.json"`);
+  const name = `profd-${id}-1000-1500ms.json`;
+  assert.equal(saved.headers['content-disposition'], `attachment; filename="${name}"`);
   assert.ok(saved.body.includes('turn_left'));
   assert.equal((await loadProfile(`${url}?from=1s&to=1500ms`)).samples.length, 1000);
 });

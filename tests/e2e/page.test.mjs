@@ -223,7 +223,7 @@ test('a trigger is listed, and picks the range that it pins', async (t) => {
   assert.match(await triggers.innerText(), /SIGSEGV/);
   assert.equal(await page.locator('.pinned-range').count(), 1);
 
-  await triggers.getByRole('button').click();
+  await triggers.getByTitle('Pick the pinned range').click();
   const link = parseViewerLink(await page.locator('#open').getAttribute('href'));
   const asked = new URL(link.profileUrl).searchParams;
   const [trigger] = (await entryOf(daemon, id)).triggers;
