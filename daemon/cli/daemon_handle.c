@@ -247,7 +247,7 @@ char *daemon_viewer_url_new(const struct daemon_handle *daemon, const char *id)
     const char *page = daemon_page_url(daemon);
     if (!page)
         return NULL;
-    char *profile = urls_profile_new(page, id, NULL, EXPORT_GECKO);
+    char *profile = urls_profile_new(page, id, NULL, "");
     char *url = urls_in_viewer_new(daemon_viewer(daemon), page, profile);
     free(profile);
     return url;

@@ -50,7 +50,8 @@ static int make_url(const struct settings *settings, enum export_format format,
     if (import_or_find(daemon_data_folder(daemon), prefix, &meta, &error) < 0)
         return cli_fail_with(&error);
     int status = cli_window_read(&settings->window, &meta, &window) ?: check_window(&meta, &window);
-    char *profile = urls_profile_new(page, meta.id, &window, format);
+    char *profile = urls_profile_new(page, meta.id, &window,
+                                     settings->format ? export_format_info(format)->name : "");
     bool viewable = format == EXPORT_GECKO || format == EXPORT_PROCESSED;
     *url = viewable ? urls_in_viewer_new(daemon_viewer(daemon), page, profile)
                     : memory_printf("%s", profile);

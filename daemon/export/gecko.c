@@ -2,6 +2,8 @@
 #include <inttypes.h>
 
 #include "daemon/export/view.h"
+#include "daemon/export/view_choice.h"
+#include "daemon/export/view_counters.h"
 
 #define MAIN_THREAD "GeckoMain"
 
@@ -81,20 +83,26 @@ static void write_markers(struct gecko *gecko, const struct view_thread *shown)
     output_text(output, "]}");
 }
 
-/* The viewer takes a frame's text apart by its shape, so each part must keep clear of the others.
+/*
+ * The viewer takes a frame's text apart by its shape, so each part must keep clear of the others.
+ * It takes a file with no library for a script's, and passes over one that follows a library.
  */
-static char *location_new(const char *name, const char *library, const char *file, uint32_t line)
+static char *location_new(const char *name, const char *library, const char *file, uint32_t line,
+                          bool is_native)
 {
     const char *guard = strncmp(name, "0x", 2) == 0 ? " " : "";
+    bool has_file = *file && !strstr(file, " (") && !strstr(name, " (in ");
 
-    if (*file && !strstr(file, " (") && !strstr(name, " (in "))
+    if (has_file && !(is_native && *library))
         return memory_printf("%s%s (%s:%u)", guard, name, file, line);
     if (!*library)
         return memory_printf("%s%s", guard, name);
 
-    char *location = memory_printf("%s%s (in %s)", guard, name, library);
-    char *end = location + strlen(location) - 1;
-    for (char *at = end - strlen(library); at < end; at++)
+    char *location = has_file
+                         ? memory_printf("%s%s (in %s) (%s:%u)", guard, name, library, file, line)
+                         : memory_printf("%s%s (in %s)", guard, name, library);
+    char *start = location + strlen(guard) + strlen(name) + strlen(" (in ");
+    for (char *at = start; at < start + strlen(library); at++)
         if (*at == '(' || *at == ')')
             *at = *at == '(' ? '[' : ']';
     return location;
@@ -106,7 +114,8 @@ static char *named_location_new(const struct view *view, const struct tree_frame
     const struct names_function *function =
         &names->functions.items[tree_call(&view->tree, frame)->function];
     return location_new(names_text(names, function->name), names_text(names, function->library),
-                        names_text(names, function->file), function->first_line);
+                        names_text(names, function->file), function->first_line,
+                        names_binary(view->model, frame->frame) != NULL);
 }
 
 static char *address_location_new(struct gecko *gecko, const struct tree_frame *frame)
@@ -117,7 +126,8 @@ static char *address_location_new(struct gecko *gecko, const struct tree_frame *
     if (!names_binary(model, frame->frame)) {
         const char *library;
         struct symbolize_call call = names_plain(model, frame->frame, &library);
-        return location_new(call.function, library, call.file ? call.file : "", call.first_line);
+        return location_new(call.function, library, call.file ? call.file : "", call.first_line,
+                            false);
     }
     tally_number(&gecko->origins, row.origin);
     /* The viewer takes one off all but a sample's leaf, as the log has done already. */
@@ -179,6 +189,13 @@ static void write_thread(struct gecko *gecko, const struct view_thread *shown)
         json_object_set_new(thread, "name", json_string(MAIN_THREAD));
     else if (strcmp(json_string_value(json_object_get(thread, "name")), MAIN_THREAD) == 0)
         json_object_set_new(thread, "name", json_string(MAIN_THREAD " (thread)"));
+    /* A main thread's label, where the process's name is not enough. */
+    if (shown->main && shown->process->title != shown->process->name)
+        json_object_set_new(thread, "eTLD+1",
+                            json_string(model_text(view->model, shown->process->title)));
+    /* This format cannot choose its tracks, but the viewer never hides a process of this type. */
+    if (shown == view->threads.items && shown->quiet)
+        json_object_set_new(thread, "processType", json_string("gpu"));
     output_text(view->output, shown->main ? "{" : ",{");
     output_members_take(view->output, thread);
     write_samples(view);
@@ -189,22 +206,28 @@ static void write_thread(struct gecko *gecko, const struct view_thread *shown)
     intern_free(&gecko->strings);
 }
 
-static void write_counter(struct view *view, const struct model_track *track)
+static void write_counters(struct view *view, const struct model_process *process)
 {
     struct output *output = view->output;
+    struct view_counter rows = {0};
+    size_t written = 0;
 
-    output_text(output, "{");
-    output_members_take(output, view_counter_new(view, track));
-    output_text(output, ",\"samples\":{\"schema\":{\"time\":0,\"count\":1},\"data\":[");
-    for (size_t i = 0; i <= track->points.count; i++) {
-        struct model_point row = view_counter_row(track, i);
-        output_text(output, i ? ",[" : "[");
-        output_ms(output, row.time_ns);
-        output_text(output, ",");
-        output_real(output, row.level);
-        output_text(output, "]");
+    vec_each (track, &process->tracks) {
+        if (!view_counter_make(&rows, view->model, process, track))
+            continue;
+        output_text(output, written++ ? ",{" : "{");
+        output_members_take(output, view_counter_new(track));
+        output_text(output, ",\"samples\":{\"schema\":{\"time\":0,\"count\":1},\"data\":[");
+        vec_each (row, &rows) {
+            output_text(output, row == rows.items ? "[" : ",[");
+            output_ms(output, row->time_ns);
+            output_text(output, ",");
+            output_real(output, row->level);
+            output_text(output, "]");
+        }
+        output_text(output, "]}}");
     }
-    output_text(output, "]}}");
+    vec_free(&rows);
 }
 
 static json_t *libs_new(struct gecko *gecko)
@@ -256,6 +279,10 @@ static json_t *meta_new(const struct view *view, const struct model_process *pro
         json_object_update_new(meta, json_pack("{sb so si si si}", "presymbolicated",
                                                view->names != NULL, "markerSchema", schemas_new(),
                                                "debug", 0, "gcpoison", 0, "asyncstack", 0));
+    /* With this unit and no such column the viewer rates all threads alike, and hides none. */
+    if (first && !view->model->meta.cpu_time && view_needs_all_threads(view))
+        json_object_set_new(json_object_get(meta, "sampleUnits"), "threadCPUDelta",
+                            json_string("variable CPU cycles"));
     return meta;
 }
 
@@ -273,10 +300,7 @@ static const struct view_thread *begin_process(struct gecko *gecko, const struct
         if (view_enter(view, shown))
             write_thread(gecko, shown);
     output_text(output, "],\"counters\":[");
-    for (size_t i = 0; i < process->tracks.count; i++) {
-        output_comma(output, i);
-        write_counter(view, &process->tracks.items[i]);
-    }
+    write_counters(view, process);
     output_text(output, "],\"libs\":");
     output_json_take(output, libs_new(gecko));
     output_text(output, ",\"pausedRanges\":[],\"sources\":{\"schema\":{\"id\":0,\"filename\":1,"

@@ -125,3 +125,18 @@ void payload_write(struct output *output, const struct model *model,
     for (const struct store_marker_field *field = kind->fields; field->key; field++)
         write_field(output, model, marker, field);
 }
+
+void payload_write_nested(struct output *output, const struct model *model,
+                          const struct model_marker *zone)
+{
+    static const struct store_marker_field fields[] = {
+        {"zone", STORE_AS_TEXT, STORE_ZONE_NAME},
+        {"message", STORE_AS_TEXT, STORE_ZONE_MESSAGE},
+        {"color", STORE_AS_COLOR, STORE_ZONE_COLOR},
+        {"open", STORE_AS_OPEN, STORE_ZONE_UNFINISHED},
+    };
+
+    output_text(output, "\"type\":\"NESTED_ZONE\"");
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        write_field(output, model, zone, &fields[i]);
+}

@@ -1,6 +1,8 @@
 /* Writes the viewer's processed format: its meta, threads and counters. */
 #include "daemon/export/processed.h"
 
+#include "daemon/export/view_counters.h"
+
 enum {
     PROCESSED_VERSION = 70
 };
@@ -34,6 +36,20 @@ static json_t *extra_new(json_t *schemas, json_t *own)
     return json_pack("[{ss so}]", "label", "Quality", "entries", entries);
 }
 
+static json_t *first_screen_new(const struct view *view)
+{
+    json_t *visible = json_array(), *selected = json_array();
+
+    vec_each (shown, &view->threads) {
+        if (shown->visible)
+            json_array_append_new(visible, json_integer(shown - view->threads.items));
+        if (shown->selected)
+            json_array_append_new(selected, json_integer(shown - view->threads.items));
+    }
+    return json_pack("{so so sb}", "initialVisibleThreads", visible, "initialSelectedThreads",
+                     selected, "keepProfileThreadOrder", true);
+}
+
 static json_t *meta_new(const struct view *view)
 {
     const struct model *model = view->model;
@@ -48,6 +64,7 @@ static json_t *meta_new(const struct view *view)
                   true, "sourceCodeIsNotOnSearchfox", true, "markerSchema", schemas, "extra", extra,
                   "arguments", command ? model_text(model, command) : NULL, "extensions", "id",
                   "name", "baseURL", "length", 0));
+    json_object_update_new(meta, first_screen_new(view));
     return meta;
 }
 
@@ -122,6 +139,12 @@ static void write_thread(struct view *view, const struct view_thread *shown)
                           shown->main, "showMarkersInTimeline", true, "processStartupTime",
                           model_ms(shown->process->start_ns), "processShutdownTime",
                           view_shutdown_new(shown->process), "pausedRanges"));
+    if (shown->main && (!shown->thread->name || shown->thread->name == shown->process->name))
+        json_object_set_new(thread, "name",
+                            json_string(model_text(view->model, shown->process->title)));
+    /* The viewer puts processes of the default type first, and then the busiest. */
+    if (shown->process != view->model->processes.items)
+        json_object_set_new(thread, "processType", json_string("utility"));
     output_text(view->output, shown == view->threads.items ? "{" : ",{");
     output_members_take(view->output, thread);
     write_samples(view);
@@ -129,52 +152,67 @@ static void write_thread(struct view *view, const struct view_thread *shown)
     output_text(view->output, "}");
 }
 
-static json_t *display_new(const struct view *view, const struct model_track *track)
+static json_t *display_new(const struct model_track *track)
 {
-    const char *name = model_text(view->model, track->name);
-    const struct {
-        const char *graph, *unit, *color, *label, *source, *format;
-    } displays[] =
-        {
-            [MODEL_TRACK_MEMORY] = {"line-accumulated", "bytes", "orange", "Resident memory",
-                                    "accumulated", "bytes"},
-            [MODEL_TRACK_CPU] = {"line-rate", "percent", "grey", "Process CPU", "cpu-ratio",
-                                 "percent"},
-            [MODEL_TRACK_NAMED] = {"line-accumulated", "", "teal", name, "accumulated", "number"},
-        },
-      *display = &displays[track->kind];
+    static const struct {
+        const char *graph, *unit, *color, *label, *source, *meaning;
+    } displays[] = {
+        [MODEL_TRACK_MEMORY] = {"line-accumulated", "bytes", "orange", "Memory", "accumulated",
+                                "Resident memory"},
+        [MODEL_TRACK_CPU] = {"line-rate", "percent", "grey", "CPU", "rate", "CPU, of one core"},
+    };
+    const __typeof__(*displays) *display = &displays[track->kind];
 
     return json_pack("{ss ss ss sn si ss s[{ss ss s{ss} ss}]}", "graphType", display->graph, "unit",
                      display->unit, "color", display->color, "markerSchemaLocation", "sortWeight",
                      20 + 10 * (int)track->kind, "label", display->label, "tooltipRows", "type",
-                     "value", "source", display->source, "format", "unit", display->format, "label",
-                     display->label);
+                     "value", "source", display->source, "format", "unit", display->unit, "label",
+                     display->meaning);
 }
 
 static void write_counter(struct view *view, const struct view_thread *shown,
-                          const struct model_track *track)
+                          const struct model_track *track, const struct view_counter *rows)
 {
     struct output *output = view->output;
-    json_t *counter = view_counter_new(view, track);
-    size_t count = track->points.count + 1;
+    json_t *counter = view_counter_new(track);
+    bool is_cpu = track->kind == MODEL_TRACK_CPU;
 
     json_object_update_new(counter,
                            json_pack("{so sI so}", "pid", pid_new(shown->process),
                                      "mainThreadIndex", (json_int_t)(shown - view->threads.items),
-                                     "display", display_new(view, track)));
+                                     "display", display_new(track)));
+    /* In milliseconds, its rate is a share of one core. */
+    if (is_cpu)
+        json_object_set_new(counter, "name", json_string("CPU (ms)"));
     output_text(output, "{");
     output_members_take(output, counter);
     output_text(output, ",\"samples\":{");
-    processed_column(output, "time", count, output_ms(output, view_counter_row(track, i).time_ns));
-    processed_column(output, "count", count, output_real(output, view_counter_row(track, i).level));
-    processed_end_table(output, count);
+    processed_column(output, "time", rows->count, output_ms(output, rows->items[i].time_ns));
+    processed_column(output, "count", rows->count,
+                     output_real(output, rows->items[i].level / (is_cpu ? 1e6 : 1)));
+    processed_end_table(output, rows->count);
     output_text(output, "}");
+}
+
+static void write_counters(struct view *view)
+{
+    struct view_counter rows = {0};
+    size_t written = 0;
+
+    vec_each (shown, &view->threads) {
+        vec_each (track, &shown->process->tracks) {
+            if (!shown->main || !view_counter_make(&rows, view->model, shown->process, track))
+                continue;
+            output_comma(view->output, written++);
+            write_counter(view, shown, track, &rows);
+        }
+    }
+    vec_free(&rows);
 }
 
 void processed_write(const struct export *export, struct output *output)
 {
     struct view view;
-    size_t counters = 0;
 
     view_begin(&view, export, output, true);
     output_text(output, "{\"meta\":");
@@ -184,12 +222,7 @@ void processed_write(const struct export *export, struct output *output)
         if (view_enter(&view, shown))
             write_thread(&view, shown);
     output_text(output, "],\"counters\":[");
-    vec_each (shown, &view.threads) {
-        for (size_t i = 0; shown->main && i < shown->process->tracks.count; i++) {
-            output_comma(output, counters++);
-            write_counter(&view, shown, &shown->process->tracks.items[i]);
-        }
-    }
+    write_counters(&view);
     output_text(output, "],");
     processed_write_tables(&view);
     output_text(output, "}\n");

@@ -118,22 +118,29 @@ static void lay_out(struct layout *layout, const struct model_thread *thread)
     rounding_end(&rounding);
 }
 
-/* A row takes the CPU time that has been used so far, but no more than has passed. */
-static void share_cpu(struct rows *rows, const struct model_slices *slices)
+/*
+ * Each running row stands for an interval, so they share the thread's CPU time evenly. The viewer
+ * passes over the first row's.
+ */
+static void share_cpu(struct rows *rows, const struct model_thread *thread)
 {
-    uint64_t owed_ns = 0;
-    size_t next = 0;
+    uint64_t left_ns = 0;
+    size_t running = 0;
 
-    for (size_t i = 0; i < rows->count; i++) {
-        struct row *row = &rows->items[i];
-        bool last = i + 1 == rows->count;
-        for (; next < slices->count && (last || slices->items[next].start_ns < row->time_ns);
-             next++)
-            if (model_state_is_running(slices->items[next].state))
-                owed_ns += slices->items[next].duration_ns;
-        row->cpu_ns = last ? owed_ns : i ? MIN(owed_ns, row->time_ns - row[-1].time_ns) : 0;
-        owed_ns -= row->cpu_ns;
+    vec_each (slice, &thread->slices)
+        left_ns += model_state_is_running(slice->state) ? slice->duration_ns : 0;
+    vec_each (row, rows)
+        running += model_state_is_running(row->state);
+    vec_each (row, rows) {
+        if (!model_state_is_running(row->state) || !running)
+            continue;
+        row->cpu_ns = row == rows->items && running > 1 ? 0 : left_ns / running;
+        left_ns -= row->cpu_ns;
+        running--;
     }
+    /* What is left is of a thread that ran too little to have a running row. */
+    if (rows->count)
+        vec_last(rows)->cpu_ns += left_ns;
 }
 
 void rows_make(struct rows *rows, const struct rows_plan *plan, const struct model_thread *thread)
@@ -142,7 +149,7 @@ void rows_make(struct rows *rows, const struct rows_plan *plan, const struct mod
 
     rows->count = 0;
     lay_out(&layout, thread);
-    share_cpu(rows, &thread->slices);
+    share_cpu(rows, thread);
 }
 
 static uint64_t count_rows(const struct model *model, struct rows_plan *plan)

@@ -22,7 +22,7 @@ struct rows_plan rows_plan(const struct model *model, size_t budget, bool weight
 struct row {
     uint64_t time_ns; /* whole microseconds */
     uint64_t weight;  /* in intervals; 0 at the edge of a gap */
-    uint64_t cpu_ns;  /* since the previous row */
+    uint64_t cpu_ns;  /* of a running row */
     uint32_t stack;   /* 0 at the edge of a gap */
     uint8_t state;
     uint8_t wait; /* of a sleep: enum wait_kind */

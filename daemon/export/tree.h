@@ -2,13 +2,13 @@
 #ifndef PROFD_EXPORT_TREE_H
 #define PROFD_EXPORT_TREE_H
 
+#include "daemon/export/colors.h"
 #include "daemon/export/rows.h"
-#include "daemon/model/names.h"
 
 struct tree_frame {
     uint32_t frame;   /* the model's */
     uint8_t depth;    /* of inlining */
-    uint8_t category; /* its own, but the viewer takes a thread's state from its leaf's */
+    uint8_t category; /* a state: the viewer takes a row's from its leaf */
     uint8_t wait;     /* its subcategory: enum wait_kind */
     bool leaf;        /* of a row; told apart only where there are no names */
 };
@@ -20,7 +20,8 @@ struct tree_stack {
 
 struct tree {
     const struct model *model;
-    const struct names *names; /* NULL to leave inlined calls to the viewer */
+    struct names *names;         /* NULL to leave inlined calls to the viewer */
+    const struct colors *colors; /* only with names */
     VEC(struct tree_frame) frames;
     VEC(struct tree_stack) stacks;
     struct map frame_of, stack_of;

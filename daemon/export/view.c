@@ -2,6 +2,7 @@
 #include "daemon/export/view.h"
 
 #include "daemon/base/embedded.h"
+#include "daemon/export/view_choice.h"
 #include "daemon/symbol_api/symbol_api.h"
 
 static const struct model_thread no_thread;
@@ -9,23 +10,30 @@ static const struct model_thread no_thread;
 static void list_threads(struct view *view, const struct model_process *process)
 {
     if (!process->threads.count || process->threads.items[0].tid != process->pid)
-        vec_push(&view->threads, (struct view_thread){process, &no_thread, true});
+        vec_push(&view->threads,
+                 (struct view_thread){.process = process, .thread = &no_thread, .main = true});
     vec_each (thread, &process->threads) {
         bool main = thread == process->threads.items && thread->tid == process->pid;
-        vec_push(&view->threads, (struct view_thread){process, thread, main});
+        vec_push(&view->threads,
+                 (struct view_thread){.process = process, .thread = thread, .main = main});
     }
 }
 
 void view_begin(struct view *view, const struct export *export, struct output *output, bool named)
 {
-    const struct model *model = export->models.items[0];
+    struct model *model = export->models.items[0];
 
     *view = (struct view){.export = export, .model = model, .output = output};
-    view->names = named ? names_new(model, export->options.symbolizer) : NULL;
-    view->tree = (struct tree){.model = model, .names = view->names};
+    if (named) {
+        colors_add_frames(&view->colors, model);
+        view->names = names_new(model, export->options.symbolizer);
+        colors_choose(&view->colors, view->names);
+    }
+    view->tree = (struct tree){.model = model, .names = view->names, .colors = &view->colors};
     view_markers_begin(&view->markers, model);
     vec_each (process, &model->processes)
         list_threads(view, process);
+    view_choose_threads(view);
 }
 
 void view_end(struct view *view)
@@ -34,6 +42,7 @@ void view_end(struct view *view)
     vec_free(&view->rows);
     vec_free(&view->threads);
     tree_clear(&view->tree);
+    colors_free(&view->colors);
     names_free(view->names);
 }
 
@@ -45,10 +54,10 @@ bool view_enter(struct view *view, const struct view_thread *shown)
     view_markers_list(&view->markers, shown->thread);
     if (shown == view->threads.items)
         view_markers_add_recording(&view->markers, view->export->thinned);
-    if (shown->main)
+    if (shown->main) {
         view_markers_add_ending(&view->markers, shown->process);
-    if (shown->main && view->export->options.format == EXPORT_GECKO)
         view_markers_add_levels(&view->markers, shown->process);
+    }
     return true;
 }
 
@@ -75,6 +84,9 @@ static json_t *categories_new(const struct view *view)
     }
     add_category(categories, "Other", "grey");
     add_category(categories, "Thread", "green");
+    /* The marker chart puts its categories in the order of the alphabet. */
+    add_category(categories, "All processes", "brown");
+    add_category(categories, "All zones", "purple");
     add_category(categories, "Zone", "purple");
     vec_each (entry, &view->markers.zone_categories)
         add_category(categories, model_text(view->model, (uint32_t)entry->key), "purple");
@@ -88,13 +100,13 @@ json_t *view_meta_new(const struct view *view)
         "{ss so so ss?}", "id", model->meta.id, "quality", quality_json_new(&model->quality),
         "warnings", quality_warnings_new(&model->quality), "thinned", view->export->thinned);
 
-    return json_pack("{si ss sf sf sf sf si si so s{ss ss ss} so}", "version", VIEW_GECKO_VERSION,
-                     "product", model->meta.name, "startTime", model_ms(model->meta.start_wall_ns),
-                     "profilingStartTime", model_ms(model->from_ns - model->from_ns % 1000),
-                     "profilingEndTime", model_ms(model->to_ns), "interval",
-                     model_ms(view->export->plan.interval_ns), "stackwalk", 1, "processType", 0,
-                     "categories", categories_new(view), "sampleUnits", "time", "ms", "eventDelay",
-                     "ms", "threadCPUDelta", "ns", "profd", own);
+    return json_pack(
+        "{si so sf sf sf sf si si so s{ss ss ss} so}", "version", VIEW_GECKO_VERSION, "product",
+        view_title_new(view), "startTime", model_ms(model->meta.start_wall_ns),
+        "profilingStartTime", model_ms(model->from_ns - model->from_ns % 1000), "profilingEndTime",
+        model_ms(model->to_ns), "interval", model_ms(view->export->plan.interval_ns), "stackwalk",
+        1, "processType", 0, "categories", categories_new(view), "sampleUnits", "time", "ms",
+        "eventDelay", "ms", "threadCPUDelta", "ns", "profd", own);
 }
 
 /* The viewer tells processes and threads apart by their ids alone. */
@@ -148,29 +160,7 @@ json_t *view_lib_new(const struct view *view, uint32_t origin)
                      "debugName", name, "debugPath", path, "breakpadId", breakpad_id, "codeId", id);
 }
 
-json_t *view_counter_new(const struct view *view, const struct model_track *track)
-{
-    const char *const words[][3] = {
-        [MODEL_TRACK_MEMORY] = {"RSS", "Memory", "Resident memory"},
-        [MODEL_TRACK_CPU] = {"processCPU", "CPU", "CPU time of the process, in nanoseconds"},
-        [MODEL_TRACK_NAMED] = {model_text(view->model, track->name), "Counter",
-                               "A counter that the program set"},
-    };
-    return json_pack("{ss ss ss}", "name", words[track->kind][0], "category", words[track->kind][1],
-                     "description", words[track->kind][2]);
-}
-
 json_t *view_schemas_new(void)
 {
     return json_loadb(embedded_markers->bytes, embedded_markers->size, 0, NULL);
-}
-
-struct model_point view_counter_row(const struct model_track *track, size_t row)
-{
-    const struct model_point *points = track->points.items;
-
-    if (row == 0)
-        return (struct model_point){points->time_ns - MIN(points->time_ns, 1000), 0};
-    double before = row > 1 ? points[row - 2].level : 0;
-    return (struct model_point){points[row - 1].time_ns, points[row - 1].level - before};
 }

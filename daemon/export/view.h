@@ -16,6 +16,9 @@ struct view_thread {
     const struct model_process *process;
     const struct model_thread *thread; /* an empty one stands in for a missing main thread */
     bool main;
+    bool visible, selected; /* on the first screen */
+    bool quiet;             /* left to itself, the viewer might hide it */
+    bool holder;            /* of a lock that another waited for */
 };
 
 struct view {
@@ -23,6 +26,7 @@ struct view {
     const struct model *model;
     struct output *output;
     struct names *names; /* NULL where the viewer does the naming */
+    struct colors colors;
     struct tree tree;
     VEC(struct view_thread) threads; /* each process's main thread, and then its others */
 
@@ -41,7 +45,6 @@ bool view_enter(struct view *view, const struct view_thread *shown);
 json_t *view_meta_new(const struct view *view);
 json_t *view_thread_new(const struct view *view, const struct view_thread *shown);
 json_t *view_lib_new(const struct view *view, uint32_t origin);
-json_t *view_counter_new(const struct view *view, const struct model_track *track);
 
 json_t *view_shutdown_new(const struct model_process *process);
 
@@ -50,11 +53,5 @@ void view_tid_text(const struct view_thread *shown, char text[VIEW_TID_SIZE]);
 
 /* schema/markers.json, which is in the processed format's form. */
 json_t *view_schemas_new(void);
-
-/*
- * The viewer wants changes, and ignores the first. So row 0 is nothing, just before the first
- * point, and row i is the change up to point i - 1.
- */
-struct model_point view_counter_row(const struct model_track *track, size_t row);
 
 #endif

@@ -21,11 +21,14 @@ static uint32_t zone_category(const struct model_marker *marker)
 void view_markers_begin(struct view_markers *markers, const struct model *model)
 {
     *markers = (struct view_markers){.model = model};
-    vec_each (process, &model->processes)
-        vec_each (thread, &process->threads)
+    vec_each (process, &model->processes) {
+        vec_each (thread, &process->threads) {
+            map_put(&markers->thread_names, thread->tid, thread->name);
             vec_each (marker, &thread->markers)
                 if (zone_category(marker) && markers->zone_categories.count < ZONE_CATEGORIES_MAX)
                     tally_number(&markers->zone_categories, zone_category(marker));
+        }
+    }
 }
 
 static void clear(struct view_markers *markers)
@@ -40,6 +43,7 @@ void view_markers_end(struct view_markers *markers)
     clear(markers);
     vec_free(markers);
     tally_free(&markers->zone_categories);
+    map_free(&markers->thread_names);
 }
 
 static struct view_marker marker_of(const struct view_markers *markers,
@@ -66,6 +70,32 @@ static struct view_marker marker_of(const struct view_markers *markers,
     };
 }
 
+/* Whether a zone lies inside one of another name. */
+static bool zones_nest(const struct model_thread *thread)
+{
+    const struct model_marker *outer = NULL;
+
+    vec_each (zone, &thread->markers) {
+        if (zone->type != STORE_ZONE)
+            continue;
+        if (!outer || zone->start_ns >= outer->start_ns + outer->duration_ns)
+            outer = zone;
+        else if (zone->texts[STORE_ZONE_NAME] != outer->texts[STORE_ZONE_NAME])
+            return true;
+    }
+    return false;
+}
+
+/* The chart nests only markers of one name, and all else finds a zone by its own. So it has two. */
+static void add_nested(struct view_markers *markers, const struct model_thread *thread)
+{
+    vec_each (zone, &thread->markers)
+        if (zone->type == STORE_ZONE)
+            vec_push(markers, (struct view_marker){"Nested Zones", zone->start_ns,
+                                                   zone->start_ns + zone->duration_ns,
+                                                   VIEW_INTERVAL, VIEW_NESTED, .nested = zone});
+}
+
 void view_markers_list(struct view_markers *markers, const struct model_thread *thread)
 {
     clear(markers);
@@ -73,6 +103,8 @@ void view_markers_list(struct view_markers *markers, const struct model_thread *
         struct view_marker marker = marker_of(markers, source);
         vec_push(markers, marker);
     }
+    if (zones_nest(thread))
+        add_nested(markers, thread);
 }
 
 static void add_own(struct view_markers *markers, const char *name, uint64_t start_ns,
@@ -88,6 +120,22 @@ static json_t *note_new(const char *text)
     return json_pack("{ss ss}", "type", "NOTE", "text", text);
 }
 
+/* One chart of all processes, with as many rows as ran at once. */
+static void add_processes(struct view_markers *markers)
+{
+    const struct model *model = markers->model;
+
+    for (size_t i = 0; i < MIN(model->processes.count, MODEL_ROWS_MAX); i++) {
+        const struct model_process *process = &model->processes.items[i];
+        json_t *payload = json_pack(
+            "{ss ss ss sI sI}", "type", "PROCESS", "title", model_text(model, process->title),
+            "command", model_text(model, process->command), "pid", (json_int_t)process->pid,
+            "parent", (json_int_t)process->parent_pid);
+        vec_push(markers, (struct view_marker){"Process", process->start_ns, process->end_ns,
+                                               VIEW_INTERVAL, VIEW_PROCESSES, .payload = payload});
+    }
+}
+
 void view_markers_add_recording(struct view_markers *markers, const char *thinned)
 {
     const struct model *model = markers->model;
@@ -97,7 +145,7 @@ void view_markers_add_recording(struct view_markers *markers, const char *thinne
     json_object_set_new(quality, "type", json_string("QUALITY"));
     add_own(markers, "Recording Quality", model->from_ns, 0, quality);
     for (size_t i = 0; i < json_array_size(warnings); i++)
-        add_own(markers, "Warning", model->from_ns, 0,
+        add_own(markers, "Warning", model->from_ns, model->to_ns - model->from_ns,
                 note_new(json_string_value(json_array_get(warnings, i))));
     json_decref(warnings);
     if (thinned)
@@ -113,6 +161,8 @@ void view_markers_add_recording(struct view_markers *markers, const char *thinne
             add_own(markers, note->kind == MODEL_GAP ? "Gap" : "Note", note->start_ns,
                     note->duration_ns, note_new(text));
     }
+    if (model->processes.count > 1)
+        add_processes(markers);
 }
 
 void view_markers_add_ending(struct view_markers *markers, const struct model_process *process)
@@ -140,11 +190,24 @@ void view_markers_add_levels(struct view_markers *markers, const struct model_pr
     vec_each (track, &process->tracks) {
         if (track->kind != MODEL_TRACK_NAMED)
             continue;
-        vec_each (point, &track->points)
+        vec_each (point, &track->points) {
+            uint64_t end_ns = point < vec_last(&track->points) ? point[1].time_ns : process->end_ns;
             vec_push(markers, (struct view_marker){model_text(markers->model, track->name),
-                                                   point->time_ns, point->time_ns, VIEW_INSTANT,
-                                                   VIEW_OTHER, .point = point});
+                                                   point->time_ns, MAX(end_ns, point->time_ns),
+                                                   VIEW_INTERVAL, VIEW_OTHER, .point = point});
+        }
     }
+}
+
+static void write_holder(const struct view_markers *markers, const struct model_marker *wait,
+                         struct output *output)
+{
+    uint64_t name = map_get(&markers->thread_names, wait->values[STORE_LOCK_HOLDER]);
+
+    if (!name)
+        return;
+    output_text(output, ",\"holder_name\":");
+    output_json_take(output, json_string(model_text(markers->model, (uint32_t)name)));
 }
 
 void view_markers_write_payload(const struct view_markers *markers,
@@ -152,8 +215,13 @@ void view_markers_write_payload(const struct view_markers *markers,
 {
     if (marker->source) {
         payload_write(output, markers->model, marker->source);
+        if (marker->source->type == STORE_LOCK_WAIT)
+            write_holder(markers, marker->source, output);
+    } else if (marker->nested) {
+        payload_write_nested(output, markers->model, marker->nested);
     } else if (marker->point) {
-        output_text(output, "\"type\":\"COUNTER\",\"level\":");
+        /* A graph spans its lowest and highest value, so a steady level would vanish alone. */
+        output_text(output, "\"type\":\"COUNTER\",\"zero\":0,\"level\":");
         output_real(output, marker->point->level);
     } else {
         output_members_take(output, json_incref(marker->payload));

@@ -9,6 +9,8 @@
 enum view_category {
     VIEW_OTHER = WIRE_STATE_COUNT,
     VIEW_THREAD,
+    VIEW_PROCESSES,
+    VIEW_NESTED,
     VIEW_ZONE,
 };
 
@@ -23,7 +25,8 @@ struct view_marker {
     uint64_t start_ns, end_ns;
     enum view_phase phase;
     unsigned category;
-    const struct model_marker *source; /* its payload comes from one of these three */
+    const struct model_marker *source; /* its payload comes from one of these four */
+    const struct model_marker *nested;
     const struct model_point *point;
     json_t *payload;
 };
@@ -34,6 +37,7 @@ struct view_markers {
     size_t count, capacity;
     const struct model *model;
     struct tally zone_categories; /* of all threads, by name */
+    struct map thread_names;      /* by tid */
 };
 
 void view_markers_begin(struct view_markers *markers, const struct model *model);
@@ -41,10 +45,10 @@ void view_markers_end(struct view_markers *markers);
 
 /* Replaces the list with a thread's own. The next three add to it. */
 void view_markers_list(struct view_markers *markers, const struct model_thread *thread);
-/* Its quality, warnings, notes, gaps and triggers. `thinned` may be NULL. */
+/* Its quality, warnings, notes, gaps, triggers and processes. `thinned` may be NULL. */
 void view_markers_add_recording(struct view_markers *markers, const char *thinned);
 void view_markers_add_ending(struct view_markers *markers, const struct model_process *process);
-/* Gecko draws a counter of ours as a rate, so its level goes on a graph of markers. */
+/* Each level of each named counter, for as long as it lasted. */
 void view_markers_add_levels(struct view_markers *markers, const struct model_process *process);
 
 /* Writes the members of its payload, but for the stack. */

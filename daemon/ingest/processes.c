@@ -75,6 +75,7 @@ static void finish(struct ingest_processes *processes, struct ingest_process *pr
     /* One that lives on ran a program that has no client, or its connection was cut. */
     if (ending->how == WIRE_ENDING_VANISHED && !ingest_ending_look_up(ending))
         ending->how = WIRE_ENDING_NONE;
+    ingest_level_end(&process->usage, processes->writer, process->end_ns);
     store_release(processes->writer, &process->hold);
     if (process->name) {
         struct store_record record = record_of(process, ending->how);
@@ -184,7 +185,8 @@ void ingest_processes_add_usage(struct ingest_processes *processes, const struct
         return;
     if (process->cpu_ns && usage->cpu_ns > process->cpu_ns)
         record.values[STORE_USAGE_CPU_US] = usage->cpu_ns / 1000 - process->cpu_ns / 1000;
-    store_append(processes->writer, &record);
+    ingest_level_set(&process->usage, processes->writer, &record);
+    ingest_level_hold(&process->usage, processes->writer);
     process->cpu_ns = usage->cpu_ns | 1;
 }
 

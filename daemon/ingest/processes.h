@@ -3,6 +3,7 @@
 #define PROFD_INGEST_PROCESSES_H
 
 #include "daemon/ingest/endings.h"
+#include "daemon/ingest/levels.h"
 #include "daemon/ingest/threads.h"
 
 /* A sampler, as its processes know it. */
@@ -20,6 +21,7 @@ struct ingest_process {
     uint64_t start_ns, end_ns;
     uint64_t expires_ns; /* with no sampler: when to stop waiting for news, by the daemon's clock */
     uint64_t cpu_ns;     /* in its last usage record */
+    struct ingest_level usage;
     struct ingest_ending ending;
     struct ingest_code code;
     struct ingest_thread_group threads;

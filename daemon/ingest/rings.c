@@ -115,6 +115,7 @@ static size_t drain(struct rings *rings, struct process *process, size_t budget)
         if (!process->source.last_drain && bytes < budget)
             rings_thread_hold(process->rings.items[i].thread);
     }
+    ingest_counters_hold(&process->source.counters, rings->target->writer);
     count_news(rings, STORE_QUALITY_ZONES_LOST, &process->lost, header->lost);
     count_news(rings, STORE_QUALITY_UNMATCHED_ENDS, &process->unmatched_ends,
                header->unmatched_ends);
@@ -130,8 +131,10 @@ static void finish(struct rings *rings, size_t index, uint64_t end_ns)
     memory->header->closed = 1;
     process->source.last_drain = true;
     drain(rings, process, TRACE_RING_SIZE);
+    end_ns = left_ns && left_ns < end_ns ? left_ns : end_ns;
     vec_each (ring, &process->rings)
-        rings_thread_free(ring->thread, left_ns && left_ns < end_ns ? left_ns : end_ns);
+        rings_thread_free(ring->thread, end_ns);
+    ingest_counters_end(&process->source.counters, rings->target->writer, end_ns);
     rings_sites_free(&process->source.sites);
     rings_memory_close(memory);
     vec_free(&process->rings);

@@ -281,7 +281,8 @@ static void take_counter(struct rings_thread *thread, struct bytes_reader *tail)
     begin_span(thread, &span, STORE_COUNTER, NULL);
     memcpy(&span.record.values[STORE_COUNTER_LEVEL], &level, sizeof level);
     set_text(&span, STORE_COUNTER_NAME, rings_read_text_new(tail, "(unnamed)"));
-    end_span(thread, &span, thread->time_ns);
+    ingest_counters_set(&thread->source->counters, thread->writer, span.record);
+    discard_span(thread, &span);
 }
 
 /* A range may begin before the rings were made, which is at the first event. */

@@ -2,6 +2,7 @@
 #ifndef PROFD_INGEST_RINGS_EVENTS_H
 #define PROFD_INGEST_RINGS_EVENTS_H
 
+#include "daemon/ingest/levels.h"
 #include "daemon/ingest/rings_read.h"
 #include "daemon/ingest/rings_trigger.h"
 
@@ -12,7 +13,8 @@ struct rings_source {
     uint32_t pid;
     struct rings_memory memory;
     struct map sites; /* by offset */
-    bool last_drain;  /* nothing may be put off */
+    struct ingest_counters counters;
+    bool last_drain; /* nothing may be put off */
 };
 
 /* True while it is worth waiting for a process's sampler to get as far as this time. */

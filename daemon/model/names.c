@@ -141,9 +141,7 @@ struct names *names_new(const struct model *model, struct symbolizer *symbolizer
     for (size_t i = 0; i < count; i++) {
         const struct store_origin_row *binary = names_binary(model, frames[i]);
         if (!binary) {
-            const char *library;
-            struct symbolize_call call = names_plain(model, frames[i], &library);
-            add_call(names, frames[i], library, call);
+            names_add_plain(names, frames[i]);
             continue;
         }
         const char *path = model_text(model, binary->name);
@@ -158,6 +156,15 @@ struct names *names_new(const struct model *model, struct symbolizer *symbolizer
     saved_names_close(symbols);
     free(frames);
     return names;
+}
+
+void names_add_plain(struct names *names, uint32_t frame)
+{
+    const char *library;
+    struct symbolize_call call = names_plain(names->model, frame, &library);
+
+    if (!names->frames[frame].depth)
+        add_call(names, frame, library, call);
 }
 
 static void make_paths(struct names *names)

@@ -44,6 +44,8 @@ struct names {
 
 /* Slow: it reads the binaries' symbols. The model must outlive it. */
 struct names *names_new(const struct model *model, struct symbolizer *symbolizer);
+/* Names a frame that lies in no binary, though no stack of the model may hold it. */
+void names_add_plain(struct names *names, uint32_t frame);
 void names_free(struct names *names); /* takes NULL */
 
 static inline const char *names_text(const struct names *names, uint32_t string)

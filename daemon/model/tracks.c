@@ -58,37 +58,59 @@ static void add_point(struct tracks *tracks, struct series *series, struct model
         halve(tracks);
 }
 
-static void add_usage(struct tracks *tracks, const struct store_event *event, uint64_t time_ns)
+static void add_level(struct tracks *tracks, struct series *series, const struct store_event *event,
+                      double level)
+{
+    struct window window = tracks->window;
+
+    if (event->time_ns >= window.from_ns)
+        add_point(tracks, series, (struct model_point){event->time_ns - window.origin_ns, level});
+    else if (event->time_ns >= series->earlier.time_ns)
+        series->earlier = (struct model_point){event->time_ns, level};
+}
+
+/* A record has the CPU time since the one before. Only what lies in the window counts. */
+static double cpu_level(struct window window, const struct series *cpu,
+                        const struct store_event *event)
+{
+    double used_ns = (double)event->values[STORE_USAGE_CPU_US] * 1000;
+
+    if (event->time_ns < window.from_ns)
+        return 0;
+    if (cpu->track.points.count)
+        return vec_last(&cpu->track.points)->level + used_ns;
+    if (!cpu->earlier.time_ns)
+        return 0;
+    return round(used_ns * (double)(event->time_ns - window.from_ns) /
+                 (double)(event->time_ns - cpu->earlier.time_ns));
+}
+
+static void add_usage(struct tracks *tracks, const struct store_event *event)
 {
     double resident = (double)event->values[STORE_USAGE_RESIDENT_KIB] * 1024;
-    add_point(tracks, series_of(tracks, event->pid, MODEL_TRACK_MEMORY, 0),
-              (struct model_point){time_ns, resident});
+    add_level(tracks, series_of(tracks, event->pid, MODEL_TRACK_MEMORY, 0), event, resident);
 
-    /* The first figure covers time before the window, so the track starts at nothing. */
     struct series *cpu = series_of(tracks, event->pid, MODEL_TRACK_CPU, 0);
-    double used_ns = (double)event->values[STORE_USAGE_CPU_US] * 1000;
-    double level = cpu->track.points.count ? vec_last(&cpu->track.points)->level + used_ns : 0;
-    add_point(tracks, cpu, (struct model_point){time_ns, level});
+    add_level(tracks, cpu, event, cpu_level(tracks->window, cpu, event));
 }
 
 void tracks_add(struct tracks *tracks, const struct store_event *event)
 {
-    struct clipped span = window_clip(tracks->window, event);
-    struct model_point point = {.time_ns = span.start_ns};
+    double level;
 
-    if (span.outside)
+    if (window_clip(tracks->window, event).outside)
         return;
     if (event->type == STORE_USAGE) {
-        add_usage(tracks, event, span.start_ns);
+        add_usage(tracks, event);
         return;
     }
-    memcpy(&point.level, &event->values[STORE_COUNTER_LEVEL], sizeof point.level);
-    if (!isfinite(point.level))
+    memcpy(&level, &event->values[STORE_COUNTER_LEVEL], sizeof level);
+    if (!isfinite(level))
         return;
     struct series *series =
         series_of(tracks, event->pid, MODEL_TRACK_NAMED, event->texts[STORE_COUNTER_NAME]);
     if (series)
-        add_point(tracks, series, point);
+        add_level(tracks, series, event, level);
     else
         tracks->overflowed = true;
 }
@@ -101,8 +123,13 @@ static int by_time(const void *left, const void *right)
 
 void tracks_finish(struct tracks *tracks)
 {
-    vec_each (series, &tracks->series)
+    uint64_t from_ns = tracks->window.from_ns - tracks->window.origin_ns;
+
+    vec_each (series, &tracks->series) {
+        if (series->earlier.time_ns)
+            vec_push(&series->track.points, (struct model_point){from_ns, series->earlier.level});
         vec_sort(&series->track.points, by_time);
+    }
 }
 
 void tracks_free(struct tracks *tracks)

@@ -14,7 +14,8 @@ struct series {
     uint32_t pid;
     struct model_track track;
     uint64_t seen, stride;
-    bool last_is_extra; /* the last point is off the stride, and gives way to the next */
+    struct model_point earlier; /* the level as the window began; on the log's clock, or 0 */
+    bool last_is_extra;         /* the last point is off the stride, and gives way to the next */
 };
 
 struct tracks {
@@ -27,7 +28,7 @@ struct tracks {
     bool overflowed; /* counters were left out, as a sum of their levels would mean nothing */
 };
 
-/* A USAGE or a COUNTER. */
+/* A USAGE or a COUNTER. One that began before the window sets the level at its start. */
 void tracks_add(struct tracks *tracks, const struct store_event *event);
 /* Puts the points in order of time. */
 void tracks_finish(struct tracks *tracks);

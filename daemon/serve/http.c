@@ -191,7 +191,7 @@ static enum MHD_Result take_head(struct http *http, struct exchange *exchange,
                                  const struct request_head *head)
 {
     struct request_rules rules = {http->address.token, http->address.loopback,
-                                  http->server->options.allowed_hosts};
+                                  http->server->options.allowed_hosts, http->server->viewer_url};
     struct error error;
 
     unsigned status = request_parse(&rules, head, &exchange->request, &error);

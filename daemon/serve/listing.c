@@ -69,7 +69,7 @@ static void add_log(json_t *entry, struct listing *listing, const struct store_m
 
 static void add_links(json_t *entry, const struct listing *listing, const char *id)
 {
-    char *profile = urls_profile_new(listing->page, id, NULL, EXPORT_GECKO);
+    char *profile = urls_profile_new(listing->page, id, NULL, "");
     char *viewer = urls_in_viewer_new(listing->viewer, listing->page, profile);
     json_object_set_new(entry, "profile_url", json_text_new(profile));
     json_object_set_new(entry, "viewer_url", json_text_new(viewer));

@@ -90,6 +90,16 @@ static bool is_same_origin(const char *origin, const char *host)
     return scheme_end && strcasecmp(scheme_end + 3, host) == 0;
 }
 
+/* Whether the viewer's page asks, in a browser. */
+static bool is_from_viewer(const struct request_rules *rules, const struct request_head *head)
+{
+    const char *origin = head->header(head->context, MHD_HTTP_HEADER_ORIGIN);
+    size_t length = origin ? strlen(origin) : 0;
+
+    return length && rules->viewer && strncasecmp(rules->viewer, origin, length) == 0 &&
+           (!rules->viewer[length] || rules->viewer[length] == '/');
+}
+
 static unsigned find_file(const char *path, struct request *request, struct error *error)
 {
     request->route = ROUTE_FILE;
@@ -275,6 +285,9 @@ unsigned request_parse(const struct request_rules *rules, const struct request_h
         request->route = *path ? ROUTE_PREFLIGHT : ROUTE_ADD_SLASH;
         return 0;
     }
+    /* Only this format can choose its first screen. Any other reader gets Gecko, unless it asks. */
+    if (is_from_viewer(rules, head))
+        request->format = EXPORT_PROCESSED;
     const char *method = strcmp(head->method, "HEAD") == 0 ? "GET" : head->method;
     status = find_route(method, path + 1, request, error);
     return !status && read_parameters(head, request, error) < 0 ? MHD_HTTP_BAD_REQUEST : status;

@@ -29,6 +29,7 @@ struct request_rules {
     const char *token;
     bool loopback; /* it listens there alone */
     const char *const *allowed_hosts;
+    const char *viewer; /* its URL; may be NULL */
 };
 
 /* Each lookup gives NULL if there is no such thing. */

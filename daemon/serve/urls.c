@@ -73,7 +73,7 @@ static void add_time(char **url, const char *name, uint64_t ns)
 }
 
 char *urls_profile_new(const char *page, const char *id, const struct model_window *window,
-                       enum export_format format)
+                       const char *format)
 {
     char *url = memory_printf("%srecordings/%s/profile", page, id);
     if (window) {
@@ -85,8 +85,7 @@ char *urls_profile_new(const char *page, const char *id, const struct model_wind
         add_parameter(&url, "focus", window->filter.focus);
         add_parameter(&url, "no_inline", window->filter.no_inline ? "1" : "");
     }
-    if (format != EXPORT_GECKO)
-        add_parameter(&url, "format", export_format_info(format)->name);
+    add_parameter(&url, "format", format);
     return url;
 }
 

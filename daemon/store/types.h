@@ -279,7 +279,6 @@ static inline const struct store_marker_kind *store_marker_kind(enum store_type 
             .fields = {STORE_ZONE_FIELDS}},
         [STORE_LOCK_WAIT] = {
             .schema = "LOCK_WAIT", .title = "Lock Wait", .category = STORE_MARKER_OF_LOCK,
-            .may_stay_open = true,
             .fields = {{"lock", STORE_AS_LOCK_NAME, STORE_LOCK_NAME},
                        {"address", STORE_AS_ADDRESS, STORE_LOCK_ADDRESS},
                        {"holder", STORE_AS_NUMBER, STORE_LOCK_HOLDER},

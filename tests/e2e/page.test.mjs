@@ -8,14 +8,8 @@ import test, { after, before } from 'node:test';
 import { gunzipSync } from 'node:zlib';
 import { launchBrowser, openPage } from './lib/browser.mjs';
 import { entryOf, spawnSynthetic, synthetic } from './lib/daemon.mjs';
-import {
-  Profile,
-  findProgram,
-  loadProfile,
-  parseViewerLink,
-  sandbox,
-  until,
-} from './lib/index.mjs';
+import { findProgram, loadProfile, parseViewerLink, sandbox, until } from './lib/index.mjs';
+import { readProcessed } from './lib/processed.mjs';
 
 let browser;
 before(async () => (browser = await launchBrowser()));
@@ -71,9 +65,10 @@ async function tabOpenedBy(page, action) {
 /** The profile has the two threads' samples from `from` to `to`, in ms, and no others. */
 function assertHoldsJust(profile, from, to) {
   const times = profile.samples.map(({ time }) => time).sort((a, b) => a - b);
-  const held = `it holds ${times.length} samples from ${times[0]} to ${times.at(-1)}`;
+  const count = profile.samples.reduce((sum, { weight = 1 }) => sum + weight, 0);
+  const held = `it holds ${count} samples from ${times[0]} to ${times.at(-1)}`;
   assert.ok(Math.abs(times[0] - from) < 50 && Math.abs(times.at(-1) - to) < 50, held);
-  assert.ok(Math.abs(times.length / (2 * (to - from)) - 1) < 0.05, held);
+  assert.ok(Math.abs(count / (2 * (to - from)) - 1) < 0.05, held);
 }
 
 const linkedProfile = (tab) => loadProfile(parseViewerLink(tab.url()).profileUrl);
@@ -156,7 +151,7 @@ test('a window is handed to the viewer by postMessage, with its names', async (t
   );
   assert.match(tab.url(), /\/from-post-message\//);
   const text = await until('the profile', () => tab.evaluate('window.injected'));
-  const profile = new Profile(JSON.parse(text));
+  const profile = readProcessed(text);
   assertHoldsJust(profile, 6000, 8000);
   assert.ok(profile.samples.some(({ frames }) => frames.includes('hot')));
 });

@@ -56,7 +56,7 @@ static void fuzz_http(const uint8_t *data, size_t size, unsigned choices)
         else
             fields[i] = *line || i == METHOD ? memory_printf("%s", line) : NULL;
     }
-    struct request_rules rules = {TOKEN, choices & 2, (const char *[]){"h", NULL}};
+    struct request_rules rules = {TOKEN, choices & 2, (const char *[]){"h", NULL}, "http://h"};
     struct request_head head = {fields[METHOD], fields[PATH], look_up, look_up, (void *)fields};
     struct request request;
     struct error error = {""};

@@ -26,7 +26,8 @@ static const char *look_up(void *pairs, const char *name)
 static unsigned parse(bool loopback, const char *path, const char *const *pairs,
                       struct request *request)
 {
-    struct request_rules rules = {TOKEN, loopback, (const char *[]){"box.example", NULL}};
+    struct request_rules rules = {TOKEN, loopback, (const char *[]){"box.example", NULL},
+                                  "https://viewer.example/ui"};
     struct request_head head = {"GET", path, look_up, look_up, (void *)pairs};
     struct error error;
     return request_parse(&rules, &head, request, &error);
@@ -110,7 +111,9 @@ static void a_link_is_read_back_as_the_window_it_was_made_for(void **state)
             window =
                 (struct model_window){.from_ns = time_ns, .to_ns = time_ns + random_time(&seed)};
         enum export_format format = (enum export_format)(rand_r(&seed) % EXPORT_FORMAT_COUNT);
-        char *url = urls_profile_new("/" TOKEN "/", "abc", &window, format), *rest = url;
+        char *url =
+                 urls_profile_new("/" TOKEN "/", "abc", &window, export_format_info(format)->name),
+             *rest = url;
         const char *path = strsep(&rest, "?"), *pairs[16] = {"Host", "localhost"};
         struct request request;
 

@@ -16,8 +16,11 @@ static FILE *lines;
 
 static void on_append(const struct store_record *record)
 {
+    /* A counter's last level lasts until the present. */
+    bool is_level = record->type == STORE_COUNTER;
+
     fprintf(lines, "type %u, thread %u, %" PRIu64 "+%" PRIu64 ":", record->type, record->tid,
-            record->time_ns, record->duration_ns);
+            record->time_ns, is_level ? 0 : record->duration_ns);
     for (size_t i = 0; i < STORE_TEXTS_MAX; i++)
         if (record->texts[i] && *record->texts[i])
             fprintf(lines, " '%s'", record->texts[i]);
@@ -60,9 +63,9 @@ static void ring_of_version_1_reads_the_same(void **state)
                               "0=c 1=1ff0000 2=b 3=3 4=fa 5=4\n"
                               "type 27, thread 7, 13000+0: 'free' 0=a0 2=1\n"
                               "type 25, thread 7, 14000+0: 'ready' 'now'\n"
-                              "type 26, thread 7, 15000+0: 'heap' 0=4000000000000000\n"
                               "type 24, thread 7, 500+700: 'frame' 'ui'\n"
-                              "type 24, thread 7, 20000+1000: 'left open' 0=1 15=1\n");
+                              "type 24, thread 7, 20000+1000: 'left open' 0=1 15=1\n"
+                              "type 26, thread 7, 15000+0: 'heap' 0=4000000000000000\n");
     assert_int_equal(guest.triggers, 1);
     free(text);
 }
