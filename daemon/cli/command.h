@@ -17,6 +17,7 @@ enum {
     CLI_OK = 0,
     CLI_FAILED = 1,
     CLI_USAGE = 2,
+    CLI_REGRESSED = 3,
     CLI_GROUPS_MAX = 7,
 };
 

@@ -1,14 +1,13 @@
-/* profd report and profd diff: answers with no browser. */
+/* profd report: answers with no browser. */
 #include "daemon/report/report.h"
 
 #include "daemon/cli/commands.h"
 #include "daemon/cli/message.h"
 #include "daemon/cli/reading.h"
-#include "daemon/report/diff.h"
 #include "daemon/report/tree.h"
 
 struct settings {
-    bool json, by_share, tree;
+    bool json, tree;
     const char *metric;
     uint64_t top;
     struct cli_window window;
@@ -28,12 +27,6 @@ static const struct cli_option tree_options[] = {
     {"tree", 0, CLI_FLAG, offsetof(struct settings, tree), .help = "Print the call tree"},
     {"metric", 0, CLI_TEXT, offsetof(struct settings, metric), "METRIC",
      .help = "What the tree weighs: wall (the default), cpu, ..."},
-    {0},
-};
-
-static const struct cli_option diff_options[] = {
-    {"by-share", 0, CLI_FLAG, offsetof(struct settings, by_share),
-     .help = "Rank by the change in share and not in time, for recordings of unequal length"},
     {0},
 };
 
@@ -62,32 +55,6 @@ static int run_report(const void *parsed, char **operands)
     return status;
 }
 
-static int run_diff(const void *parsed, char **operands)
-{
-    const struct settings *settings = parsed;
-    struct cli_reading reading;
-    json_t *reports[2] = {0};
-
-    int status = cli_reading_begin(&reading, &settings->window, &settings->symbols);
-    for (size_t i = 0; i < COUNT_OF(reports) && status == CLI_OK; i++)
-        status = cli_reading_report(&reading, operands[i], SIZE_MAX, &reports[i]);
-    if (status == CLI_OK) {
-        json_t *diff = diff_json_new(reports[0], reports[1], settings->by_share, settings->top);
-        if (settings->json)
-            cli_print_json(diff);
-        else
-            diff_print(diff, stdout);
-        json_decref(diff);
-    }
-    json_decref(reports[0]);
-    json_decref(reports[1]);
-    cli_reading_end(&reading);
-    return status;
-}
-
-#define SHARED_GROUPS                                                                              \
-    CLI_WINDOW_GROUPS(struct settings, window), CLI_SYMBOLS_GROUP(struct settings, symbols)
-
 const struct cli_command cli_report_command = {
     .name = "report",
     .summary = "Print thread states, top functions, sleeps, locks and zones",
@@ -99,27 +66,13 @@ const struct cli_command cli_report_command = {
         "callers, callees and lines.\n" CLI_ID_HELP,
     .examples = "profd report\nprofd report --thread 'worker*' --focus parse\n"
                 "profd report run.profd --last 10s --tree --metric cpu",
-    .groups = {{"Options", options, 0}, {NULL, tree_options, 0}, SHARED_GROUPS},
+    .groups = {{"Options", options, 0},
+               {NULL, tree_options, 0},
+               CLI_WINDOW_GROUPS(struct settings, window),
+               CLI_SYMBOLS_GROUP(struct settings, symbols)},
     .operands = CLI_RECORDINGS,
     .most_operands = 1,
     .settings_size = sizeof(struct settings),
     .defaults = &defaults,
     .run = run_report,
-};
-
-const struct cli_command cli_diff_command = {
-    .name = "diff",
-    .summary = "Rank what got slower or faster between two recordings",
-    .usage = "[OPTIONS] BEFORE AFTER",
-    .description = "Compares states, functions, sleeps, locks and zones by name, so the two "
-                   "recordings may be of different builds. Each is given by any unique prefix of "
-                   "its ID. A time window applies to both.",
-    .examples = "profd diff 3f a7\nprofd diff 3f a7 --by-share --json",
-    .groups = {{"Options", options, 0}, {"Ranking", diff_options, 0}, SHARED_GROUPS},
-    .operands = CLI_RECORDINGS,
-    .least_operands = 2,
-    .most_operands = 2,
-    .settings_size = sizeof(struct settings),
-    .defaults = &defaults,
-    .run = run_diff,
 };

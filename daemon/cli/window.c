@@ -24,7 +24,7 @@ const struct cli_option cli_window_options[] = {
 const struct cli_option cli_filter_options[] = {
     {"thread", 0, CLI_LIST, FIELD(threads), "GLOB",
      .help = "Only threads of this name or tid (repeatable)"},
-    {"pid", 0, CLI_LIST, FIELD(pids), "PID", .help = "Only this process (repeatable)"},
+    {"pid", 'p', CLI_LIST, FIELD(pids), "PID", .help = "Only this process (repeatable)"},
     {"focus", 0, CLI_TEXT, FIELD(focus), "FUNCTION",
      .help = "Only the stacks through this function"},
     {"no-inline", 0, CLI_FLAG, FIELD(no_inline), .help = "Fold inlined calls into their function"},

@@ -6,6 +6,7 @@
 #include "daemon/export/job.h"
 #include "daemon/model/call_tree.h"
 #include "daemon/model/filter.h"
+#include "daemon/model/short_name.h"
 
 enum {
     BOXES_MAX = 20000,
@@ -140,8 +141,10 @@ static void put_box(struct graph *graph, const struct call_tree_node *node, uint
                "<text x=\"3\" y=\"12\"%s>",
                graph->metric->unit->text(node->total).text, share, fills[fill][strlen(name) % 2],
                share < 1.5 ? " display=\"none\"" : "");
-    put_text(graph, name);
+    char *label = node->kind == CALL_TREE_FUNCTION ? short_name_new(name) : NULL;
+    put_text(graph, label ?: name);
     put_markup(graph, "</text></svg>\n");
+    free(label);
 }
 
 static void put_boxes(struct graph *graph, uint32_t depth)

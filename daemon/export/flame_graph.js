@@ -8,7 +8,8 @@ const boxes = [...document.getElementById('boxes').children].map((element) => {
   const [title, rect, label] = element.children;
   const [x, width, y] = ['x', 'width', 'y'].map((name) => parseFloat(element.getAttribute(name)));
   const fill = rect.getAttribute('fill');
-  return { element, rect, label, x, width, y, fill, name: label.textContent, title: title.textContent };
+  const name = title.textContent.slice(0, title.textContent.lastIndexOf(': '));
+  return { element, rect, label, x, width, y, fill, name, title: title.textContent };
 });
 let zoomed = boxes[0];
 let summary = HINT;

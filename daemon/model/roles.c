@@ -102,8 +102,12 @@ bool role_is_startup(const struct names *names, uint32_t path)
         const struct names_function *function =
             &names->functions.items[names_path(names, path).function];
         const char *file = names_text(names, function->file);
-        if (!is_named_among(names_text(names, function->name), startup_functions) &&
-            !strstr(file, "/bits/invoke.h") && !strstr(file, "/bits/std_thread.h"))
+        const char *name = names_text(names, function->name);
+        /* In a stripped program, _start is a root with an offset for its name. */
+        if (!names_path(names, path).parent && strstr(name, "+0x"))
+            return true;
+        if (!is_named_among(name, startup_functions) && !strstr(file, "/bits/invoke.h") &&
+            !strstr(file, "/bits/std_thread.h"))
             return false;
     }
     return true;

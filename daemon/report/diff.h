@@ -1,4 +1,4 @@
-/* What changed between two reports, matched by name so that it holds across rebuilds. */
+/* What changed between two sets of reports, and whether it fails a gate. */
 #ifndef PROFD_REPORT_DIFF_H
 #define PROFD_REPORT_DIFF_H
 
@@ -6,13 +6,27 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-/*
- * The reports should be whole. Each list of the result has the `top` greatest changes, of time or,
- * for recordings of unequal length, of share. docs/formats.md describes it.
- */
-json_t *diff_json_new(json_t *before, json_t *after, bool by_share, size_t top);
+enum {
+    DIFF_BEFORE,
+    DIFF_AFTER,
+    DIFF_SIDES
+};
 
-/* That JSON as text within 100 columns, safe for a terminal. */
+struct diff_input {
+    json_t *reports[DIFF_SIDES]; /* arrays of at least one whole report */
+    size_t top;                  /* the most changes that a list may have */
+    bool by_share;               /* for recordings of unequal length */
+    bool gates;
+    double fail_over; /* the growth that is then a regression, as 0.2 */
+};
+
+/* docs/ci.md describes it. */
+json_t *diff_json_new(const struct diff_input *input);
+
+/* That JSON as text that fits a terminal, and is safe for one. */
 void diff_print(json_t *diff, FILE *out);
+
+/* An entry of its `regressions`, as "function parse (+102%)". */
+char *diff_regression_words_new(json_t *regression);
 
 #endif

@@ -1,13 +1,15 @@
 /* Ranks a report's functions by each metric that asks for it. */
+#include <math.h>
+
 #include "daemon/model/roles.h"
 #include "daemon/report/section.h"
 #include "daemon/report/table.h"
 
 static const struct order {
-    const char *list, *amount, *diff_suffix, *words;
+    const char *list, *amount, *error, *diff_suffix, *words;
 } orders[] = {
-    {"by_self", "self", "", "in themselves"},
-    {"by_total", "total", "_total", "with what they call"},
+    {"by_self", "self", "self_error", "", "in themselves"},
+    {"by_total", "total", "total_error", "_total", "with what they call"},
 };
 
 enum {
@@ -17,6 +19,8 @@ enum {
 
 struct cost {
     uint64_t values[COUNT_OF(orders)];
+    double variances[COUNT_OF(orders)];
+    uint64_t last_seen;                    /* the last run of equal samples whose stack had it */
     const struct tally_entry *counted_for; /* so that recursion counts once */
     bool does_work;                        /* as opposed to only starting a thread */
 };
@@ -43,12 +47,45 @@ static json_t *list_new(const struct report_input *input, const struct metric *m
         const struct names_function *function = &names->functions.items[entry->key];
         json_t *json = json_pack("{ss ss}", "name", names_text(names, function->name), "library",
                                  names_text(names, function->library));
-        for (size_t i = 0; i < COUNT_OF(orders); i++)
+        for (size_t i = 0; i < COUNT_OF(orders); i++) {
             set_amount(json, orders[i].amount, metric, costs[entry->key].values[i]);
+            set_amount(json, orders[i].error, metric,
+                       (uint64_t)sqrt(costs[entry->key].variances[i]));
+        }
         json_array_append_new(list, json);
     }
     tally_free(&ranking);
     return list;
+}
+
+/*
+ * An unbroken stretch of samples in a function may have been one sample longer or shorter, however
+ * long it is. Where every stretch is one sample, that comes to the error of a Poisson count.
+ */
+static void add_variances(struct names *names, const struct metric *metric,
+                          const struct model_thread *thread, struct cost *costs, uint64_t *clock)
+{
+    uint32_t previous = 0;
+
+    ++*clock;
+    metric_each (sample, metric, thread) {
+        uint32_t leaf = names_path_of(names, sample.stack);
+        double variance = (double)sample.value * (double)sample.value;
+        /* Only time is sampled at a steady pace. */
+        bool follows = previous && metric->states;
+
+        if (follows && leaf == previous)
+            continue;
+        ++*clock;
+        if (!follows || names_path(names, leaf).function != names_path(names, previous).function)
+            costs[names_path(names, leaf).function].variances[SELF] += variance;
+        for (uint32_t path = leaf; path; path = names_path(names, path).parent) {
+            struct cost *cost = &costs[names_path(names, path).function];
+            cost->variances[TOTAL] += cost->last_seen + follows < *clock ? variance : 0;
+            cost->last_seen = *clock;
+        }
+        previous = leaf;
+    }
 }
 
 static json_t *ranking_new(const struct report_input *input, const struct metric *metric)
@@ -57,12 +94,15 @@ static json_t *ranking_new(const struct report_input *input, const struct metric
     struct cost *costs = memory_new(names->functions.count * sizeof *costs);
     struct tally paths = {0};
     json_t *ranking = json_object();
-    uint64_t whole = 0;
+    uint64_t whole = 0, clock = 0;
 
-    vec_each (process, &input->model->processes)
-        vec_each (thread, &process->threads)
+    vec_each (process, &input->model->processes) {
+        vec_each (thread, &process->threads) {
             metric_each (sample, metric, thread)
                 tally_add(&paths, names_path_of(names, sample.stack), sample.value);
+            add_variances(names, metric, thread, costs, &clock);
+        }
+    }
     vec_each (entry, &paths) {
         whole += entry->sum;
         costs[names_path(names, tally_stack(entry)).function].values[SELF] += entry->sum;
@@ -95,7 +135,9 @@ static void list_rankings(struct report_rankings *rankings)
             struct report_ranking ranking = {.heading = "function",
                                              .metric = metric,
                                              .list = orders[i].list,
-                                             .amount = orders[i].amount};
+                                             .amount = orders[i].amount,
+                                             .error = orders[i].error,
+                                             .gates = true};
             snprintf(ranking.key, sizeof ranking.key, "%s%s", metric->ranking,
                      orders[i].diff_suffix);
             snprintf(ranking.title, sizeof ranking.title, "Functions, by %s %s", metric->words,

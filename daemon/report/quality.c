@@ -15,6 +15,7 @@ static void add(json_t *report, const struct report_input *input)
                                                    "duration_ms", model_ms(note->duration_ns),
                                                    "text", model_text(model, note->text)));
     json_object_set_new(report, "notes", notes);
+    json_object_set_new(report, "damaged", json_boolean(model->quality.damaged));
     json_object_set_new(report, "quality", quality_json_new(&model->quality));
     json_object_set_new(report, "warnings", quality_warnings_new(&model->quality));
 }

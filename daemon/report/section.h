@@ -20,6 +20,8 @@ struct report_ranking {
     const struct metric *metric; /* if the list lies in this one's ranking; else it holds times */
     const char *list;
     const char *amount;                    /* the member of an entry, without the unit's suffix */
+    const char *error;                     /* with a metric: likewise, its standard error */
+    bool gates;                            /* growth in it can fail `diff --fail-over` */
     const char *(*name_of)(json_t *entry); /* NULL for its `name` */
 };
 

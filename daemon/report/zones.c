@@ -1,24 +1,92 @@
 /* Ranks a report's zones by name. */
+#include "daemon/base/sorted.h"
 #include "daemon/report/section.h"
 #include "daemon/report/table.h"
+
+/* By the name of a zone, over those that the model has kept as markers. */
+struct states {
+    struct tally examined, preempted, asleep;
+};
+
+/* How long a thread had been in each of those states when a slice began. */
+struct running_sum {
+    uint64_t start_ns, preempted_ns, asleep_ns;
+};
+
+static struct running_sum sum_after(struct running_sum sum, const struct model_slice *slice,
+                                    uint64_t time_ns)
+{
+    uint64_t ns = MIN(slice->duration_ns, time_ns - slice->start_ns);
+
+    sum.preempted_ns += slice->state == WIRE_STATE_PREEMPTED ? ns : 0;
+    sum.asleep_ns += model_state_is_asleep(slice->state) ? ns : 0;
+    return sum;
+}
+
+static void add_states(struct states *states, const struct model_thread *thread)
+{
+    VEC(struct running_sum) sums = {0};
+    struct running_sum sum = {0};
+
+    vec_each (slice, &thread->slices) {
+        sum.start_ns = slice->start_ns;
+        vec_push(&sums, sum);
+        sum = sum_after(sum, slice, UINT64_MAX);
+    }
+    vec_each (zone, &thread->markers) {
+        struct running_sum at[2] = {0};
+        if (zone->type != STORE_ZONE)
+            continue;
+        for (size_t end = 0; end < COUNT_OF(at); end++) {
+            uint64_t time_ns = zone->start_ns + end * zone->duration_ns;
+            size_t rank = sorted_rank(&sums, time_ns);
+            if (rank)
+                at[end] = sum_after(sums.items[rank - 1], &thread->slices.items[rank - 1], time_ns);
+        }
+        uint32_t name = zone->texts[STORE_ZONE_NAME];
+        tally_add(&states->examined, name, zone->duration_ns);
+        tally_add(&states->preempted, name,
+                  MIN(at[1].preempted_ns - at[0].preempted_ns, zone->duration_ns));
+        tally_add(&states->asleep, name, MIN(at[1].asleep_ns - at[0].asleep_ns, zone->duration_ns));
+    }
+    vec_free(&sums);
+}
+
+static double part_ms(struct states *states, struct tally *part, const struct model_total *zone)
+{
+    double examined_ns = (double)MAX(tally_add(&states->examined, zone->name, 0)->sum, 1);
+    return model_ms((uint64_t)((double)zone->total_ns *
+                               ((double)tally_add(part, zone->name, 0)->sum / examined_ns)));
+}
 
 static void add(json_t *report, const struct report_input *input)
 {
     const struct model *model = input->model;
+    struct states states = {0};
     json_t *list = json_array();
 
+    /* A focus leaves a thread only some of its slices, and all its zones. */
+    vec_each (process, *model->filter.focus ? model_all_processes(model) : &model->processes)
+        vec_each (thread, &process->threads)
+            if (model->zones.count)
+                add_states(&states, thread);
     for (size_t i = 0; i < MIN(model->zones.count, input->top); i++) {
         const struct model_total *zone = &model->zones.items[i];
         json_array_append_new(
             list,
-            json_pack("{ss ss sI sI sf sf sf sf}", "name", model_text(model, zone->name),
+            json_pack("{ss ss sI sI sf sf sf sf sf sf}", "name", model_text(model, zone->name),
                       "category", model_text(model, zone->category), "count",
                       (json_int_t)zone->count, "open", (json_int_t)zone->open_count, "total_ms",
                       model_ms(zone->total_ns), "mean_ms", model_ms(zone->total_ns / zone->count),
                       "longest_ms", model_ms(zone->longest_ns), "longest_at_ms",
-                      model_ms(zone->longest_start_ns)));
+                      model_ms(zone->longest_start_ns), "preempted_ms",
+                      part_ms(&states, &states.preempted, zone), "asleep_ms",
+                      part_ms(&states, &states.asleep, zone)));
     }
     json_object_set_new(report, "zones", list);
+    tally_free(&states.examined);
+    tally_free(&states.preempted);
+    tally_free(&states.asleep);
 }
 
 static void print(json_t *report, size_t top, FILE *out)
@@ -49,7 +117,8 @@ static void list_rankings(struct report_rankings *rankings)
                                                .title = "Zones",
                                                .heading = "zone",
                                                .list = "zones",
-                                               .amount = "total"});
+                                               .amount = "total",
+                                               .gates = true});
 }
 
 const struct report_section report_zones = {add, print, list_rankings};

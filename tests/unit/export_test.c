@@ -263,7 +263,9 @@ static void long_and_hostile_names_fit_the_report_and_the_diff(void **state)
         put(*state, NULL, ((uint32_t[]){STORE_ZONE, STORE_NOTE, STORE_TRIGGER})[i], 100, 0, MS,
             .texts = {name});
     json_t *report = report_json_new(maker_load(*state, 50 * MS, NULL), NULL, 5);
-    json_t *diff = diff_json_new(empty, report, false, 5);
+    struct diff_input input = {
+        {json_pack("[o]", empty), json_pack("[o]", report)}, 5, .gates = true};
+    json_t *diff = diff_json_new(&input);
     assert_int_equal(
         openpty(&screen, &terminal, NULL, &(struct termios){0}, &(struct winsize){.ws_col = 100}),
         0);
@@ -280,8 +282,8 @@ static void long_and_hostile_names_fit_the_report_and_the_diff(void **state)
     assert_fits_a_terminal(text);
     for (enum export_format format = EXPORT_GECKO; format <= EXPORT_PROCESSED; format++)
         json_decref(exported_json_new(*state, format));
-    json_decref(empty);
-    json_decref(report);
+    json_decref(input.reports[DIFF_BEFORE]);
+    json_decref(input.reports[DIFF_AFTER]);
     json_decref(diff);
 }
 
