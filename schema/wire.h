@@ -333,6 +333,10 @@ enum wire_jit_format {
     WIRE_JIT_DUMP = 2,
 };
 
+enum wire_jit_flag {
+    WIRE_JIT_FIRST_BYTES = 1 << 0, /* of a perf map, which may have been written anew */
+};
+
 /* Tail: the next size bytes of a process's perf map or jitdump file. */
 struct wire_jit {
     struct wire_header header;
@@ -340,7 +344,7 @@ struct wire_jit {
     uint32_t pid;
     uint32_t format;
     uint32_t size;
-    uint32_t reserved;
+    uint32_t flags;
 };
 
 enum wire_note_flag {

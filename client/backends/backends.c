@@ -21,7 +21,7 @@ static size_t listening_count;
 
 struct level {
     bool begun;
-    uint64_t zones[BUILT_IN];
+    struct backend_zone zones[BUILT_IN];
 };
 
 struct thread {

@@ -19,13 +19,18 @@ enum backend_lock_word {
     BACKEND_LOCK_TRACY,
 };
 
-/* A zone is whatever begin returned. Only a site's or a lock's texts may be NULL. */
+/* Whatever a back end needs to know a zone again. */
+struct backend_zone {
+    uint64_t words[2];
+};
+
+/* Only a site's or a lock's texts may be NULL. */
 struct backend {
     bool (*start)(void); /* false if nobody listens */
-    uint64_t (*begin)(struct profd_site *site, enum trace_site_life life);
-    void (*end)(uint64_t zone);
-    void (*message)(uint64_t zone, const char *text);
-    void (*color)(uint64_t zone, uint32_t rgb);
+    struct backend_zone (*begin)(struct profd_site *site, enum trace_site_life life);
+    void (*end)(struct backend_zone zone);
+    void (*message)(struct backend_zone zone, const char *text);
+    void (*color)(struct backend_zone zone, uint32_t rgb);
     void (*instant)(const char *name, const char *category, const char *text);
     void (*counter)(const char *name, double level);
     void (*lock)(struct profd_lock *lock, enum backend_lock_event event);

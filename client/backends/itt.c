@@ -25,7 +25,7 @@ static __itt_domain *domain_of(const char *category)
 }
 
 /* ITT gives the same handle for the same name, so threads that race here agree. */
-static uint64_t begin(struct profd_site *site, enum trace_site_life life)
+static struct backend_zone begin(struct profd_site *site, enum trace_site_life life)
 {
     uint64_t *words = site->internal;
 
@@ -40,28 +40,28 @@ static uint64_t begin(struct profd_site *site, enum trace_site_life life)
     uint64_t name = __atomic_load_n(&words[TRACE_SITE_ITT_NAME], __ATOMIC_RELAXED);
     if (zone)
         __itt_task_begin((__itt_domain *)zone, __itt_null, __itt_null, (__itt_string_handle *)name);
-    return zone;
+    return (struct backend_zone){{zone}};
 }
 
-static void end(uint64_t zone)
+static void end(struct backend_zone zone)
 {
-    if (zone)
-        __itt_task_end((__itt_domain *)zone);
+    if (zone.words[0])
+        __itt_task_end((__itt_domain *)zone.words[0]);
 }
 
-static void message(uint64_t zone, const char *text)
+static void message(struct backend_zone zone, const char *text)
 {
-    if (zone)
-        __itt_metadata_str_add((__itt_domain *)zone, __itt_null, message_key, text,
+    if (zone.words[0])
+        __itt_metadata_str_add((__itt_domain *)zone.words[0], __itt_null, message_key, text,
                                strnlen(text, TRACE_TEXT_MAX - 1));
 }
 
 /* An ITT task has no colour. */
-static void color(uint64_t zone, uint32_t rgb)
+static void color(struct backend_zone zone, uint32_t rgb)
 {
-    if (zone)
-        __itt_metadata_add((__itt_domain *)zone, __itt_null, color_key, __itt_metadata_u32, 1,
-                           &rgb);
+    if (zone.words[0])
+        __itt_metadata_add((__itt_domain *)zone.words[0], __itt_null, color_key, __itt_metadata_u32,
+                           1, &rgb);
 }
 
 static void instant(const char *name, const char *category, const char *text)

@@ -10,10 +10,11 @@
 typedef struct ___tracy_source_location_data tracy_place;
 
 union zone {
-    uint64_t bits;
+    struct backend_zone bits;
     TracyCZoneCtx context;
 };
-_Static_assert(sizeof(TracyCZoneCtx) == sizeof(uint64_t), "this Tracy's zones are too large");
+_Static_assert(sizeof(TracyCZoneCtx) <= sizeof(struct backend_zone),
+               "this Tracy's zones are too large");
 
 static bool start(void)
 {
@@ -47,10 +48,10 @@ static const tracy_place *place_of(const struct profd_site *site)
     return place ? place : &unknown;
 }
 
-static uint64_t begin(struct profd_site *site, enum trace_site_life life)
+static struct backend_zone begin(struct profd_site *site, enum trace_site_life life)
 {
     uint64_t *word = &site->internal[TRACE_SITE_TRACY];
-    union zone zone;
+    union zone zone = {0};
 
     if (life == TRACE_SITE_TEMPORARY) {
         const char *name = site->name ? site->name : "";
@@ -66,17 +67,17 @@ static uint64_t begin(struct profd_site *site, enum trace_site_life life)
     return zone.bits;
 }
 
-static void end(uint64_t zone)
+static void end(struct backend_zone zone)
 {
     ___tracy_emit_zone_end((union zone){zone}.context);
 }
 
-static void message(uint64_t zone, const char *text)
+static void message(struct backend_zone zone, const char *text)
 {
     ___tracy_emit_zone_text((union zone){zone}.context, text, strnlen(text, TRACE_TEXT_MAX - 1));
 }
 
-static void color(uint64_t zone, uint32_t rgb)
+static void color(struct backend_zone zone, uint32_t rgb)
 {
     ___tracy_emit_zone_color((union zone){zone}.context, rgb);
 }

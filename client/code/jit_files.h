@@ -6,9 +6,14 @@
 
 #include "client/stream/stream.h"
 
+enum {
+    JIT_FILE_ENDING_BYTES = 128
+};
+
 struct jit_file {
     int fd;
     uint64_t offset;
+    char ending[JIT_FILE_ENDING_BYTES]; /* what lay just before the offset */
 };
 
 /* Those of one process. */

@@ -2,16 +2,22 @@
 #include "client/code/mappings.h"
 
 #include <fnmatch.h>
-#include <inttypes.h>
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "client/code/files.h"
 #include "client/code/image.h"
 #include "client/os/arithmetic.h"
 
 #define DELETED " (deleted)"
+#define TEXT_BYTES_MAX (4ull << 30)
+
+enum {
+    HEADER_PATH_BYTES = 512
+};
 
 static uint64_t hash_of(uint64_t a, uint64_t b, uint64_t c, uint64_t d)
 {
@@ -24,37 +30,12 @@ static uint64_t hash_of(uint64_t a, uint64_t b, uint64_t c, uint64_t d)
     return hash | 1ull << 63;
 }
 
-/* Keeps fd only if it is the very file that was mapped. */
-static int if_mapped(int fd, const struct os_mapping *mapping, struct stat *about)
-{
-    if (fd >= 0 &&
-        (fstat(fd, about) < 0 || !S_ISREG(about->st_mode) || about->st_ino != mapping->inode))
-        os_close(&fd);
-    return fd;
-}
-
-static int open_mapped(pid_t tid, const struct os_mapping *mapping, struct stat *about)
-{
-    int fd = if_mapped(os_open("/proc/%d/root%s", tid, mapping->path), mapping, about);
-    /* The process may have ended already, or have changed its root since. */
-    if (fd < 0)
-        fd = if_mapped(os_open("%s", mapping->path), mapping, about);
-    /* These two outlive the file's name. Only root may open the second. */
-    if (fd < 0)
-        fd = if_mapped(os_open("/proc/%d/exe", tid), mapping, about);
-    if (fd < 0)
-        fd = if_mapped(
-            os_open("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, mapping->start, mapping->end),
-            mapping, about);
-    return fd;
-}
-
 /* The number under which the daemon has the mapping's file, or 0. */
 static uint32_t send_file(struct mappings *mappings, pid_t tid, const struct os_mapping *mapping)
 {
     struct mapped_files *files = mappings->files;
     struct stat about = {0};
-    int fd = mapping->inode ? open_mapped(tid, mapping, &about) : -1;
+    int fd = mapping->inode ? code_file_open(tid, mapping, &about) : -1;
 
     if (fnmatch("*/jit-[0-9]*.dump", mapping->path, 0) == 0) {
         jit_files_take_dump(&mappings->jit, fd);
@@ -77,7 +58,7 @@ static uint32_t send_file(struct mappings *mappings, pid_t tid, const struct os_
     return slot + 1;
 }
 
-void mappings_add(struct mappings *mappings, pid_t tid, const struct os_mapping *mapping)
+static void send_mapping(struct mappings *mappings, pid_t tid, const struct os_mapping *mapping)
 {
     struct wire_map map = {.pid = (uint32_t)mappings->jit.pid,
                            .start = mapping->start,
@@ -91,6 +72,10 @@ void mappings_add(struct mappings *mappings, pid_t tid, const struct os_mapping 
     if (mapping->inode || strcmp(mapping->path, "[vdso]") == 0)
         map.file = send_file(mappings, tid, mapping);
     mappings->jit.has_generated_code |= !map.file;
+    if (map.file && mappings->text_count < MAPPED_TEXTS_MAX) {
+        mappings->texts[mappings->text_count].start = mapping->start;
+        mappings->texts[mappings->text_count++].end = mapping->end;
+    }
 
     if (length >= strlen(DELETED) && strcmp(mapping->path + length - strlen(DELETED), DELETED) == 0)
         length -= strlen(DELETED);
@@ -102,7 +87,35 @@ void mappings_add(struct mappings *mappings, pid_t tid, const struct os_mapping 
     stream_put_vital(mappings->files->stream, WIRE_MAP, &map, sizeof map, path);
 }
 
+/* Shared and huge pages have an inode, though they have no file. */
+static bool is_anonymous(const struct os_mapping *mapping)
+{
+    return mapping->inode ? fnmatch("/anon_hugepage*", mapping->path, 0) == 0 ||
+                                fnmatch("/dev/zero*", mapping->path, 0) == 0
+                          : strcmp(mapping->path, "[vdso]") != 0;
+}
+
+static bool replaces_text(const struct mappings *mappings, const struct os_mapping *mapping)
+{
+    for (size_t i = 0; i < mappings->text_count; i++)
+        if (mapping->start < mappings->texts[i].end && mapping->end > mappings->texts[i].start)
+            return true;
+    return false;
+}
+
+void mappings_add(struct mappings *mappings, pid_t tid, const struct os_mapping *mapping)
+{
+    send_mapping(mappings, tid, mapping);
+    /* Only a scan can tell whether that file is still loaded, and so whose text this is. */
+    if (is_anonymous(mapping) && replaces_text(mappings, mapping)) {
+        mappings_forget(mappings);
+        mappings_scan(mappings, tid);
+    }
+}
+
 struct scan {
+    struct os_mapping header; /* the last one so far that maps the start of a file */
+    char header_path[HEADER_PATH_BYTES];
     struct mappings *mappings;
     pid_t tid;
     bool has_any;
@@ -120,9 +133,27 @@ static uint32_t *place_of(uint32_t *table, uint32_t hash)
     return NULL;
 }
 
+static void send_found(struct scan *scan, const struct os_mapping *mapping)
+{
+    struct os_mapping text = scan->header;
+
+    if (is_anonymous(mapping) && text.inode && mapping->start - text.start < TEXT_BYTES_MAX &&
+        code_file_locate_text(scan->tid, &scan->header, mapping, &text.offset)) {
+        text.start = mapping->start;
+        text.end = mapping->end;
+        mapping = &text;
+    }
+    send_mapping(scan->mappings, scan->tid, mapping);
+}
+
 static void visit(void *context, const struct os_mapping *mapping)
 {
     struct scan *scan = context;
+    if (mapping->inode && !mapping->offset && !is_anonymous(mapping)) {
+        scan->header = *mapping;
+        scan->header.path = scan->header_path;
+        snprintf(scan->header_path, sizeof scan->header_path, "%s", mapping->path);
+    }
     if (!mapping->executable)
         return;
     uint32_t hash =
@@ -134,7 +165,7 @@ static void visit(void *context, const struct os_mapping *mapping)
     if (now)
         *now = hash;
     if (!before || !*before)
-        mappings_add(scan->mappings, scan->tid, mapping);
+        send_found(scan, mapping);
 }
 
 bool mappings_scan(struct mappings *mappings, pid_t tid)
@@ -150,5 +181,6 @@ bool mappings_scan(struct mappings *mappings, pid_t tid)
 void mappings_forget(struct mappings *mappings)
 {
     memset(mappings->sent, 0, sizeof mappings->sent);
+    mappings->text_count = 0;
     mappings->needs_scan = true;
 }

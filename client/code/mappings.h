@@ -8,6 +8,7 @@
 enum {
     MAPPED_FILE_SLOTS = 1024,
     MAPPING_SLOTS = 1024,
+    MAPPED_TEXTS_MAX = 64,
 };
 
 /* The files that one connection has passed, for all of its processes. */
@@ -23,6 +24,11 @@ struct mappings {
     struct jit_files jit;
     bool needs_scan;
     uint32_t sent[MAPPING_SLOTS];
+    /* Where the first files have their code, which memory with no file may come to replace. */
+    struct {
+        uint64_t start, end;
+    } texts[MAPPED_TEXTS_MAX];
+    size_t text_count;
 };
 
 /* In both, tid is a thread through which the process's memory can be reached. */

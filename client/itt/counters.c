@@ -103,10 +103,47 @@ static void decrement(struct counter *counter)
     add(counter, -1);
 }
 
+/* These name their counter each time, and need no handle. */
+static struct counter *named(const struct itt_domain *domain, const struct itt_string *name)
+{
+    return name ? create_in(domain, name->text, ITT_TYPE_U64) : NULL;
+}
+
+static void increase_named(const struct itt_domain *domain, const struct itt_string *name,
+                           uint64_t change)
+{
+    increase(named(domain, name), change);
+}
+
+static void decrease_named(const struct itt_domain *domain, const struct itt_string *name,
+                           uint64_t change)
+{
+    decrease(named(domain, name), change);
+}
+
+static void increment_named(const struct itt_domain *domain, const struct itt_string *name)
+{
+    increment(named(domain, name));
+}
+
+static void decrement_named(const struct itt_domain *domain, const struct itt_string *name)
+{
+    decrement(named(domain, name));
+}
+
 const struct itt_call itt_counter_calls[] = {
-    ITT_CALL("counter_create", create),          ITT_CALL("counter_create_typed", create_typed),
-    ITT_CALL("counter_create_v3", create_in),    ITT_CALL("counter_set_value", set_value),
-    ITT_CALL("counter_set_value_v3", set_value), ITT_CALL("counter_inc", increment),
-    ITT_CALL("counter_dec", decrement),          ITT_CALL("counter_inc_delta", increase),
-    ITT_CALL("counter_dec_delta", decrease),     {0},
+    ITT_CALL("counter_inc_v3", increment_named),
+    ITT_CALL("counter_dec_v3", decrement_named),
+    ITT_CALL("counter_inc_delta_v3", increase_named),
+    ITT_CALL("counter_dec_delta_v3", decrease_named),
+    ITT_CALL("counter_create", create),
+    ITT_CALL("counter_create_typed", create_typed),
+    ITT_CALL("counter_create_v3", create_in),
+    ITT_CALL("counter_set_value", set_value),
+    ITT_CALL("counter_set_value_v3", set_value),
+    ITT_CALL("counter_inc", increment),
+    ITT_CALL("counter_dec", decrement),
+    ITT_CALL("counter_inc_delta", increase),
+    ITT_CALL("counter_dec_delta", decrease),
+    {0},
 };

@@ -26,6 +26,18 @@ static void set_name(struct process *process, const char *name)
     memcpy(process->name, name, strnlen(name, sizeof process->name - 1));
 }
 
+/* A fork leaves the stack where it was. It matters for the names of generated code alone. */
+static bool has_parents_code(struct tasks *tasks, const struct process_start *start)
+{
+    const struct process *parent = processes_find(tasks, start->parent_pid);
+    struct os_task_stat own, parents;
+
+    return start->event == WIRE_PROCESS_SEEN && parent && parent->mappings.jit.has_generated_code &&
+           os_task_stat(start->pid, start->pid, &own) == 0 &&
+           os_task_stat(parent->pid, parent->pid, &parents) == 0 && own.stack_start > 1 &&
+           own.stack_start == parents.stack_start;
+}
+
 struct process *processes_add(struct tasks *tasks, const struct process_start *start)
 {
     struct process *process = os_pool_take(&tasks->process_pool);
@@ -46,7 +58,9 @@ struct process *processes_add(struct tasks *tasks, const struct process_start *s
     set_name(process, start->name);
     process->next = tasks->processes;
     tasks->processes = process;
-    processes_announce(tasks, process, start->event, start->time_ns);
+    processes_announce(tasks, process,
+                       has_parents_code(tasks, start) ? WIRE_PROCESS_FORKED : start->event,
+                       start->time_ns);
     return process;
 }
 

@@ -62,8 +62,7 @@ static int save(const struct export_options *asked, const char *id, const char *
     json_array_foreach (warnings, i, warning)
         cli_say("warning: %s", json_string_value(warning));
     json_decref(warnings);
-    if (export_thinned(export))
-        cli_say("%s", export_thinned(export));
+    output_file_say_notes(export);
     if (strcmp(path, "-") != 0)
         cli_say("saved recording %s as %s", id, path);
     export_close(export);

@@ -104,3 +104,14 @@ int output_file_check(const struct output_file *file, char *const *command,
                                export_format_info(export->format)->name);
     return check_path(file->path, command);
 }
+
+void output_file_say_notes(const struct export *export)
+{
+    json_t *note;
+    size_t i;
+
+    json_array_foreach (export_notes(export), i, note)
+        cli_say("note: %s", json_string_value(note));
+    if (export_thinned(export))
+        cli_say("%s", export_thinned(export));
+}

@@ -24,4 +24,7 @@ extern const struct cli_option output_file_options[];
 int output_file_check(const struct output_file *file, char *const *command,
                       struct export_options *export);
 
+/* After it is saved: what was thinned, and which names are missing. */
+void output_file_say_notes(const struct export *export);
+
 #endif

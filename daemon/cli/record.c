@@ -75,10 +75,10 @@ static int save(struct job *job, struct error *error)
 
     if (status == 0)
         status = export_save(export, job->settings->output.path, error);
-    if (status == 0 && export_thinned(export))
-        cli_say("%s", export_thinned(export));
-    if (status == 0)
+    if (status == 0) {
+        output_file_say_notes(export);
         job->quality = *export_quality(export);
+    }
     export_close(export);
     cli_reading_end(&reading);
     return status;

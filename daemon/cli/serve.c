@@ -85,7 +85,7 @@ static void handle_endings(void (*handler)(int))
 /* This process is the daemon's alone, so it may change what a hosting command may not. */
 static void prepare_process(void)
 {
-    unsigned cores = uv_available_parallelism();
+    unsigned cores = (unsigned)sysconf(_SC_NPROCESSORS_ONLN);
     struct rlimit files;
     char threads[16];
 

@@ -8,6 +8,7 @@
 #include "daemon/base/text.h"
 #include "daemon/export/thinned.h"
 #include "daemon/model/filter.h"
+#include "daemon/model/name_notes.h"
 #include "daemon/store/catalog.h"
 
 /* Loading counts for this much of the progress, and writing for the rest. */
@@ -129,6 +130,7 @@ int export_open(const struct export_options *options, const char *const *ids, si
 
     struct export *export = memory_new(sizeof *export);
     export->options = *options;
+    export->notes = json_array();
     int result = load_models(export, ids, id_count, error);
     if (result) {
         export_close(export);
@@ -157,12 +159,25 @@ void export_close(struct export *export)
         model_free(*model);
     vec_free(&export->models);
     free(export->thinned);
+    json_decref(export->notes);
     free(export);
 }
 
 const char *export_thinned(const struct export *export)
 {
     return export->thinned;
+}
+
+struct names *export_names_new(const struct export *export, const struct model *model)
+{
+    struct names *names = names_new(model, export->options.symbolizer);
+    name_notes_add(export->notes, names, &metrics[METRIC_CPU]);
+    return names;
+}
+
+json_t *export_notes(const struct export *export)
+{
+    return export->notes;
 }
 
 const struct quality *export_quality(const struct export *export)

@@ -61,6 +61,9 @@ void export_close(struct export *export); /* takes NULL */
 /* A sentence on what was thinned and how to get it whole, or NULL. The profile holds it too. */
 const char *export_thinned(const struct export *export);
 
+/* Once it is written: an array of sentences on the files that lack names, and what to install. */
+json_t *export_notes(const struct export *export);
+
 /* Of the first recording, for quality_warnings_new; NULL if there is none. */
 const struct quality *export_quality(const struct export *export);
 

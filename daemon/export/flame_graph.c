@@ -167,7 +167,7 @@ void flame_graph_write(const struct export *export, struct output *output)
 {
     struct graph graph = {.output = output,
                           .metric = export->options.metric ?: &metrics[METRIC_WALL],
-                          .names = names_new(export->models.items[0], export->options.symbolizer)};
+                          .names = export_names_new(export, export->models.items[0])};
     uint32_t depth = 0;
 
     call_tree_build(&graph.tree, graph.names, graph.metric, CALL_TREE_BY_THREAD);

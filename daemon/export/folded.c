@@ -83,7 +83,7 @@ static void write_lines(struct output *output, const struct names *names, const 
 void folded_write(const struct export *export, struct output *output)
 {
     const struct model *model = export->models.items[0];
-    struct names *names = names_new(model, export->options.symbolizer);
+    struct names *names = export_names_new(export, model);
     const struct metric *metric = export->options.metric ?: &metrics[METRIC_WALL];
     struct tally lines = {0};
 

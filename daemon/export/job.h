@@ -12,7 +12,11 @@ struct export
     VEC(struct model *) models; /* exactly one, but for pprof */
     struct rows_plan plan;      /* for the viewer's formats */
     char *thinned;
+    json_t *notes;
 };
+
+/* As names_new, and it adds to the notes what they lack. */
+struct names *export_names_new(const struct export *export, const struct model *model);
 
 typedef void export_writer(const struct export *export, struct output *output);
 export_writer gecko_write, processed_write, pprof_write, folded_write, flame_graph_write,

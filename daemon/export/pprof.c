@@ -32,7 +32,7 @@ static void write_whole(const struct export *export, struct output *output)
     pprof_encoder_begin(&encoder, export, output);
     for (uint32_t i = 0;
          i < export->models.count && output_advance(output, i, export->models.count); i++) {
-        struct names *names = names_new(export->models.items[i], export->options.symbolizer);
+        struct names *names = export_names_new(export, export->models.items[i]);
         pprof_encoder_recording(&encoder, names, i);
         vec_each (process, &names->model->processes) {
             vec_each (thread, &process->threads) {

@@ -26,7 +26,7 @@ void view_begin(struct view *view, const struct export *export, struct output *o
     *view = (struct view){.export = export, .model = model, .output = output};
     if (named) {
         colors_add_frames(&view->colors, model);
-        view->names = names_new(model, export->options.symbolizer);
+        view->names = export_names_new(export, model);
         colors_choose(&view->colors, view->names);
     }
     view->tree = (struct tree){.model = model, .names = view->names, .colors = &view->colors};

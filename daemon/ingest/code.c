@@ -44,6 +44,12 @@ void ingest_code_replace(struct ingest_code *code, struct space *space)
     *code = (struct ingest_code){.writer = code->writer, .pid = code->pid, .space = space};
 }
 
+void ingest_code_inherit(struct ingest_code *code, struct ingest_code *parent, uint64_t time_ns)
+{
+    ingest_code_replace(code, space_copy_new(parent->space));
+    code->jit = jit_fork_new(ingest_code_jit(parent), time_ns);
+}
+
 struct jit *ingest_code_jit(struct ingest_code *code)
 {
     if (!code->jit)
@@ -51,15 +57,29 @@ struct jit *ingest_code_jit(struct ingest_code *code)
     return code->jit;
 }
 
+static bool is_trampoline(void *jit, uint64_t address)
+{
+    return jit_is_trampoline(jit, address);
+}
+
 void ingest_code_feed_jit(struct ingest_code *code, const struct wire_jit *part, const void *bytes)
 {
     struct jit *jit = ingest_code_jit(code);
 
+    if (part->flags & WIRE_JIT_FIRST_BYTES)
+        jit_restart_perf_map(jit);
     if (part->format == WIRE_JIT_PERF_MAP)
         jit_feed_perf_map(jit, part->time_ns, bytes, part->size);
     else if (part->format == WIRE_JIT_DUMP)
         jit_feed_dump(jit, part->time_ns, bytes, part->size);
     code->jit_grew = true;
+    space_set_trampoline_test(code->space, is_trampoline, jit);
+    const char *note = jit_note_once(jit);
+    if (note)
+        store_append(code->writer, &(struct store_record){.type = STORE_NOTE,
+                                                          .pid = code->pid,
+                                                          .time_ns = part->time_ns,
+                                                          .texts[STORE_NOTE_TEXT] = note});
 }
 
 const char *ingest_code_name_at(struct ingest_code *code, uint64_t address, uint64_t time_ns)

@@ -24,6 +24,9 @@ struct ingest_code {
 /* Forgets it all, and takes a new space. With NULL it owns nothing afterwards. */
 void ingest_code_replace(struct ingest_code *code, struct space *space);
 
+/* For a forked child: it has what its parent had at that time. */
+void ingest_code_inherit(struct ingest_code *code, struct ingest_code *parent, uint64_t time_ns);
+
 struct jit *ingest_code_jit(struct ingest_code *code);
 void ingest_code_feed_jit(struct ingest_code *code, const struct wire_jit *part, const void *bytes);
 

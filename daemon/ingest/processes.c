@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "daemon/base/clock.h"
+#include "daemon/base/signals.h"
 #include "daemon/base/text.h"
 
 /* How long a process with no sampler may take to come back from an exec, or to be reaped. */
@@ -56,8 +57,8 @@ static char *crash_new(const struct ingest_process *process)
     if (process->ending.how != WIRE_ENDING_SIGNALED || signal == SIGINT || signal == SIGTERM ||
         signal == SIGPIPE || signal == SIGHUP)
         return NULL;
-    return sigabbrev_np(signal)
-               ? memory_printf("%s was killed by SIG%s", process->name, sigabbrev_np(signal))
+    return signals_name(signal)
+               ? memory_printf("%s was killed by %s", process->name, signals_name(signal))
                : memory_printf("%s was killed by signal %d", process->name, signal);
 }
 
@@ -131,7 +132,7 @@ bool ingest_processes_announce(struct ingest_processes *processes,
     if (news->event == WIRE_PROCESS_EXECED)
         processes->on_program_end(processes->context, process->pid, news->time_ns);
     if (news->event == WIRE_PROCESS_FORKED && parent && parent != process)
-        ingest_code_replace(&process->code, space_copy_new(parent->code.space));
+        ingest_code_inherit(&process->code, &parent->code, news->time_ns);
     else if (news->event == WIRE_PROCESS_EXECED || (process->name && !process->sampler))
         ingest_code_replace(&process->code, space_new());
     if (!process->name) {

@@ -1,6 +1,8 @@
 /* Words for what a model holds, and freeing it. */
 #include "daemon/model/model.h"
 
+#include "daemon/base/signals.h"
+
 #include <string.h>
 
 const char *model_state_name(enum wire_state state)
@@ -12,7 +14,7 @@ const char *model_state_name(enum wire_state state)
 
 char *model_ending_new(const struct model_process *process)
 {
-    const char *signal = sigabbrev_np((int)process->code);
+    const char *signal = signals_name((int)process->code);
 
     switch (process->ending) {
     case WIRE_ENDING_NONE:
@@ -20,7 +22,7 @@ char *model_ending_new(const struct model_process *process)
     case WIRE_ENDING_EXITED:
         return memory_printf("exited with status %u", process->code);
     case WIRE_ENDING_SIGNALED:
-        return signal ? memory_printf("was killed by SIG%s (signal %u)", signal, process->code)
+        return signal ? memory_printf("was killed by %s (signal %u)", signal, process->code)
                       : memory_printf("was killed by signal %u", process->code);
     case WIRE_ENDING_VANISHED:
         return memory_printf("fell silent: it crashed, was killed or ran another program");

@@ -78,6 +78,7 @@ static void name_native(struct names *names, uint32_t frame, struct saved_names 
     if (names->model->filter.no_inline)
         result.depth = 1;
     names->frames[frame].function_start = result.function_start;
+    names->frames[frame].missing = result.missing;
     names->frames[frame].function_size = result.function_size;
     for (size_t i = 0; i < result.depth; i++) {
         char *unnamed = NULL;

@@ -23,6 +23,7 @@ struct names_call {
 struct names_frame {
     uint32_t first_call, depth;             /* the real function, then those inlined into it */
     uint64_t function_start, function_size; /* of a native frame; the size may be 0 */
+    enum missing_names missing;
 };
 
 /* A stack by names alone: stacks that differ only in their lines have one path. */

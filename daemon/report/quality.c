@@ -1,14 +1,30 @@
 /* How far a report can be trusted: the figures, notes, gaps and warnings. */
+#include "daemon/model/name_notes.h"
 #include "daemon/report/section.h"
 #include "daemon/report/table.h"
 
 #define TIME(object, key) table_time_text(report_number(object, key)).text
+
+static void add_notes_on_names(json_t *notes, const struct report_input *input)
+{
+    json_t *texts = json_array(), *text;
+    size_t i;
+
+    name_notes_add(texts, input->names, &metrics[METRIC_CPU]);
+    name_notes_add(texts, input->names, &metrics[METRIC_WALL]);
+    json_array_foreach (texts, i, text)
+        json_array_append_new(notes,
+                              json_pack("{sf sf sO}", "at_ms", model_ms(input->model->from_ns),
+                                        "duration_ms", 0.0, "text", text));
+    json_decref(texts);
+}
 
 static void add(json_t *report, const struct report_input *input)
 {
     const struct model *model = input->model;
     json_t *notes = json_array();
 
+    add_notes_on_names(notes, input);
     vec_each (note, &model->notes)
         if (note->kind != MODEL_TRIGGER)
             json_array_append_new(notes, json_pack("{sf sf ss}", "at_ms", model_ms(note->start_ns),

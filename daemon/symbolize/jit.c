@@ -89,14 +89,19 @@ const char *jit_name_at(struct jit *jit, uint64_t address, uint64_t time_ns)
     return range ? range->name : NULL;
 }
 
+bool jit_is_trampoline(struct jit *jit, uint64_t address)
+{
+    const char *name = jit_name_at(jit, address, UINT64_MAX);
+    return name && !strncmp(name, "py::", 4);
+}
+
 const char *jit_note_once(struct jit *jit)
 {
     if (!jit->ranges.has_overflowed || jit->has_noted)
         return NULL;
     jit->has_noted = true;
     return "a process has more names for generated code than profd holds, so the older ones are "
-           "forgotten "
-           "and their frames are [unknown]";
+           "forgotten and their frames are [unknown]";
 }
 
 static void append_head(struct bytes *head, const void *bytes, size_t size)
@@ -130,6 +135,11 @@ void jit_feed_perf_map(struct jit *jit, uint64_t time_ns, const void *bytes, siz
         at += length + 1;
         size -= length + 1;
     }
+}
+
+void jit_restart_perf_map(struct jit *jit)
+{
+    jit->line.count = 0;
 }
 
 static uint64_t field(const struct dump *dump, size_t offset, size_t size)

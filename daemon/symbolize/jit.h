@@ -2,6 +2,7 @@
 #ifndef PROFD_SYMBOLIZE_JIT_H
 #define PROFD_SYMBOLIZE_JIT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -14,6 +15,7 @@ void jit_free(struct jit *jit); /* takes NULL */
 
 /* The next bytes of a file, cut anywhere. A perf map has no times, so its lines take time_ns. */
 void jit_feed_perf_map(struct jit *jit, uint64_t time_ns, const void *bytes, size_t size);
+void jit_restart_perf_map(struct jit *jit); /* the names so far stay */
 void jit_feed_dump(struct jit *jit, uint64_t time_ns, const void *bytes, size_t size);
 
 void jit_add(struct jit *jit, uint64_t time_ns, uint64_t start, uint64_t size, const char *name);
@@ -24,8 +26,10 @@ void jit_add(struct jit *jit, uint64_t time_ns, uint64_t start, uint64_t size, c
  */
 const char *jit_name_at(struct jit *jit, uint64_t address, uint64_t time_ns);
 
-/* A sentence for the profile, the first time that it is asked for after names were lost; or NULL.
- */
+/* Whether it is the few instructions by which CPython's -X perf puts a function on the stack. */
+bool jit_is_trampoline(struct jit *jit, uint64_t address);
+
+/* A sentence for the profile, once, after names were lost; else NULL. */
 const char *jit_note_once(struct jit *jit);
 
 #endif

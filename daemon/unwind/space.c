@@ -10,6 +10,8 @@
 struct space {
     VEC(struct space_mapping) mappings;
     size_t last_found;
+    space_trampoline_test *is_trampoline;
+    void *context;
 };
 
 struct space *space_new(void)
@@ -67,6 +69,17 @@ int space_add(struct space *space, const struct space_mapping *mapping)
     memcpy(items + first, pieces, count * sizeof *items);
     space->mappings.count = first + count + after;
     return 0;
+}
+
+void space_set_trampoline_test(struct space *space, space_trampoline_test *test, void *context)
+{
+    space->is_trampoline = test;
+    space->context = context;
+}
+
+bool space_is_trampoline(const struct space *space, uint64_t address)
+{
+    return space->is_trampoline && space->is_trampoline(space->context, address);
 }
 
 const struct space_mapping *space_find(struct space *space, uint64_t address)

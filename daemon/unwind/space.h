@@ -24,6 +24,13 @@ void space_free(struct space *space); /* takes NULL */
 /* Replaces whatever it overlaps, and retains the binary. -E2BIG past the limit on mappings. */
 int space_add(struct space *space, const struct space_mapping *mapping);
 
+/* Asked whether generated code at an address keeps a frame of two words and no more. */
+typedef bool space_trampoline_test(void *context, uint64_t address);
+
+/* A copy of the space does not inherit the test. */
+void space_set_trampoline_test(struct space *space, space_trampoline_test *test, void *context);
+bool space_is_trampoline(const struct space *space, uint64_t address);
+
 /* Valid until the next space_add. */
 const struct space_mapping *space_find(struct space *space, uint64_t address);
 /* Likewise: the last that starts at or below the address. */

@@ -27,8 +27,24 @@ void unwinder_free(struct unwinder *unwinder)
     free(unwinder);
 }
 
+/* The word below its return address is the frame pointer, or else padding. */
+static bool step_out_of_trampoline(struct cursor *cursor)
+{
+    uint64_t sp = cursor->registers[CPU_SP], link, pc;
+
+    if (!cursor_read(cursor, sp, &link) || !cursor_read(cursor, sp + CPU_WORD, &pc))
+        return false;
+    if (cursor->registers[CPU_FP] == sp)
+        cursor->registers[CPU_FP] = link;
+    cursor_return(cursor, sp + 2ull * CPU_WORD, pc, CPU_PRESERVED);
+    return true;
+}
+
 static bool step_by_search(struct search *search, struct cursor *cursor, struct rule_place place)
 {
+    if (!place.binary && place.returned &&
+        space_is_trampoline(search->space, cursor->registers[CPU_PC] - 1))
+        return step_out_of_trampoline(cursor);
     return search_follow_frame_record(search, cursor) ||
            (!cursor->ran_off && search_up_the_stack(search, cursor, place));
 }

@@ -47,6 +47,10 @@ test('tasks, frames, counters, thread names, ignored threads and JIT methods arr
     named(profile, 'engine: queue').map(({ data }) => data.level),
     [5, 4],
   );
+  assert.deepEqual(
+    named(profile, 'engine: pool').map(({ data }) => data.level),
+    [7, 8, 3, 2],
+  );
   assert.deepEqual(profile.threads.map(({ name }) => name).sort(), [
     "a name longer than the kernel's",
     'calls',

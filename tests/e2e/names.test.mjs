@@ -5,22 +5,14 @@ import { copyFileSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSyn
 import { createServer } from 'node:http';
 import { dirname } from 'node:path';
 import { test } from 'node:test';
-import { condaPrefix, sandbox, share, skip } from './lib/index.mjs';
-import { buildHot, buildIdOf, copySource } from './lib/names.mjs';
+import { condaPrefix, sandbox, skip } from './lib/index.mjs';
+import { assertNote, assertStacks, buildHot, buildIdOf, copySource } from './lib/names.mjs';
 
 const RECENT = condaPrefix('names-recent');
 const NO_RECENT = 'recent elfutils and Go come from conda-forge';
 const NAMED = /;main;churn;stir$/;
 const NOT_INLINED = /;main;churn$/;
 const UNNAMED = /^hot\+0x\w+;.*;hot\+0x\w+;hot\+0x\w+$/;
-
-/** Most samples of running code have a stack that matches, written root first with semicolons. */
-function assertStacks({ samples }, pattern) {
-  const stacks = samples.filter(({ state }) => state === 'User').map((s) => s.frames.join(';'));
-  const matching = share(stacks, (stack) => pattern.test(stack));
-  assert.ok(matching > 0.8, `${matching} match ${pattern}:\n${[...new Set(stacks)].join('\n')}`);
-  return stacks.filter((stack) => pattern.test(stack));
-}
 
 /** Moves the program's symbols and DWARF to another file. */
 async function split(box, program, debugFile, { link = false } = {}) {
@@ -40,7 +32,9 @@ for (const [compiler, ...flags] of [
   test(`an inlined call is named, with ${compiler} ${flags.join(' ')}`, async (t) => {
     const box = sandbox(t);
     const { program } = await buildHot(box, flags, compiler);
-    assertStacks(await box.record([program]), NAMED);
+    const profile = await box.record([program]);
+    assertStacks(profile, NAMED);
+    assert.doesNotMatch(profile.run.stderr, /note:/);
   });
 
 test('names outlast the binary, which a rebuild has overwritten', async (t) => {
@@ -60,6 +54,7 @@ test('a stripped function is one library+offset, until its debug file is found',
 
   const leaves = assertStacks(await box.record([program]), UNNAMED).map((s) => s.split(';').at(-1));
   assert.deepEqual([...new Set(leaves)], [`hot+0x${start}`]);
+  await assertNote(box, /hot is stripped.*give --symbols/);
   rmSync(program);
   assertStacks(await box.export(['--symbols', box.path('debug')]), NAMED);
 });
@@ -90,6 +85,7 @@ for (const [version, ...flags] of [['4'], ['5', '-5']])
     assertStacks(await box.record([program]), NAMED);
     rmSync(box.path('shared.debug'));
     assertStacks(await box.export(), NOT_INLINED);
+    await assertNote(box, /hot has no lines.*dwz/);
   });
 
 test('the .dwo file of another build is not believed', async (t) => {
@@ -97,6 +93,22 @@ test('the .dwo file of another build is not believed', async (t) => {
   await box.record([(await buildHot(box, ['-gsplit-dwarf'])).program]);
   await buildHot(box, ['-gsplit-dwarf', '-Dstir=shake']);
   assertStacks(await box.export(), NOT_INLINED);
+  await assertNote(box, /hot lacks inlined calls.*\.dwo/);
+});
+
+test("a note names the debug package of Debian's stripped program", async (t) => {
+  const box = sandbox(t);
+  const { run } = await box.record(['/usr/bin/sh', '-c', 'i=0; while [ $i -lt 300000 ]; do i=$((i + 1)); done']);
+  await assertNote(box, /dash is stripped.*install dash-dbgsym/, run);
+});
+
+test("zstd sections are read, or a note says that this elfutils is too old", async (t) => {
+  const box = sandbox(t);
+  const { program } = await buildHot(box, ['-Wl,--compress-debug-sections=zstd']);
+  const profile = await box.record([program]);
+  const { status } = await box.run('pkg-config', ['--atleast-version=0.189', 'libelf'], { status: null });
+  assertStacks(profile, status ? NOT_INLINED : NAMED);
+  if (status) await assertNote(box, /hot has no lines.*elfutils 0\.189/, profile.run);
 });
 
 for (const method of ['zlib', 'zstd'])

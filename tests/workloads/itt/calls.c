@@ -66,6 +66,11 @@ int main(void)
     __itt_counter queue = __itt_counter_create("queue", "engine");
     __itt_counter_inc_delta(queue, 5);
     __itt_counter_dec(queue);
+    __itt_string_handle *pool = __itt_string_handle_create("pool");
+    __itt_counter_inc_delta_v3(domain, pool, 7);
+    __itt_counter_inc_v3(domain, pool);
+    __itt_counter_dec_delta_v3(domain, pool, 5);
+    __itt_counter_dec_v3(domain, pool);
 
     pthread_join(start_thread(ignored, NULL), NULL);
     pthread_join(start_thread(renamed, NULL), NULL);
