@@ -6,7 +6,7 @@ include(kernel-headers.cmake)
 add_compile_options(-fno-plt -fno-lto -U_FORTIFY_SOURCE)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS api/*.c code/*.c cpu/*.c engines/*.c guest/*.c
-  ledger/*.c os/*.c sampler/*.c states/*.c stream/*.c tasks/*.c trace/*.c)
+  ledger/*.c os/*.c sampler/*.c states/*.c stream/*.c tasks/*.c trace/*.c waits/*.c)
 add_library(profd_core OBJECT ${core_sources})
 target_include_directories(profd_core PUBLIC include)
 target_link_libraries(profd_core PUBLIC Threads::Threads)

@@ -3,6 +3,7 @@
 
 #include "client/tasks/processes.h"
 #include "client/tasks/threads.h"
+#include "client/waits/waits.h"
 
 /* A host takes its buffer with it when it crashes, so a sampler inside sends more often. */
 #define PUBLISH_INSIDE_NS (8 * OS_MS)
@@ -74,6 +75,7 @@ uint64_t step_gather(struct steps *steps, enum step_kind kind)
         tasks->engine->collect ? tasks->engine->collect(tasks, now_ns, kind) : UINT64_MAX;
 
     due_ns = least(due_ns, tasks->plan.states->tend(tasks, now_ns, kind));
+    waits_tend(tasks, now_ns);
     if (now_ns >= steps->usage_due_ns || kind == STEP_LAST) {
         processes_send_usage(tasks, now_ns);
         steps->usage_due_ns = now_ns + USAGE_EVERY_NS;

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include "client/os/machine.h"
+#include "client/waits/waits.h"
 
 enum {
     BUFFER_INSIDE = 2 << 20,
@@ -29,13 +30,16 @@ int tasks_open(struct tasks *tasks, const struct sampler_settings *settings,
     tasks->sleep_stack_bytes = SLEEP_STACK_BYTES;
     tasks->scratch = tasks->files.scratch = os_pages_new(WIRE_STACK_MAX);
     tasks->engine_data = engine->data_bytes ? os_pages_new(engine->data_bytes) : NULL;
+    tasks->waits = waits_new();
     tasks_share_descriptors(tasks, 0);
-    return !tasks->scratch || (engine->data_bytes && !tasks->engine_data) ? -ENOMEM : status;
+    return !tasks->scratch || !tasks->waits || (engine->data_bytes && !tasks->engine_data) ? -ENOMEM
+                                                                                           : status;
 }
 
 void tasks_close(struct tasks *tasks)
 {
     stream_close(&tasks->stream);
+    waits_free(tasks->waits);
     os_pool_free(&tasks->thread_pool);
     os_pool_free(&tasks->process_pool);
     os_pages_free(tasks->scratch, WIRE_STACK_MAX);

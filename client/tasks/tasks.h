@@ -7,6 +7,7 @@
 #include "client/os/clock.h"
 #include "client/os/memory.h"
 #include "client/tasks/sources.h"
+#include "client/waits/wait.h"
 
 #define TASKS_STEP_MAX_NS (10 * OS_MS)
 
@@ -52,6 +53,7 @@ struct thread {
         uint64_t name_due_ns, children_due_ns, cpu_ns;
     } discovery;
     struct ledger *ledger;
+    struct wait wait;
     void *engine_data, *states_data;
 };
 
@@ -63,6 +65,7 @@ struct tasks {
     void *engine_data;
     struct sampling_plan plan;
     struct ledger_common ledgers;
+    struct waits *waits;
 
     uint64_t tick_ns;  /* of the scheduler */
     uint64_t stale_ns; /* how old its count of a running thread's time can be */

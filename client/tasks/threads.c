@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "client/tasks/thread_files.h"
+#include "client/waits/waits.h"
 
 static struct thread **bucket_of(const struct tasks *tasks, pid_t tid)
 {
@@ -218,6 +219,7 @@ void threads_free(struct tasks *tasks, struct thread *thread)
     if (thread->next)
         thread->next->link = thread->link;
     threads_mark_quiet(thread);
+    waits_forget(tasks, thread);
     thread_files_close(tasks, &thread->schedstat_fd);
     thread_files_close(tasks, &thread->syscall_fd);
     thread->process->thread_count--;

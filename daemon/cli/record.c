@@ -84,6 +84,29 @@ static int save(struct job *job, struct error *error)
     return status;
 }
 
+enum {
+    WAITS_SHOWN = 8
+};
+
+/* Whoever records a program that is stuck has come for this. */
+static void show_deadlocks(const struct job *job)
+{
+    struct cli_reading reading = {0};
+    struct model *model = NULL;
+    struct error error;
+
+    cli_reading_open(&reading, daemon_data_folder(job->daemon), &job->symbols);
+    if (model_load(reading.data, job->capture.settings.recording, NULL, &model, &error) == 0) {
+        json_t *report = report_json_new(model, reading.symbolizer, WAITS_SHOWN);
+        report_deadlocks.print(report, WAITS_SHOWN, stderr);
+        report_waits.print(report, WAITS_SHOWN, stderr);
+        fputc('\n', stderr);
+        json_decref(report);
+    }
+    model_free(model);
+    cli_reading_end(&reading);
+}
+
 static void say_closing_line(const struct job *job, const char *place)
 {
     const struct daemon_figures *stored = &job->capture.figures;
@@ -91,6 +114,8 @@ static void say_closing_line(const struct job *job, const char *place)
     size_t index;
     json_t *warning;
 
+    if (job->quality.deadlocked)
+        show_deadlocks(job);
     if (*stored->trouble)
         json_array_append_new(warnings, json_text_new(stored->trouble));
     json_array_foreach (warnings, index, warning)
@@ -98,8 +123,8 @@ static void say_closing_line(const struct job *job, const char *place)
     size_t count = json_array_size(warnings);
     char *caution =
         count ? memory_printf(", %zu warning%s above", count, count > 1 ? "s" : "") : NULL;
-    cli_say("recording %s, %.1f s, %" PRIu64 " samples, %" PRIu64 " lost%s: %s",
-            job->capture.settings.recording,
+    cli_say("%srecording %s, %.1f s, %" PRIu64 " samples, %" PRIu64 " lost%s: %s",
+            job->quality.deadlocked ? "a deadlock in " : "", job->capture.settings.recording,
             (double)(job->capture.end_ns - job->capture.start_ns) / 1e9,
             job->quality.figures[STORE_QUALITY_SAMPLES],
             job->quality.figures[STORE_QUALITY_SAMPLES_LOST], caution ? caution : "", place);

@@ -60,8 +60,10 @@ const struct cli_command cli_report_command = {
     .summary = "Print thread states, top functions, sleeps, locks and zones",
     .usage = "[OPTIONS] [ID]",
     .description =
-        "Prints where each thread's time went, the functions that used the most CPU, the "
-        "longest sleeps, the locks most waited for with what their holders were doing, "
+        "Prints any deadlock, the processes and the critical path through them, where each "
+        "thread's time went, the functions that used the most CPU, the "
+        "longest sleeps and what they waited for, the locks most waited for with what their "
+        "holders were doing, "
         "the zones, and how far the recording can be trusted. With --focus it adds that function's "
         "callers, callees and lines.\n" CLI_ID_HELP,
     .examples = "profd report\nprofd report --thread 'worker*' --focus parse\n"

@@ -74,8 +74,10 @@ static struct model_cause cause_of(struct causes *causes, const struct store_eve
         (kind != WAIT_OTHER &&
          sleep->values[STORE_SLEEP_OBJECT_TYPE] == WIRE_OBJECT_KERNEL_FUNCTION))
         return (struct model_cause){.kind = kind};
+    uint64_t address = is_futex && kind != WAIT_JOIN ? sleep->values[STORE_SLEEP_OBJECT] : 0;
     return (struct model_cause){
-        .address = is_futex && kind != WAIT_JOIN ? sleep->values[STORE_SLEEP_OBJECT] : 0,
+        /* A condition has two futexes side by side, which take turns. */
+        .address = kind == WAIT_CONDITION ? address / 8 * 8 : address,
         .what = what,
         .peer_pid = (uint32_t)sleep->values[STORE_SLEEP_PEER],
         .peer_tid = (uint32_t)sleep->values[STORE_SLEEP_PEER_TID],

@@ -64,6 +64,8 @@ static const struct known_names kernel_functions[] = {
     {WAIT_TIMER, "hrtimer_nanosleep do_nanosleep timerfd_read timerfd_read_iter"},
     {WAIT_SIGNAL, "sigsuspend do_sigtimedwait do_sys_pause ia32_sys_pause x64_sys_pause"},
     {WAIT_CONDITION, "do_semtimedop"},
+    {WAIT_DISK, "io_schedule folio_wait_bit folio_wait_bit_common wait_on_page_bit_common "
+                "submit_bio_wait jbd2_log_wait_commit"},
     {WAIT_STOPPED, "do_signal_stop ptrace_stop"},
     {0},
 };

@@ -2,58 +2,22 @@
 #include <inttypes.h>
 
 #include "daemon/model/lock_waits.h"
-#include "daemon/report/section.h"
+#include "daemon/report/activities.h"
 #include "daemon/report/table.h"
 #include "daemon/report/where.h"
 
 enum {
     LOCKS_EXPLAINED = 5,
     DETAILS_MAX = 3,
-    OVERLAPS_MAX = 8, /* earlier slices that may still reach into a wait */
+    ACTIVITIES_MAX = 5,
 };
 
 /* From the waits that the model has kept as markers. */
 struct study {
     uint64_t examined_ns;
-    struct tally waiters, holders, activities; /* by path; by tid and name; by path and state */
+    struct tally waiters, holders; /* by path; by tid and name */
+    struct activities activities;
 };
-
-static const struct model_thread *holder_of(const struct model_process *process,
-                                            const struct map *threads,
-                                            const struct model_marker *wait)
-{
-    const struct model_thread *thread = map_get_pointer(threads, wait->values[STORE_LOCK_HOLDER]);
-
-    if (!thread || !thread->reuse)
-        return thread;
-    vec_each (each, &process->threads)
-        if (each->tid == wait->values[STORE_LOCK_HOLDER] && each->end_ns > wait->start_ns)
-            return each;
-    return thread;
-}
-
-static void add_activities(struct names *names, struct study *study,
-                           const struct model_slices *slices, const struct model_marker *wait)
-{
-    uint64_t end_ns = wait->start_ns + wait->duration_ns;
-    size_t low = 0, high = slices->count;
-
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (slices->items[middle].start_ns < wait->start_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    for (size_t i = low - MIN(low, OVERLAPS_MAX);
-         i < slices->count && slices->items[i].start_ns < end_ns; i++) {
-        const struct model_slice *slice = &slices->items[i];
-        uint64_t ns = model_overlap_ns(slice->start_ns, slice->duration_ns, wait->start_ns, end_ns);
-        if (ns)
-            tally_add(&study->activities,
-                      tally_key(names_path_of(names, slice->stack), slice->state, 0), ns);
-    }
-}
 
 static void add_wait(struct names *names, struct study *study, const struct model_marker *wait,
                      const struct model_thread *holder)
@@ -66,7 +30,8 @@ static void add_wait(struct names *names, struct study *study, const struct mode
                   wait->values[STORE_LOCK_HOLDER] << 32 | (holder ? holder->name : 0),
                   wait->duration_ns);
     if (holder)
-        add_activities(names, study, &holder->slices, wait);
+        activities_add(&study->activities, names, holder, wait->start_ns,
+                       wait->start_ns + wait->duration_ns);
 }
 
 /* An address has 47 bits, so a name fits above it. */
@@ -75,18 +40,15 @@ static uint64_t lock_key(uint64_t address, uint32_t name)
     return address ^ (uint64_t)name << 47;
 }
 
-static void study_process(struct names *names, const struct model_process *process,
+static void study_process(const struct report_input *input, const struct model_process *process,
                           struct study *studies, size_t count)
 {
-    const struct model_total *locks = names->model->locks.items;
-    const struct model_process *whole = process->whole ?: process;
-    struct map threads = {0}, wanted = {0};
+    const struct model_total *locks = input->model->locks.items;
+    struct map wanted = {0};
 
     for (size_t i = 0; i < count; i++)
         if (locks[i].pid == process->pid)
             map_put_pointer(&wanted, lock_key(locks[i].address, locks[i].name), &studies[i]);
-    vec_each (thread, &whole->threads)
-        map_put_pointer(&threads, thread->tid, thread);
     vec_each (thread, &process->threads) {
         vec_each (wait, &thread->markers) {
             if (!model_marker_is_wait(wait))
@@ -94,31 +56,27 @@ static void study_process(struct names *names, const struct model_process *proce
             struct study *study = map_get_pointer(
                 &wanted, lock_key(wait->values[STORE_LOCK_ADDRESS], wait->texts[STORE_LOCK_NAME]));
             if (study)
-                add_wait(names, study, wait, holder_of(whole, &threads, wait));
+                add_wait(input->names, study, wait,
+                         task_index_thread(input->tasks, (uint32_t)wait->values[STORE_LOCK_HOLDER],
+                                           wait->start_ns + 1)
+                             .thread);
         }
     }
-    map_free(&threads);
     map_free(&wanted);
 }
 
 static void add_findings(json_t *lock, const struct names *names, struct study *study)
 {
-    json_t *holders = json_array(), *activities = json_array();
+    json_t *holders = json_array();
+    json_t *activities = activities_take(&study->activities, names, ACTIVITIES_MAX);
 
     tally_rank(&study->waiters, 1);
     tally_rank(&study->holders, DETAILS_MAX);
-    tally_rank(&study->activities, DETAILS_MAX);
     vec_each (entry, &study->holders)
         json_array_append_new(holders,
                               json_pack("{sI ss sf}", "tid", (json_int_t)(entry->key >> 32), "name",
                                         model_text(names->model, (uint32_t)entry->key), "ms",
                                         model_ms(entry->sum)));
-    vec_each (entry, &study->activities)
-        json_array_append_new(
-            activities,
-            json_pack("{ss sf so so}", "state", model_state_name(tally_state(entry)), "ms",
-                      model_ms(entry->sum), "stack", report_stack_new(names, tally_stack(entry)),
-                      "where", report_where_new(names, tally_stack(entry))));
     uint32_t waiter = study->waiters.count ? tally_stack(study->waiters.items) : 0;
     json_object_update_new(lock, json_pack("{sf so so so so}", "examined_ms",
                                            model_ms(study->examined_ns), "waiter_stack",
@@ -127,7 +85,6 @@ static void add_findings(json_t *lock, const struct names *names, struct study *
                                            "holder_was", activities));
     tally_free(&study->waiters);
     tally_free(&study->holders);
-    tally_free(&study->activities);
 }
 
 static void add(json_t *report, const struct report_input *input)
@@ -140,7 +97,7 @@ static void add(json_t *report, const struct report_input *input)
 
     vec_each (process, &model->processes)
         if (count)
-            study_process(names, process, studies, count);
+            study_process(input, process, studies, count);
     for (size_t i = 0; i < count; i++) {
         const struct model_total *total = &model->locks.items[i];
         char address[24];
@@ -157,6 +114,23 @@ static void add(json_t *report, const struct report_input *input)
     }
     free(studies);
     json_object_set_new(report, "locks", list);
+}
+
+static void add_activities(struct table *table, json_t *lock, double tid)
+{
+    double examined_ms = report_number(lock, "examined_ms");
+    json_t *each;
+    size_t i;
+
+    json_array_foreach (json_object_get(lock, "holder_was"), i, each) {
+        if (report_number(each, "tid") != tid)
+            continue;
+        char *words = activity_words_new(each);
+        table_cell(table, "holder was");
+        table_share(table, MIN(report_number(each, "ms"), examined_ms), examined_ms);
+        table_cell(table, "%s", words);
+        free(words);
+    }
 }
 
 static void explain_lock(json_t *lock, FILE *out)
@@ -177,11 +151,7 @@ static void explain_lock(json_t *lock, FILE *out)
         table_cell(&table, "holder");
         table_share(&table, report_number(each, "ms"), examined_ms);
         table_cell(&table, "%s (%.0f)", report_text(each, "name"), report_number(each, "tid"));
-    }
-    json_array_foreach (json_object_get(lock, "holder_was"), i, each) {
-        table_cell(&table, "holder was");
-        table_share(&table, MIN(report_number(each, "ms"), examined_ms), examined_ms);
-        table_cell(&table, "%s in %s", report_text(each, "state"), report_text(each, "where"));
+        add_activities(&table, lock, report_number(each, "tid"));
     }
     table_end(&table, out);
     free(title);

@@ -11,16 +11,17 @@ static json_t *process_new(const struct model *model, const struct model_process
                            bool abnormal)
 {
     char *ending = model_ending_new(process);
-    uint64_t cpu_ns = 0;
-
-    vec_each (thread, &process->threads)
-        cpu_ns += thread->state_ns[WIRE_STATE_USER] + thread->state_ns[WIRE_STATE_KERNEL];
-    json_t *json =
-        json_pack("{sI ss ss ss ss? sb sf sf sf}", "pid", (json_int_t)process->pid, "name",
-                  model_text(model, process->name), "title", model_text(model, process->title),
-                  "command", model_text(model, process->command), "ending", ending, "abnormal",
-                  abnormal, "start_ms", model_ms(process->start_ns), "wall_ms",
-                  model_ms(process->end_ns - process->start_ns), "cpu_ms", model_ms(cpu_ns));
+    bool is_signaled = process->ending == WIRE_ENDING_SIGNALED;
+    bool has_status = is_signaled || process->ending == WIRE_ENDING_EXITED;
+    json_t *json = json_pack(
+        "{sI sI ss ss ss ss? sb so sf sf sf sI}", "pid", (json_int_t)process->pid, "parent_pid",
+        (json_int_t)process->parent_pid, "name", model_text(model, process->name), "title",
+        model_text(model, process->title), "command", model_text(model, process->command), "ending",
+        ending, "abnormal", abnormal, "status",
+        has_status ? json_integer(process->code + (is_signaled ? 128 : 0)) : json_null(),
+        "start_ms", model_ms(process->start_ns), "wall_ms",
+        model_ms(process->end_ns - process->start_ns), "cpu_ms",
+        model_ms(task_process_cpu_ns(process)), "peak_bytes", (json_int_t)task_peak_bytes(process));
     free(ending);
     return json;
 }
@@ -58,6 +59,8 @@ static void print(json_t *report, size_t top, FILE *out)
     size_t threads = report_count(json_object_get(report, "threads"));
 
     (void)top;
+    if (json_array_size(json_object_get(report, "deadlocks")))
+        fputc('\n', out);
     table_paragraph(out, 0, "%s (%s%s): %s from %.3f s on, %zu thread%s in %zu process%s",
                     report_text(report, "name"), report_text(report, "id"),
                     json_is_true(json_object_get(report, "live")) ? ", live" : "",

@@ -4,13 +4,16 @@
 #include "daemon/export/thinned.h"
 
 static const struct report_section *const sections[] = {
-    &report_processes, &report_threads, &report_focus,    &report_functions, &report_sleeps,
-    &report_locks,     &report_zones,   &report_triggers, &report_quality,
+    &report_deadlocks, &report_processes, &report_process_tree, &report_critical_path,
+    &report_threads,   &report_focus,     &report_functions,    &report_sleeps,
+    &report_waits,     &report_locks,     &report_zones,        &report_triggers,
+    &report_quality,
 };
 
 json_t *report_json_new(const struct model *model, struct symbolizer *symbolizer, size_t top)
 {
-    struct report_input input = {model, names_new(model, symbolizer), top};
+    struct task_index tasks;
+    struct report_input input = {model, names_new(model, symbolizer), top, &tasks};
     /* The report's totals of zones and locks are whole, whatever markers were dropped. */
     char *thinned =
         model->grain_ns > model->quality.interval_ns ? export_thinned_new(model, NULL) : NULL;
@@ -19,9 +22,11 @@ json_t *report_json_new(const struct model *model, struct symbolizer *symbolizer
         model->meta.live, "from_ms", model_ms(model->from_ns), "to_ms", model_ms(model->to_ns),
         "duration_ms", model_ms(model->to_ns - model->from_ns), "thinned", thinned);
 
+    task_index_build(&tasks, model);
     for (size_t i = 0; i < COUNT_OF(sections); i++)
         sections[i]->add(report, &input);
     free(thinned);
+    task_index_free(&tasks);
     names_free(input.names);
     return report;
 }

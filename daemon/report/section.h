@@ -6,11 +6,13 @@
 
 #include "daemon/model/metrics.h"
 #include "daemon/model/names.h"
+#include "daemon/model/tasks.h"
 
 struct report_input {
     const struct model *model;
     struct names *names;
     size_t top; /* the most entries that a ranking may have */
+    const struct task_index *tasks;
 };
 
 /* A list in the report, whose entries a diff matches by name. */
@@ -38,7 +40,8 @@ struct report_section {
 };
 
 extern const struct report_section report_processes, report_threads, report_focus, report_functions,
-    report_sleeps, report_locks, report_zones, report_triggers, report_quality;
+    report_sleeps, report_locks, report_zones, report_triggers, report_quality, report_deadlocks,
+    report_waits, report_critical_path, report_process_tree;
 
 /* A member of a report's object; 0 or "" if it is missing. */
 static inline double report_number(json_t *object, const char *key)

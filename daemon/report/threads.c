@@ -9,16 +9,11 @@
 const char *const report_state_keys[WIRE_STATE_COUNT] = {"user", "kernel", "preempted", "lock",
                                                          "idle"};
 
-static uint64_t cpu_ns(const struct model_thread *thread)
-{
-    return thread->state_ns[WIRE_STATE_USER] + thread->state_ns[WIRE_STATE_KERNEL];
-}
-
 static int most_cpu_first(const void *left, const void *right)
 {
     const struct model_thread *a = ((const struct report_thread *)left)->thread;
     const struct model_thread *b = ((const struct report_thread *)right)->thread;
-    return cpu_ns(a) != cpu_ns(b) ? MODEL_ORDER(cpu_ns(b), cpu_ns(a)) : MODEL_ORDER(a->tid, b->tid);
+    return MODEL_ORDER(task_cpu_ns(b), task_cpu_ns(a)) ?: MODEL_ORDER(a->tid, b->tid);
 }
 
 struct report_thread_list report_thread_list_new(const struct model *model)

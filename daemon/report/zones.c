@@ -3,7 +3,7 @@
 #include "daemon/report/section.h"
 #include "daemon/report/table.h"
 
-/* By the name of a zone, over those that the model has kept as markers. */
+/* By the name of each zone that is listed, over those that the model has kept as markers. */
 struct states {
     struct tally examined, preempted, asleep;
 };
@@ -35,7 +35,8 @@ static void add_states(struct states *states, const struct model_thread *thread)
     }
     vec_each (zone, &thread->markers) {
         struct running_sum at[2] = {0};
-        if (zone->type != STORE_ZONE)
+        if (zone->type != STORE_ZONE ||
+            !map_get(&states->examined.places, zone->texts[STORE_ZONE_NAME]))
             continue;
         for (size_t end = 0; end < COUNT_OF(at); end++) {
             uint64_t time_ns = zone->start_ns + end * zone->duration_ns;
@@ -65,6 +66,8 @@ static void add(json_t *report, const struct report_input *input)
     struct states states = {0};
     json_t *list = json_array();
 
+    for (size_t i = 0; i < MIN(model->zones.count, input->top); i++)
+        tally_add(&states.examined, model->zones.items[i].name, 0);
     /* A focus leaves a thread only some of its slices, and all its zones. */
     vec_each (process, *model->filter.focus ? model_all_processes(model) : &model->processes)
         vec_each (thread, &process->threads)

@@ -7,6 +7,7 @@
 #include "client/tasks/sleepers.h"
 #include "client/tasks/thread_files.h"
 #include "client/tasks/threads.h"
+#include "client/waits/waits.h"
 
 /* A sleeper is looked at less often the longer it has slept, down to this. */
 #define SLEEPER_PERIOD_MAX_NS (200 * OS_MS)
@@ -65,6 +66,7 @@ static void read_stack(struct tasks *tasks, struct thread *thread, const struct 
         return;
     copy.is_certain = true;
     ledger_give_stack(thread->ledger, stack);
+    waits_begin(tasks, thread, place);
 }
 
 /* Brings the thread's ledger up to date. False if the thread has ended. */

@@ -4,6 +4,7 @@
 #include "client/tasks/sleepers.h"
 #include "client/tasks/thread_files.h"
 #include "client/tasks/threads.h"
+#include "client/waits/waits.h"
 
 /* For a run that goes on and on. With cold caches a reading costs tens of microseconds. */
 #define CLOCKS_EVERY_NS (45 * OS_MS)
@@ -43,6 +44,8 @@ static void read_stack(struct tasks *tasks, struct thread *thread)
 
     ledger_give_stack(thread->ledger,
                       is_blocked ? sleepers_copy(tasks, thread, &place, &stack) : NULL);
+    if (is_blocked)
+        waits_begin(tasks, thread, &place);
 }
 
 static void tend_thread(struct tasks *tasks, struct thread *thread, uint64_t now_ns, bool publish)

@@ -1,0 +1,42 @@
+/* Finds the process that has the other end of a pipe or a socket open. */
+#ifndef PROFD_WAITS_HOLDERS_H
+#define PROFD_WAITS_HOLDERS_H
+
+#include "client/tasks/tasks.h"
+
+enum {
+    HOLDERS_SLOTS = 1 << 14
+};
+
+enum holders_end {
+    HOLDERS_SOCKET = 1,
+    HOLDERS_PIPE_READER,
+    HOLDERS_PIPE_WRITER,
+};
+
+struct holder {
+    uint64_t key;
+    uint32_t round; /* of scanning; a slot from an earlier one is free */
+    pid_t pid;      /* 0 if there are several, and none is the child of the others */
+    pid_t last_pid;
+    uint32_t processes; /* that have it open */
+};
+
+/* A zeroed one is empty. */
+struct holders {
+    uint32_t round, count;
+    uint64_t scanned_ns;
+    bool has_strangers; /* it has looked beyond the recorded processes */
+    bool is_whole;      /* and had the time and the room for all that it may read */
+    struct holder slots[HOLDERS_SLOTS];
+};
+
+/* The answer is no older than not_before_ns. Unless `everywhere`, the first that is found serves.
+ */
+struct holder holders_find(struct holders *holders, const struct tasks *tasks, uint64_t inode,
+                           enum holders_end end, uint64_t not_before_ns, bool everywhere);
+
+/* The inode in a link such as "pipe:[42]", if it opens with that prefix; else 0. */
+uint64_t holders_inode(const char *link, const char *prefix);
+
+#endif
