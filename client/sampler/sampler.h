@@ -2,6 +2,7 @@
 #ifndef PROFD_SAMPLER_SAMPLER_H
 #define PROFD_SAMPLER_SAMPLER_H
 
+#include "client/os/proc.h"
 #include "client/tasks/target.h"
 
 struct sampler;
@@ -18,6 +19,9 @@ int sampler_descriptor(const struct sampler *sampler);
 
 /* Sends everything up to now, as far as the socket takes it. */
 void sampler_flush(struct sampler *sampler);
+
+/* A process that it follows beside the target, and that has not ended; 0 if there is none. */
+pid_t sampler_survivor(const struct sampler *sampler, struct os_task_stat *stat);
 
 bool sampler_is_connected(const struct sampler *sampler);
 struct wire_quality sampler_quality(const struct sampler *sampler);

@@ -198,6 +198,19 @@ static void release_client(struct capture *capture)
     capture->client = -1;
 }
 
+static void tell_of_background(struct capture *capture)
+{
+    struct os_task_stat stat;
+
+    sampler_flush(capture->sampler);
+    pid_t pid = sampler_survivor(capture->sampler, &stat);
+    if (pid)
+        capture_tell(capture,
+                     "the command has ended, but left %s (%d) running in the background; keep "
+                     "that in the foreground, or use `profd attach %d`",
+                     stat.name, pid, pid);
+}
+
 int capture_follow(struct capture *capture, struct error *error)
 {
     int code = 0;
@@ -206,6 +219,8 @@ int capture_follow(struct capture *capture, struct error *error)
         cli_progress_use_title();
     sample_until_stopped(capture);
     capture->end_ns = clock_ns(CLOCK_MONOTONIC);
+    if (capture->is_child && capture->has_ended && !capture->stop_signal)
+        tell_of_background(capture);
     if (capture->engine == WIRE_ENGINE_NONE)
         release_client(capture);
     if (!sampler_is_connected(capture->sampler))

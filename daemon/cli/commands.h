@@ -16,6 +16,7 @@
     X(export) \
     /* Answers */ \
     X(report) \
+    X(top) \
     X(diff) \
     X(stat) \
     /* Housekeeping */ \

@@ -50,8 +50,9 @@ static void put_overview(FILE *page)
     for (const struct cli_variable *variable = cli_variables; variable->name; variable++)
         put_item(page, memory_printf("%s", variable->name), variable->help);
     fprintf(page,
-            ".SH EXIT STATUS\n%d on success, %d for a usage error, and %d for another failure.\n",
-            CLI_OK, CLI_USAGE, CLI_FAILED);
+            ".SH EXIT STATUS\n%d on success, %d for a usage error, %d for a regression that fails "
+            "a diff, and %d for another failure.\n",
+            CLI_OK, CLI_USAGE, CLI_REGRESSED, CLI_FAILED);
 }
 
 static void put_details(FILE *page, const struct cli_command *command)

@@ -1,12 +1,14 @@
-/* Tells what a word is that stands where a recording is expected. */
+/* Tells what a word is that stands where a recording or a process is expected. */
 #include "daemon/cli/operand.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
+#include "daemon/cli/message.h"
 #include "daemon/store/archive.h"
 
 #define OURS "profd reads only the FILE.profd that -o writes"
@@ -70,4 +72,18 @@ void operand_explain_file(const char *word, struct error *error)
         kind++;
     error_format(error, "%s %s", word,
                  !kind && gzipped ? "is a gzipped recording; gunzip it first" : kinds[kind].answer);
+}
+
+int operand_read_pid(const char *word, pid_t *pid)
+{
+    char *rest;
+    long number = strtol(word, &rest, 10);
+
+    rest += strspn(rest, ", \t\r\n");
+    if (number > 0 && *rest >= '0' && *rest <= '9')
+        return cli_usage_error("'%s' is more than one pid; choose one", word);
+    if (number <= 0 || number > INT_MAX || *rest)
+        return cli_usage_error("'%s' is not a pid; look one up with `pgrep NAME`", word);
+    *pid = (pid_t)number;
+    return CLI_OK;
 }

@@ -1,8 +1,9 @@
-/* Tells what a word is that stands where a recording is expected. */
+/* Tells what a word is that stands where a recording or a process is expected. */
 #ifndef PROFD_CLI_OPERAND_H
 #define PROFD_CLI_OPERAND_H
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 #include "daemon/base/error.h"
 
@@ -14,5 +15,8 @@ bool operand_is_archive(const char *word);
 
 /* For a word that is no recording: if it is a file, says instead what that is and what opens it. */
 void operand_explain_file(const char *word, struct error *error);
+
+/* Returns an exit status, after a message if it is not CLI_OK. */
+int operand_read_pid(const char *word, pid_t *pid);
 
 #endif

@@ -191,6 +191,7 @@ static int check_operands(const struct cli_command *command, int count, char **o
         [CLI_PROCESS] = "the pid of a process", [CLI_COMMAND_LINE] = "a command to run",
         [CLI_WORDS] = "another argument",       [CLI_FILES] = "a file",
     };
+
     if (count < command->least_operands)
         return cli_usage_error("%s needs %s: profd %s %s", command->name,
                                missing[command->operands], command->name, command->usage);

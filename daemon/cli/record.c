@@ -1,28 +1,29 @@
 /* profd record and profd attach: make a recording, then save it or give its link. */
 #include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "daemon/base/json.h"
+#include "daemon/base/units.h"
 #include "daemon/cli/browser.h"
 #include "daemon/cli/capture.h"
 #include "daemon/cli/commands.h"
 #include "daemon/cli/message.h"
+#include "daemon/cli/operand.h"
 #include "daemon/cli/options.h"
 #include "daemon/cli/output_file.h"
 #include "daemon/cli/program.h"
 #include "daemon/cli/reading.h"
 #include "daemon/cli/terminal.h"
 #include "daemon/export/export.h"
-#include "daemon/store/retention.h"
 #include "daemon/store/update.h"
 
 struct settings {
     struct capture_options capture;
     struct cli_symbols symbols;
     struct output_file output;
+    struct cli_list pids;
     bool no_keep, no_open, no_serve;
 };
 
@@ -36,6 +37,12 @@ static const struct cli_option options[] = {
      .help = "Print the link, and open no browser"},
     {"no-serve", 0, CLI_FLAG, offsetof(struct settings, no_serve),
      .help = "Exit when the recording ends, even with no daemon running and no -o"},
+    {0},
+};
+
+static const struct cli_option pid_option[] = {
+    {"pid", 'p', CLI_LIST, offsetof(struct settings, pids), "PID",
+     .help = "Attach to this running process"},
     {0},
 };
 
@@ -132,17 +139,6 @@ static void say_closing_line(const struct job *job, const char *place)
     json_decref(warnings);
 }
 
-static void discard(const struct job *job)
-{
-    const char *data = daemon_data_folder(job->daemon);
-    char id[WIRE_ID_SIZE];
-    struct error error;
-
-    if (store_delete(data, job->capture.settings.recording, id, &error) < 0)
-        cli_say("%s", error.text);
-    retention_sweep_binaries(data);
-}
-
 static int present(struct job *job)
 {
     const char *id = job->capture.settings.recording, *trouble = job->capture.figures.trouble;
@@ -158,8 +154,9 @@ static int present(struct job *job)
         if (save(job, &error) < 0)
             return cli_fail("%s; the recording is kept, so try `profd export %s`", error.text, id);
         say_closing_line(job, job->settings->output.path);
-        if (job->settings->no_keep)
-            discard(job);
+        if (job->settings->no_keep &&
+            store_discard(daemon_data_folder(job->daemon), id, &error) < 0)
+            cli_say("%s", error.text);
         return CLI_OK;
     }
     if (model_load_quality(daemon_data_folder(job->daemon), id, &job->quality, &error) < 0)
@@ -215,50 +212,85 @@ static int record(struct job *job, char *const *arguments, pid_t pid)
     return command_status ? command_status : outcome;
 }
 
-static int run_record(const void *settings, char **operands)
+static int attach(const struct settings *settings, const char *const *words)
 {
+    struct job job = {0};
+    struct error error;
+    pid_t pid;
+
+    if (words[1])
+        return cli_usage_error("that is more than one pid; choose one");
+    int status = operand_read_pid(words[0], &pid) ?: prepare(&job, settings, NULL);
+    if (status != CLI_OK)
+        return status;
+    if (settings->capture.itt)
+        return cli_usage_error(
+            "a program picks its ITT collector as it starts; use `profd record --itt`");
+    return capture_check_pid(pid, &error) < 0 ? cli_fail_with(&error) : record(&job, NULL, pid);
+}
+
+/* With perf, "-p PID -- sleep 5" is the way to give a duration. */
+static int attach_by_option(struct settings settings, char **operands)
+{
+    struct error error;
+    bool sleeps = operands[0] && strcmp(operands[0], "sleep") == 0 && operands[1] && !operands[2] &&
+                  !settings.capture.duration_ns &&
+                  units_parse_duration(operands[1], &settings.capture.duration_ns, &error) == 0 &&
+                  settings.capture.duration_ns;
+
+    if (operands[0] && !sleeps)
+        return cli_usage_error("-p cannot go with '%s'; to stop after a time, write -d 5s",
+                               operands[0]);
+    return attach(&settings, settings.pids.items);
+}
+
+static int run_record(const void *parsed, char **operands)
+{
+    const struct settings *settings = parsed;
     struct job job = {0};
     struct program program;
     struct error error;
-    int status = prepare(&job, settings, operands);
 
+    if (settings->pids.count)
+        return attach_by_option(*settings, operands);
+    if (!operands[0])
+        return cli_usage_error("record needs a command to run: profd record %s",
+                               cli_record_command.usage);
+    int status = prepare(&job, settings, operands);
     if (status != CLI_OK)
         return status;
-    if (job.settings->output.path && strcmp(job.settings->output.path, "-") == 0)
+    if (settings->output.path && strcmp(settings->output.path, "-") == 0)
         return cli_usage_error("standard output is the command's; give -o a file");
     status = program_find(operands[0], &program, &error);
     free(program.path);
     return status < 0 ? cli_fail_with(&error) : record(&job, operands, 0);
 }
 
-static int run_attach(const void *settings, char **operands)
+static int run_attach(const void *parsed, char **operands)
 {
-    struct job job = {0};
-    struct error error;
-    char *rest;
-    long pid = strtol(operands[0], &rest, 10);
+    const struct settings *settings = parsed;
 
-    rest += strspn(rest, " \t\r\n");
-    if (pid > 0 && *rest >= '0' && *rest <= '9')
-        return cli_usage_error("'%s' is more than one pid; choose one", operands[0]);
-    if (pid <= 0 || pid > INT_MAX || *rest)
-        return cli_usage_error("'%s' is not a pid; look one up with `pgrep NAME`", operands[0]);
-    int status = prepare(&job, settings, NULL);
-    if (status != CLI_OK)
-        return status;
-    if (job.settings->capture.itt)
-        return cli_usage_error(
-            "a program picks its ITT collector as it starts; use `profd record --itt`");
-    return capture_check_pid((pid_t)pid, &error) < 0 ? cli_fail_with(&error)
-                                                     : record(&job, NULL, (pid_t)pid);
+    if (settings->pids.count)
+        return attach_by_option(*settings, operands);
+    if (!operands[0])
+        return cli_usage_error("attach needs the pid of a process: profd attach %s",
+                               cli_attach_command.usage);
+    return attach(settings, (const char *const *)operands);
 }
+
+#define PAUSE_HELP                                                                                 \
+    "--engine pause stops a running thread for a moment, with ptrace, to copy its stack. It is "   \
+    "for "                                                                                         \
+    "where perf events are refused and nothing can be preloaded. It can cut a long system call "   \
+    "short, so auto never chooses it.\n"
 
 #define MAKES_A_RECORDING                                                                          \
     .groups = {CAPTURE_GROUP(struct settings, capture),                                            \
+               {NULL, pid_option, 0},                                                              \
                {"Output", options, 0},                                                             \
                OUTPUT_FILE_GROUP(struct settings, output),                                         \
                CLI_SYMBOLS_GROUP(struct settings, symbols)},                                       \
-    .least_operands = 1, .settings_size = sizeof(struct settings)
+    .settings_size = sizeof(struct settings)
 
 const struct cli_command cli_record_command = {
     .name = "record",
@@ -269,7 +301,7 @@ const struct cli_command cli_record_command = {
         "Standard input and output stay the command's, and its exit status becomes "
         "profd's. Each signal reaches the command once, and the recording is saved however the "
         "command ends. After --duration the command runs on, "
-        "and profd waits for it.\n"
+        "and profd waits for it.\n" PAUSE_HELP
         "With no daemon running and no -o, it then serves the link until Ctrl-C.",
     .examples = "profd record -- make -j8\n"
                 "profd record --cpu-time -r 4000 -o query.json.gz -- sqlite3 shop.db '.read q.sql'",
@@ -285,7 +317,7 @@ const struct cli_command cli_attach_command = {
     .description = "Records a process of yours until Ctrl-C, --duration or its end. Unless "
                    "--engine pause is given, the process is "
                    "not stopped, traced or sent any signal. If it links the client library, its "
-                   "zones are recorded too.\n"
+                   "zones are recorded too.\n" PAUSE_HELP
                    "With no daemon running and no -o, it then serves the link until Ctrl-C.",
     .examples = "profd attach $(pidof redis-server)\n"
                 "profd attach -d 10s --skip-thread 'bio_*' -o redis.json 4242",

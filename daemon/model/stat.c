@@ -9,6 +9,7 @@ struct reading {
     struct stat_run *run;
     struct store_tables tables;
     struct texts texts;
+    size_t looks;     /* at memory: the first comes before the program has any */
     struct map zones; /* a string of the tables, to the number of that name plus one */
 };
 
@@ -65,6 +66,8 @@ static int on_event(void *context, const struct store_event *stored)
     } else if (event->type == STORE_QUALITY) {
         run->lost += event->values[STORE_QUALITY_ZONES_LOST];
         run->unmatched_ends += event->values[STORE_QUALITY_UNMATCHED_ENDS];
+    } else if (event->type == STORE_USAGE && reading->looks++) {
+        run->peak_bytes = MAX(run->peak_bytes, event->values[STORE_USAGE_RESIDENT_KIB] << 10);
     } else if (event->type == STORE_PROCESS) {
         if (!run->life.from_ns || event->time_ns < run->life.from_ns)
             run->life.from_ns = event->time_ns;
@@ -106,16 +109,13 @@ struct stat_sums stat_sums_of(const struct stat_run *run, size_t zone)
     return zone < run->zones.count ? run->zones.items[zone] : (struct stat_sums){0};
 }
 
-typedef VEC(double) stat_values;
-
 static int compare_doubles(const void *left, const void *right)
 {
     double a = *(const double *)left, b = *(const double *)right;
     return (a > b) - (a < b);
 }
 
-/* Frees the values. */
-static struct stat_spread spread_take(stat_values *values)
+struct stat_spread stat_spread_take(stat_values *values)
 {
     struct stat_spread spread = {.state = STAT_UNAVAILABLE};
     const double *sorted = values->items;
@@ -169,18 +169,20 @@ struct stat_spread stat_spread_of(const struct stat_runs *stat, size_t zone,
         missing |= sums.missing;
         vec_push(&values, value_of(run, &sums, measure));
     }
-    struct stat_spread spread = spread_take(&values);
+    struct stat_spread spread = stat_spread_take(&values);
     if (bit & ~asked)
         return (struct stat_spread){.state = STAT_NOT_ASKED};
     return bit & missing ? (struct stat_spread){.state = STAT_UNAVAILABLE} : spread;
 }
 
-struct stat_spread stat_wall_time(const struct stat_runs *stat)
+struct stat_spread stat_whole_of(const struct stat_runs *stat, enum stat_whole figure)
 {
     stat_values values = {0};
 
-    vec_each (run, &stat->runs)
-        if (run->mode == STAT_PLAIN)
-            vec_push(&values, wall_ns(run));
-    return spread_take(&values);
+    vec_each (run, &stat->runs) {
+        double all[STAT_WHOLES] = {wall_ns(run), (double)run->cpu_ns, (double)run->peak_bytes};
+        if (run->mode == STAT_PLAIN && (figure != STAT_PEAK_BYTES || run->peak_bytes))
+            vec_push(&values, all[figure]);
+    }
+    return stat_spread_take(&values);
 }

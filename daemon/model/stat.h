@@ -9,6 +9,8 @@
 enum stat_mode {
     STAT_PLAIN,
     STAT_COUNTED,
+    STAT_SAMPLED, /* in place of counted ones, if there are no zones */
+    STAT_MODES
 };
 
 /* One zone's sums in one run. Where a zone lies inside itself, only the outermost adds time. */
@@ -23,6 +25,8 @@ struct stat_run {
     enum stat_mode mode;
     struct store_span life; /* from the first process's start to the last one's end */
     uint64_t lost, unmatched_ends;
+    uint64_t cpu_ns,
+        peak_bytes; /* the log gives the most that it saw; the caller may know better */
     VEC(struct stat_sums) zones; /* by the number of the name; those at the end may be absent */
 };
 
@@ -62,7 +66,19 @@ struct stat_spread {
 struct stat_spread stat_spread_of(const struct stat_runs *stat, size_t zone,
                                   enum stat_measure measure);
 
-/* Of the plain runs, in nanoseconds. */
-struct stat_spread stat_wall_time(const struct stat_runs *stat);
+enum stat_whole {
+    STAT_WALL_NS,
+    STAT_CPU_NS,
+    STAT_PEAK_BYTES, /* resident, in the largest process */
+    STAT_WHOLES
+};
+
+/* Of the plain runs. */
+struct stat_spread stat_whole_of(const struct stat_runs *stat, enum stat_whole figure);
+
+typedef VEC(double) stat_values;
+
+/* Frees the values. */
+struct stat_spread stat_spread_take(stat_values *values);
 
 #endif

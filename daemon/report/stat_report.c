@@ -5,11 +5,19 @@
 
 #include "daemon/base/text.h"
 #include "daemon/base/units.h"
+#include "daemon/model/short_name.h"
+#include "daemon/report/section.h"
+#include "daemon/report/threads.h"
 
 enum unit {
     NUMBER,
     NANOSECONDS,
     FRACTION,
+    BYTES,
+};
+
+enum {
+    FUNCTIONS_SHOWN = 10
 };
 
 static const struct measure {
@@ -25,6 +33,12 @@ static const struct measure {
     [STAT_COUNTERS + STORE_COUNTER_SWITCHES] = {"context_switches", "context switches", NUMBER},
     [STAT_COUNTERS + STORE_COUNTER_CYCLES] = {"cycles", "cycles", NUMBER},
     [STAT_COUNTERS + STORE_COUNTER_INSTRUCTIONS] = {"instructions", "instructions", NUMBER},
+};
+
+static const struct measure wholes[STAT_WHOLES] = {
+    [STAT_WALL_NS] = {"wall_ns", "wall time", NANOSECONDS},
+    [STAT_CPU_NS] = {"cpu_time_ns", "CPU time", NANOSECONDS},
+    [STAT_PEAK_BYTES] = {"peak_memory_bytes", "peak memory", BYTES},
 };
 
 static json_t *number_new(double value)
@@ -54,7 +68,7 @@ static json_t *zone_new(const struct stat_runs *stat, size_t zone)
 }
 
 struct rank {
-    size_t zone;
+    size_t number; /* of a zone or a function */
     double total_ns;
 };
 
@@ -63,29 +77,86 @@ static int longest_first(const void *left, const void *right)
     const struct rank *a = left, *b = right;
     if (a->total_ns != b->total_ns)
         return a->total_ns < b->total_ns ? 1 : -1;
-    return a->zone > b->zone ? 1 : -1;
+    return a->number > b->number ? 1 : -1;
 }
 
-json_t *stat_report_new(const struct stat_runs *stat)
+static json_t *states_new(json_t *reports)
+{
+    json_t *states = json_object(), *report;
+    size_t i;
+
+    for (size_t state = 0; state < WIRE_STATE_COUNT; state++) {
+        stat_values values = {0};
+        json_array_foreach (reports, i, report)
+            vec_push(&values, round(1e6 * report_number(json_object_get(report, "states"),
+                                                        report_state_keys[state])));
+        json_object_set_new(states, report_state_keys[state],
+                            spread_new(stat_spread_take(&values)));
+    }
+    return states;
+}
+
+static json_t *functions_new(json_t *reports)
+{
+    size_t runs = json_array_size(reports), run, i;
+    json_t *list = json_array(), *report, *function;
+    struct intern names = {0};
+    VEC(stat_values) times = {0};
+    VEC(struct stat_spread) spreads = {0};
+    VEC(struct rank) ranks = {0};
+
+    json_array_foreach (reports, run, report) {
+        json_array_foreach (json_object_get(json_object_get(report, "functions"), "by_self"), i,
+                            function) {
+            uint32_t number = intern_add(&names, report_text(function, "name"));
+            if (number >= times.count)
+                vec_push(&times, (stat_values){memory_new(runs * sizeof(double)), runs, runs});
+            times.items[number].items[run] += round(1e6 * report_number(function, "self_ms"));
+        }
+    }
+    for (i = 0; i < times.count; i++) {
+        vec_push(&spreads, stat_spread_take(&times.items[i]));
+        vec_push(&ranks, (struct rank){i, spreads.items[i].median});
+    }
+    vec_sort(&ranks, longest_first);
+    vec_each (rank, &ranks)
+        if (json_array_size(list) < FUNCTIONS_SHOWN && rank->total_ns > 0)
+            json_array_append_new(list,
+                                  json_pack("{ss so}", "name", names.texts.items[rank->number],
+                                            "self_ns", spread_new(spreads.items[rank->number])));
+    intern_free(&names);
+    vec_free(&times);
+    vec_free(&spreads);
+    vec_free(&ranks);
+    return list;
+}
+
+json_t *stat_report_new(const struct stat_runs *stat, json_t *reports)
 {
     VEC(struct rank) ranks = {0};
     json_t *zones = json_array();
-    int runs[] = {[STAT_PLAIN] = 0, [STAT_COUNTED] = 0};
+    int runs[STAT_MODES] = {0};
 
     for (size_t zone = 0; zone < stat->names.texts.count; zone++)
         vec_push(&ranks, (struct rank){zone, stat_spread_of(stat, zone, STAT_TOTAL_NS).median});
     vec_sort(&ranks, longest_first);
     vec_each (rank, &ranks)
-        json_array_append_new(zones, zone_new(stat, rank->zone));
+        json_array_append_new(zones, zone_new(stat, rank->number));
     vec_free(&ranks);
     vec_each (run, &stat->runs)
         runs[run->mode]++;
-    return json_pack("{si si so so so}", "runs", runs[STAT_PLAIN], "counted_runs",
-                     runs[STAT_COUNTED], "wall_ns", spread_new(stat_wall_time(stat)), "zones",
-                     zones, "warnings", stat_warnings_new(stat));
+    json_t *json = json_pack("{si si si so so}", "runs", runs[STAT_PLAIN], "counted_runs",
+                             runs[STAT_COUNTED], "sampled_runs", runs[STAT_SAMPLED], "zones", zones,
+                             "warnings", stat_warnings_new(stat));
+    for (enum stat_whole figure = 0; figure < STAT_WHOLES; figure++)
+        json_object_set_new(json, wholes[figure].key, spread_new(stat_whole_of(stat, figure)));
+    if (json_array_size(reports))
+        json_object_update_new(json, json_pack("{so so}", "states", states_new(reports),
+                                               "functions", functions_new(reports)));
+    return json;
 }
 
-static void print_row(FILE *out, const char *label, const json_t *spread, enum unit unit)
+static void print_spread(FILE *out, const char *label, const json_t *spread, enum unit unit)
 {
     static const char *const columns[] = {"min", "median", "max"};
 
@@ -96,12 +167,40 @@ static void print_row(FILE *out, const char *label, const json_t *spread, enum u
             fprintf(out, " %14s", json_string_value(spread));
         else if (unit == NANOSECONDS)
             fprintf(out, " %14s", units_duration_text((uint64_t)value).text);
+        else if (unit == BYTES)
+            fprintf(out, " %14s", units_size_text((uint64_t)value).text);
         else if (unit == FRACTION)
             fprintf(out, " %13.1f%%", 100 * value);
         else
             fprintf(out, " %14.15g", value);
     }
+}
+
+static void print_row(FILE *out, const char *label, const json_t *spread, enum unit unit)
+{
+    print_spread(out, label, spread, unit);
     fputc('\n', out);
+}
+
+/* A function's name comes last, as it may be long. */
+static void print_samples(const json_t *report, FILE *out)
+{
+    json_t *states = json_object_get(report, "states"), *function;
+    size_t i;
+
+    fputs("states, over all threads\n", out);
+    for (int state = 0; state < WIRE_STATE_COUNT; state++)
+        print_row(out, model_state_name(state), json_object_get(states, report_state_keys[state]),
+                  NANOSECONDS);
+    json_array_foreach (json_object_get(report, "functions"), i, function) {
+        char *brief = short_name_new(report_text(function, "name")),
+             *name = text_printable_new(brief);
+        fputs(i ? "" : "functions, by CPU time in themselves\n", out);
+        print_spread(out, "", json_object_get(function, "self_ns"), NANOSECONDS);
+        fprintf(out, "  %s\n", name);
+        free(brief);
+        free(name);
+    }
 }
 
 void stat_report_print(const json_t *report, FILE *out)
@@ -109,7 +208,10 @@ void stat_report_print(const json_t *report, FILE *out)
     const json_t *zones = json_object_get(report, "zones");
 
     fprintf(out, "%-20s %14s %14s %14s\nwhole run\n", "", "minimum", "median", "maximum");
-    print_row(out, "wall time", json_object_get(report, "wall_ns"), NANOSECONDS);
+    for (const struct measure *whole = wholes; whole < wholes + STAT_WHOLES; whole++)
+        print_row(out, whole->label, json_object_get(report, whole->key), whole->unit);
+    if (json_object_get(report, "states"))
+        print_samples(report, out);
     for (size_t i = 0; i < json_array_size(zones); i++) {
         const json_t *zone = json_array_get(zones, i);
         char *name = text_printable_new(json_string_value(json_object_get(zone, "name")));

@@ -228,6 +228,22 @@ void table_end(struct table *table, FILE *out)
     vec_free(&table->cells);
 }
 
+void table_line(FILE *out, const char *format, ...)
+{
+    struct table table = {.alignments = "l"};
+    va_list arguments;
+    va_start(arguments, format);
+    vec_push(&table.cells, printable_new(format, arguments));
+    va_end(arguments);
+
+    locale_t before = enter_utf8();
+    cut_cells(&table, &(size_t){width_of(out)});
+    leave_utf8(before);
+    fprintf(out, "%s\n", table.cells.items[0]);
+    free(table.cells.items[0]);
+    vec_free(&table.cells);
+}
+
 void table_paragraph(FILE *out, int indent, const char *format, ...)
 {
     va_list arguments;

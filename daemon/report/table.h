@@ -32,6 +32,9 @@ void table_share(struct table *table, double part, double whole);
 /* Prints it after an empty line, unless it has no rows, and frees it. */
 void table_end(struct table *table, FILE *out);
 
+/* One line, which loses its end to fit a terminal. */
+__attribute__((format(printf, 2, 3))) void table_line(FILE *out, const char *format, ...);
+
 /* Wraps the text; its later lines are indented further. */
 __attribute__((format(printf, 3, 4))) void table_paragraph(FILE *out, int indent,
                                                            const char *format, ...);

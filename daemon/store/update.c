@@ -8,6 +8,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "daemon/store/retention.h"
+
 int store_lock(const char *data)
 {
     int lock = open(data, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -113,5 +115,14 @@ int store_delete(const char *data, const char *typed, char id[WIRE_ID_SIZE], str
         store_meta_free(&meta);
     }
     store_unlock(lock);
+    return status;
+}
+
+int store_discard(const char *data, const char *id, struct error *error)
+{
+    char deleted[WIRE_ID_SIZE];
+    int status = store_delete(data, id, deleted, error);
+
+    retention_sweep_binaries(data);
     return status;
 }

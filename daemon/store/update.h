@@ -29,4 +29,7 @@ int store_pin(const char *data, const char *typed, bool pinned, char id[WIRE_ID_
               struct error *error);
 int store_delete(const char *data, const char *typed, char id[WIRE_ID_SIZE], struct error *error);
 
+/* Deletes one that was made only for the moment, and the binaries that no other needs. */
+int store_discard(const char *data, const char *id, struct error *error);
+
 #endif

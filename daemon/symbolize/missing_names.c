@@ -26,8 +26,9 @@ static char *stripped_note_new(const char *path)
 char *missing_names_note_new(enum missing_names missing, const char *path)
 {
     static const char *const texts[MISSING_COUNT] = {
-        [MISSING_BINARY] = "has no names, since it was overwritten before profd could copy it, or "
-                           "the copy is gone; record the same build again",
+        [MISSING_BINARY] =
+            "has no names, since it was overwritten before profd could copy it, or "
+            "the copy is gone; give --symbols the folder of that build, or record again",
         [MISSING_FILE] = "was deleted or replaced before profd could open it, so only its exported "
                          "functions have names; give --symbols the folder of a copy of that build",
         [MISSING_ZSTD] = "has no lines or inlined calls, since this elfutils cannot read its "

@@ -5,11 +5,9 @@
 #include <stddef.h>
 
 #include "daemon/base/error.h"
-#include "daemon/binary/shelf.h"
+#include "daemon/binary/cache.h"
 #include "daemon/symbolize/library_name.h"
 #include "daemon/symbolize/missing_names.h"
-
-#define symbolizer_shelf symbolizer_cache /* until daemon/symbol_api says so too */
 
 enum {
     SYMBOLIZE_DEPTH_MAX = 32

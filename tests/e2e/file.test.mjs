@@ -93,6 +93,7 @@ test('missing binaries are named, and found again by build ID', async (t) => {
   copyFileSync(workload('answers'), box.path('split'));
   const report = await box.json(['report']);
   assert.ok(names(report).some((name) => name.startsWith('split+0x')));
+  assert.match((await box.profd(['report'])).stdout, /split has no names.*--symbols/);
   assert.ok(!names(report).includes('__libc_start_main'));
   assert.ok(names(await box.json(['report', '--symbols', 'elsewhere'])).includes('seventy'));
 });

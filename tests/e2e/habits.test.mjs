@@ -1,10 +1,11 @@
 // What people type from habit works, or gets an answer that helps.
 import assert from 'node:assert/strict';
-import { readdirSync, writeFileSync } from 'node:fs';
+import { readFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { synthetic } from './lib/daemon.mjs';
 import { sandbox, workload } from './lib/index.mjs';
+import { ENGINES, recordWith } from './lib/sampling.mjs';
 
 test("a name or 'latest' is an ID, the list gives the folder's size, and rm works in bulk", async (t) => {
   const box = sandbox(t);
@@ -63,3 +64,24 @@ test("perf's options, a slip of the finger and another tool's file get an answer
   ])
     assert.match((await box.profd(args, { status })).stderr, pattern);
 });
+
+test("-p attaches, also with perf's sleep for a duration", async (t) => {
+  const box = sandbox(t);
+  const { pid } = box.spawn('sleep', ['600']);
+  for (const [verb, ...rest] of [['attach', '-d', '200ms'], ['record', '--', 'sleep', '0.2']]) {
+    await box.profd([verb, '--no-serve', '-p', pid, ...rest]);
+    assert.equal((await box.json(['report'])).processes[0].pid, pid);
+  }
+  assert.match((await box.profd(['record', '-p', pid, 'make'], { status: 2 })).stderr, /-d 5s/);
+});
+
+for (const engine of ENGINES)
+  test(`a command that leaves its work in the background gets a hint (${engine})`, async (t) => {
+    const box = sandbox(t);
+    const said = async (script) => (await recordWith(box, engine, ['sh', '-c', script])).run.stderr;
+    const hint = await said('sleep 600 >/dev/null 2>&1 & echo $! >pid');
+    const pid = Number(readFileSync(box.path('pid'), 'utf8'));
+    box.defer(() => process.kill(pid));
+    assert.match(hint, new RegExp(`in the background.*profd attach ${pid}`));
+    assert.doesNotMatch(await said('sleep 0.1 & wait; true | true'), /background/);
+  });

@@ -78,3 +78,16 @@ test('stat says why when there is nothing to show', async (t) => {
   assert.match(await said(['--', 'no-such-program'], 1), /no-such-program/);
   assert.match(await said(['-n', '1', '--', 'true'], 0), /no zones.*--itt/);
 });
+
+test('with no zones, stat gives states, CPU time, peak memory and top functions', async (t) => {
+  const box = sandbox(t);
+  const { cpu_time_ns, states, functions, sampled_runs } = await stat(box, ['-n', '2'], [workload('split'), '200']);
+  assert.equal(sampled_runs, 2);
+  within(cpu_time_ns.median, 195e6, 260e6);
+  within(states.user.median + states.kernel.median, 180e6, 260e6);
+  within(functions[0].self_ns.median, 110e6, 220e6);
+  assert.deepEqual(await box.json(['list']), []);
+
+  const { stdout } = await box.profd(['stat', '-n', '1', '--', '/usr/bin/python3', '-c', 'b"x" * (400 << 20)']);
+  assert.match(stdout, /peak memory +4[0-2]\d MiB[^]*Preempted[^]*functions, by CPU time/);
+});

@@ -126,3 +126,15 @@ test('record does not serve after SIGTERM, or with --no-serve', async (t) => {
   assert.match(script.stderr, /0 lost: stored; 'profd open' shows it\n$/);
   assert.equal((await box.json(['list'])).length, 2);
 });
+
+for (const engine of ['perf', 'timer'])
+  test(`the recording ends when record is killed, although its command lives (${engine})`, async (t) => {
+    const box = sandbox(t);
+    await box.daemon();
+    const record = box.spawnProfd(['record', '--engine', engine, '--', workload('split'), '600000']);
+    const entry = async () => (await box.json(['list']))[0];
+    await until('samples', async () => (await entry())?.samples);
+    record.kill('SIGKILL');
+    await until('its end', async () => !(await entry()).live);
+    assert.ok(isRunning((await entry()).pid));
+  });
