@@ -37,7 +37,7 @@ int discovery_begin(struct tasks *tasks, char message[SAMPLER_MESSAGE_SIZE])
 static void note_exec(struct tasks *tasks, struct process *process, const char *name)
 {
     processes_exec(tasks, process, name, most(process->discovery.checked_ns, process->start_ns));
-    process->discovery.mapped_pages = 0;
+    process->discovery.mapped_pages = process->discovery.maps_allowed_ns = 0;
     process->discovery.program_ns = os_now_ns();
     for (struct thread *thread = process->threads; thread; thread = thread->next)
         thread->discovery.name_due_ns = 0;
@@ -91,9 +91,11 @@ static void check_mappings(struct tasks *tasks, struct process *process, uint64_
                    mappings_scan(&process->mappings, processes_live_tid(tasks, process));
     seen->mapped_pages = is_read ? pages.mapped : 0;
     uint64_t cost_ns = os_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
-    seen->maps_allowed_ns = now_ns + least(cost_ns * MAPS_COST_SHARE, MAPS_EVERY_NS);
-    /* One change often brings another that leaves the size as it is: look again soon. */
     uint64_t age_ns = excess(now_ns, most(process->start_ns, seen->program_ns));
+    /* A young program is still loading, or about to exec: it may cost more. */
+    seen->maps_allowed_ns =
+        now_ns + least(least(cost_ns * MAPS_COST_SHARE, MAPS_EVERY_NS), age_ns / 2 + cost_ns);
+    /* One change often brings another that leaves the size as it is: look again soon. */
     seen->maps_due_ns = now_ns < seen->maps_due_ns ? seen->maps_allowed_ns
                                                    : now_ns + least(age_ns / 2, MAPS_EVERY_NS);
 }

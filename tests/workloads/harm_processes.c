@@ -110,6 +110,30 @@ static void execs_from_a_thread(char **arguments)
     pthread_join(work_thread(exec_from_thread, NULL), NULL);
 }
 
+static void *spin_for_ever(void *unused)
+{
+    for (;;)
+        work_spin(1);
+    return unused;
+}
+
+/* execs_among_threads COUNT: each exec waits for the end of threads that are running. */
+static void execs_among_threads(char **arguments)
+{
+    unsigned long left = harm_number(arguments[0]);
+    char next[24];
+
+    if (!left) {
+        works(arguments);
+        return;
+    }
+    for (int i = 0; i < 3; i++)
+        work_thread(spin_for_ever, NULL);
+    work_spin(1);
+    snprintf(next, sizeof next, "%lu", left - 1);
+    execl("/proc/self/exe", "harm_processes", "execs_among_threads", next, NULL);
+}
+
 static pthread_t main_thread;
 
 FRAME void nap_after_main(void)
@@ -208,6 +232,7 @@ int main(int argc, char **argv)
         {"forks_in_handler", forks_in_a_handler},
         {"execs", execs_itself},
         {"execs_from_thread", execs_from_a_thread},
+        {"execs_among_threads", execs_among_threads},
         {"main_ends", main_ends_first},
         {"orphan", leaves_an_orphan},
         {"on_request", works_on_request},

@@ -42,9 +42,10 @@ struct paused_thread {
 
 static int open_engine(struct tasks *tasks, char message[SAMPLER_MESSAGE_SIZE])
 {
-    if (!os_seccomp_spares((const long[]){SYS_ptrace}, 1)) {
+    if (!os_seccomp_spares((const long[]){SYS_ptrace, SYS_timer_create}, 2)) {
         snprintf(message, SAMPLER_MESSAGE_SIZE,
-                 "the pause engine needs ptrace, which a seccomp filter forbids; allow it there");
+                 "the pause engine needs ptrace and timer_create, which a seccomp filter forbids; "
+                 "allow them there");
         return -EPERM;
     }
     tasks_follow(tasks, &(struct sampling_plan){.states = &polling_source,
@@ -100,9 +101,11 @@ static bool attend(struct tasks *tasks, struct tracee *tracee)
             read_sample(tasks, thread, place, &sample);
         state = tracee_release(tracee) ? TRACEE_GONE : TRACEE_RUNNING;
     }
-    if (thread && (state == TRACEE_GONE || sample.time_ns > tracee->since_ns + SLOW_STOP_NS))
+    /* One that has called exec goes on under the id of its process. */
+    bool has_left = state == TRACEE_GONE || (thread && thread->tid != tracee->tid);
+    if (thread && (has_left || sample.time_ns > tracee->since_ns + SLOW_STOP_NS))
         stop_awaiting(tasks, thread);
-    if (thread && state == TRACEE_GONE)
+    if (thread && has_left)
         ((struct paused_thread *)thread->engine_data)->is_traced = false;
     if (thread && sample.weight_ns)
         threads_sample(tasks, thread, 0, &sample, tasks->scratch, NULL);
@@ -161,7 +164,7 @@ static void pause_thread(struct tasks *tasks, struct thread *thread)
     struct pauser *pauser = tasks->engine_data;
     struct paused_thread *own = thread->engine_data;
     struct tracee tracee = {thread->process->pid, thread->tid, os_now_ns(), 0};
-    int status = tracee_interrupt(&tracee);
+    int status = tracee_interrupt(&tracee, pauser->tracees, pauser->count);
 
     /* One refusal may be that of a thread in the middle of an exec. */
     if (status == -EPERM && own->was_refused)

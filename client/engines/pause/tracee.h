@@ -18,8 +18,8 @@ enum tracee_state {
     TRACEE_GONE,
 };
 
-/* Asks it to stop. Returns 0 or a negative errno. */
-int tracee_interrupt(const struct tracee *tracee);
+/* Asks it to stop. `others` are all that are traced now. Returns 0 or a negative errno. */
+int tracee_interrupt(const struct tracee *tracee, const struct tracee *others, size_t count);
 
 /* Never waits. One that has ended goes on to its parent, unless that is the caller. */
 enum tracee_state tracee_check(struct tracee *tracee);
