@@ -95,6 +95,7 @@ enum wire_hello_flag {
     /* The sampler is not in the target, so its silence says nothing of the target's fate. */
     WIRE_HELLO_OUTSIDE = 1 << 2,
     WIRE_HELLO_DEFAULT_RATE = 1 << 3, /* nobody asked for this interval */
+    WIRE_HELLO_INNER_IDS = 1 << 4,    /* its ids are of a pid namespace below the daemon's */
 };
 
 /* Opens every connection. The first sampler to name a recording creates it; the others join. */

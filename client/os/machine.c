@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "client/os/clock.h"
 #include "client/os/proc.h"
@@ -55,6 +56,13 @@ bool os_has_schedstat(void)
     char text[96];
     os_read_file(text, sizeof text, "/proc/thread-self/schedstat");
     return os_parse_schedstat(text).arrivals;
+}
+
+bool os_proc_is_ours(void)
+{
+    char text[16];
+    return os_read_file(text, sizeof text, "/proc/self/stat") > 0 &&
+           strtol(text, NULL, 10) == getpid();
 }
 
 long os_kernel_setting(const char *name, long otherwise)

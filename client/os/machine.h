@@ -20,6 +20,9 @@ uint64_t os_tick_ns(void);
 /* False where CPU time is known only in hundredths of a second, and waits for a CPU not at all. */
 bool os_has_schedstat(void);
 
+/* False if /proc is missing, or is another pid namespace's, where our pid is someone else's. */
+bool os_proc_is_ours(void);
+
 /* A number in /proc/sys/kernel, or `otherwise` if the kernel has no such setting. */
 long os_kernel_setting(const char *name, long otherwise);
 

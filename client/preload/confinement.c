@@ -119,20 +119,20 @@ static bool rights_differ(void)
     return differ;
 }
 
-#define WRAP_ID_CHANGE(name, parameters, arguments)                                                \
+#define WRAP_ID_CHANGE(name, parameters, ...)                                                      \
     WRAP_NEXT(name)                                                                                \
     PROFD_API int name parameters                                                                  \
     {                                                                                              \
-        WITHOUT_OWN_THREADS(rights_differ(), next_##name() arguments);                             \
+        WITHOUT_OWN_THREADS(rights_differ(), next_##name()(__VA_ARGS__));                          \
     }
 
-WRAP_ID_CHANGE(setuid, (uid_t uid), (uid))
-WRAP_ID_CHANGE(setgid, (gid_t gid), (gid))
-WRAP_ID_CHANGE(seteuid, (uid_t uid), (uid))
-WRAP_ID_CHANGE(setegid, (gid_t gid), (gid))
-WRAP_ID_CHANGE(setreuid, (uid_t ruid, uid_t euid), (ruid, euid))
-WRAP_ID_CHANGE(setregid, (gid_t rgid, gid_t egid), (rgid, egid))
-WRAP_ID_CHANGE(setresuid, (uid_t ruid, uid_t euid, uid_t suid), (ruid, euid, suid))
-WRAP_ID_CHANGE(setresgid, (gid_t rgid, gid_t egid, gid_t sgid), (rgid, egid, sgid))
-WRAP_ID_CHANGE(setgroups, (size_t n, const gid_t *groups), (n, groups))
-WRAP_ID_CHANGE(initgroups, (const char *user, gid_t group), (user, group))
+WRAP_ID_CHANGE(setuid, (uid_t uid), uid)
+WRAP_ID_CHANGE(setgid, (gid_t gid), gid)
+WRAP_ID_CHANGE(seteuid, (uid_t uid), uid)
+WRAP_ID_CHANGE(setegid, (gid_t gid), gid)
+WRAP_ID_CHANGE(setreuid, (uid_t ruid, uid_t euid), ruid, euid)
+WRAP_ID_CHANGE(setregid, (gid_t rgid, gid_t egid), rgid, egid)
+WRAP_ID_CHANGE(setresuid, (uid_t ruid, uid_t euid, uid_t suid), ruid, euid, suid)
+WRAP_ID_CHANGE(setresgid, (gid_t rgid, gid_t egid, gid_t sgid), rgid, egid, sgid)
+WRAP_ID_CHANGE(setgroups, (size_t n, const gid_t *groups), n, groups)
+WRAP_ID_CHANGE(initgroups, (const char *user, gid_t group), user, group)

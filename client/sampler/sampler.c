@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "client/engines/engines.h"
+#include "client/os/machine.h"
 #include "client/os/syscall.h"
 #include "client/sampler/step.h"
 #include "client/tasks/processes.h"
@@ -51,6 +52,7 @@ static void greet(struct sampler *sampler, int socket)
         .pid = (uint32_t)tasks->target.pid,
         .flags = (settings->cpu_time ? WIRE_HELLO_CPU_TIME : 0) |
                  (settings->rate_is_default ? WIRE_HELLO_DEFAULT_RATE : 0) |
+                 (os_socket_peer(socket).pid == 0 ? WIRE_HELLO_INNER_IDS : 0) |
                  (tasks->target.inside ? 0 : WIRE_HELLO_KEEP | WIRE_HELLO_OUTSIDE),
         .interval_ns = sampler_interval_ns(settings),
         .architecture = WIRE_ARCHITECTURE,
@@ -91,6 +93,13 @@ int sampler_open(const struct sampler_settings *settings, const struct sampler_t
         snprintf(message, SAMPLER_MESSAGE_SIZE,
                  "no daemon of this user's answers at %s; start `profd`", settings->socket_path);
         return -ENOTCONN;
+    }
+    if (!os_proc_is_ours()) {
+        os_close_fd(socket);
+        snprintf(message, SAMPLER_MESSAGE_SIZE,
+                 "/proc does not show this pid namespace; mount one that does, as `unshare "
+                 "--mount-proc` would, or run `profd record` outside it");
+        return -ENOENT;
     }
     snprintf(message, SAMPLER_MESSAGE_SIZE,
              "there is no memory for the sampler; raise `ulimit -v`");

@@ -62,7 +62,7 @@ static int wake(struct capture *capture, bool sample, struct wake_reply *reply, 
 static int sample_from_inside(struct capture *capture, struct error *error)
 {
     char refusal[SAMPLER_MESSAGE_SIZE];
-    struct wake_reply reply;
+    struct wake_reply reply = {0};
     int status = capture_open_sampler(capture, WIRE_ENGINE_NONE, false, error);
 
     if (status == 0)

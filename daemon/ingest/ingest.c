@@ -116,8 +116,10 @@ struct ingest_stream *ingest_stream_new(struct ingest *ingest, const struct wire
     stream->sampler.target = &ingest->target;
     stream->sampler.client =
         (struct ingest_client){.hello = *hello, .peer_pid = peer_pid, .time_ns = hello->time_ns};
-    if (is_sampler(stream))
+    if (is_sampler(stream)) {
+        outer_ids_begin(&stream->sampler.ids, &stream->sampler.client.hello, peer_pid);
         vec_push(&ingest->samplers, &stream->sampler.client);
+    }
     return stream;
 }
 
@@ -140,13 +142,14 @@ static int next_fd(struct ingest_stream *stream)
     return fd;
 }
 
-/* A process that samples itself goes by its own pid, which a namespace may make another. */
+/* A process that samples itself goes by its own pid, unless it says that this is an inner one. */
 static uint32_t traced_pid(const struct ingest_stream *stream)
 {
     const struct ingest_client *client = &stream->sampler.client;
 
     vec_each (sampler, &stream->ingest->samplers)
-        if ((*sampler)->peer_pid == client->peer_pid)
+        if ((*sampler)->peer_pid == client->peer_pid &&
+            !((*sampler)->hello.flags & WIRE_HELLO_INNER_IDS))
             return client->hello.pid;
     return client->peer_pid ? (uint32_t)client->peer_pid : client->hello.pid;
 }

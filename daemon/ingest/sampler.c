@@ -355,6 +355,7 @@ static const char *take(struct ingest_sampler *sampler, struct wire_header heade
         return "has a time out of range";
     if (kind->times)
         sampler->client.time_ns = MAX(sampler->client.time_ns, record->note.time_ns);
+    outer_ids_replace(&sampler->ids, &record->note.header, &sampler->target->spare_tid);
     return kind->take(sampler, record);
 }
 
@@ -375,5 +376,6 @@ void ingest_sampler_end(struct ingest_sampler *sampler)
     map_each (file, &sampler->files)
         binary_release(file->pointer);
     map_free(&sampler->files);
+    outer_ids_end(&sampler->ids);
     ingest_mirror_free(&sampler->mirror);
 }

@@ -3,6 +3,7 @@
 #define PROFD_INGEST_SAMPLER_H
 
 #include "daemon/ingest/mirror.h"
+#include "daemon/ingest/outer_ids.h"
 #include "daemon/ingest/rings_trigger.h"
 
 /* Leaves room to add two times without overflow. */
@@ -11,6 +12,7 @@
 struct ingest_sampler {
     struct ingest_target *target;
     struct ingest_client client;
+    struct outer_ids ids;
     struct map files; /* binaries, by number */
     struct ingest_mirror mirror;
     struct wire_quality quality;

@@ -15,6 +15,7 @@ struct ingest_target {
     struct ingest_threads threads;
     struct ingest_processes processes;
     struct variables variables;
+    uint32_t spare_tid;          /* for outer_ids_replace */
     struct ingest_stack unwound; /* for ingest_unwind */
 };
 

@@ -13,6 +13,9 @@ h.testHost('counts its threads', processes('counts_threads'), { ways: h.RECORDED
 h.testHost('forks from a thread, which then returns', processes('forks_from_thread'));
 h.testHost('forks in a signal handler', processes('forks_in_handler'), { ways: h.RECORDED });
 h.testHost('execs from a thread', processes('execs_from_thread'), { ways: ['timer', 'pause'] });
+h.testHost('execs while other threads run', processes('execs_among_threads', 40), {
+  ways: ['timer', 'pause'],
+});
 
 h.testHost('execs itself 100 times', processes('execs', 100), {
   check({ profile }, way, box) {
@@ -50,11 +53,29 @@ function twoNamespaces(box) {
 }
 
 h.testHost('is pid 1 in each of two namespaces', twoNamespaces, {
-  ways: h.RECORDED,
   check({ profile }) {
     for (const name of ['one', 'two'])
       s.assertRan(profile, 'host_work', h.WORK_MS, profile.thread(name).samples);
   },
+});
+
+test("a client whose /proc is another namespace's says so, and samples nobody else", async (t) => {
+  const box = sandbox(t);
+  await box.daemon();
+  const preloaded = ['env', `LD_PRELOAD=${s.preload.LD_PRELOAD}`, ...processes('works')];
+  const { stdout, stderr } = await box.run('unshare', ['-Urpf', ...preloaded]);
+  assert.equal(stdout, 'unharmed\n');
+  assert.match(stderr, /--mount-proc/);
+  assert.deepEqual(await box.json(['list']), []);
+});
+
+test('the threads of clients in two pid namespaces stay apart', async (t) => {
+  const box = sandbox(t);
+  const isolated = `unshare -Urpf --mount-proc ${h.host('limits', 'maps', 1).join(' ')}`;
+  const command = ['sh', '-c', `${isolated} & ${isolated} && wait $!`];
+  const { threads } = await s.sampleInside(box, 'perf', command, s.preload);
+  const workers = threads.filter(({ samples }) => s.below(samples, 'host_work').length > 30);
+  assert.equal(new Set(workers.map(({ tid }) => tid)).size, 4);
 });
 
 const UNREACHED = {

@@ -154,7 +154,7 @@ test('record leaves input, output and the exit status to the command', async (t)
   assert.match(run.stderr, /\d+ samples, \d+ lost.*: out.json\n$/);
   await record('kill -SEGV $$', { status: 139 });
 
-  const heritage = 'ulimit -Sn; ls /proc/$$/fd; grep -E "^Sig(Blk|Ign)" /proc/$$/status';
+  const heritage = 'ulimit -Sn; ls /proc/$$/fd; exec grep -E "^Sig(Blk|Ign)" /proc/self/status';
   assert.equal((await record(heritage)).stdout, (await box.run('sh', ['-c', heritage])).stdout);
 });
 
