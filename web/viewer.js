@@ -35,7 +35,8 @@ function untilReady(tab, origin) {
     const listening = new AbortController();
     const timer = setInterval(() => {
       if (!tab.closed && Date.now() < deadline) {
-        tab.postMessage({ name: 'ready:request' }, origin);
+        // At first the tab is blank, and not of that origin yet.
+        tab.postMessage({ name: 'ready:request' }, '*');
         return;
       }
       listening.abort();
@@ -43,7 +44,8 @@ function untilReady(tab, origin) {
     }, 100);
     listening.signal.addEventListener('abort', () => clearInterval(timer));
     const onMessage = (/** @type {MessageEvent} */ event) => {
-      if (event.source !== tab || event.data?.name !== 'ready:response') return;
+      const isViewer = event.source === tab && event.origin === origin;
+      if (!isViewer || event.data?.name !== 'ready:response') return;
       listening.abort();
       resolve();
     };

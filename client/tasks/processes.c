@@ -9,7 +9,8 @@
 #include "client/tasks/threads.h"
 
 enum {
-    COMMAND_SIZE = 512
+    COMMAND_SIZE = 512,
+    COMMAND_TRIES = 50,
 };
 
 struct process *processes_find(const struct tasks *tasks, pid_t pid)
@@ -74,6 +75,9 @@ void processes_announce(struct tasks *tasks, struct process *process, enum wire_
     char command[COMMAND_SIZE];
     ssize_t length = os_read_file(command, sizeof command, "/proc/%d/cmdline", process->pid);
 
+    process->command_tries = length != 0                  ? 0
+                             : event != WIRE_PROCESS_SEEN ? COMMAND_TRIES
+                                                          : process->command_tries;
     while (length > 0 && !command[length - 1])
         length--;
     for (ssize_t at = 0; at < length; at++)
@@ -158,9 +162,21 @@ pid_t processes_live_tid(const struct tasks *tasks, const struct process *proces
                                                                   : process->threads->tid;
 }
 
+/* The kernel tells of an exec before the new program has its arguments. */
+static void follow_command(struct tasks *tasks, struct process *process, uint64_t time_ns)
+{
+    char start[2];
+
+    process->command_tries--;
+    if (os_read_file(start, sizeof start, "/proc/%d/cmdline", process->pid) > 0)
+        processes_announce(tasks, process, WIRE_PROCESS_SEEN, time_ns);
+}
+
 void processes_send_code(struct tasks *tasks, uint64_t time_ns, bool last)
 {
     for (struct process *process = tasks->processes; process; process = process->next) {
+        if (process->command_tries)
+            follow_command(tasks, process, time_ns);
         if (process->mappings.needs_scan)
             mappings_scan(&process->mappings, processes_live_tid(tasks, process));
         if (process->usage_due || last)

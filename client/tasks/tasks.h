@@ -26,8 +26,9 @@ struct process {
     uint64_t stack_start;    /* 0 until it is first needed; it changes with each exec */
     uint64_t child_ended_ns; /* when one was last seen to */
     int statm_fd, threads_fd;
-    uint32_t usage_due;   /* how many more usage records are worth sending */
-    bool hides_registers; /* the kernel has refused them, and logs each further try */
+    uint32_t usage_due;    /* how many more usage records are worth sending */
+    uint8_t command_tries; /* left, while its command line reads as empty */
+    bool hides_registers;  /* the kernel has refused them, and logs each further try */
     struct {
         uint64_t mapped_pages, maps_due_ns, maps_allowed_ns, checked_ns, program_ns;
         uint64_t scan_due_ns, scanned_end_ns;

@@ -55,7 +55,7 @@ void view_choose_threads(struct view *view)
         struct view_thread *shown = &view->threads.items[ranks.items[rank].key];
         shown->visible = rank < (is_build ? THREADS_VISIBLE_OF_BUILD : THREADS_VISIBLE) ||
                          shown == view->threads.items;
-        shown->selected = rank == 0 || (is_build && shown == view->threads.items);
+        shown->selected = is_build ? shown == view->threads.items : rank == 0;
         /* With a margin, as the viewer counts samples and not time. */
         shown->quiet = rank >= VIEWER_THREADS / 2 ||
                        ranks.items[rank].sum < most_ns / 100 * 2 * VIEWER_PERCENT;

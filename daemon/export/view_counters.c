@@ -44,8 +44,9 @@ bool view_counter_make(struct view_counter *rows, const struct model *model,
         vec_push(rows, (struct model_point){point->time_ns, point->level - level});
         level = point->level;
     }
-    if (track->kind == MODEL_TRACK_MEMORY && process->end_ns > vec_last(rows)->time_ns)
-        vec_push(rows, (struct model_point){process->end_ns, 0});
+    /* The viewer leaves out what lies at the very end of a profile. */
+    if (track->kind == MODEL_TRACK_MEMORY && process->end_ns > vec_last(rows)->time_ns + STEP_NS)
+        vec_push(rows, (struct model_point){process->end_ns - STEP_NS, 0});
     return true;
 }
 

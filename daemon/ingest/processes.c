@@ -148,7 +148,10 @@ bool ingest_processes_announce(struct ingest_processes *processes,
     process->sampler = sampler;
     process->end_ns = 0;
     replace_text(&process->name, news->name, sizeof news->name);
-    replace_text(&process->command, command, command_size);
+    /* One that is ending has no command line any more. */
+    if (!process->command || news->event != WIRE_PROCESS_SEEN ||
+        (command_size && *(const char *)command))
+        replace_text(&process->command, command, command_size);
 
     struct store_record record = record_of(process, WIRE_ENDING_NONE);
     store_hold(processes->writer, &process->hold, &record);

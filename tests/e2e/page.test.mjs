@@ -1,77 +1,19 @@
 // The daemon's own page, in Chromium.
 import assert from 'node:assert/strict';
-import { once } from 'node:events';
 import { readFileSync, symlinkSync, truncateSync } from 'node:fs';
-import { createServer } from 'node:http';
 import { connect, createServer as createTcpServer } from 'node:net';
 import test, { after, before } from 'node:test';
 import { gunzipSync } from 'node:zlib';
 import { launchBrowser, openPage } from './lib/browser.mjs';
 import { entryOf, spawnSynthetic, synthetic } from './lib/daemon.mjs';
-import { findProgram, loadProfile, parseViewerLink, sandbox, until } from './lib/index.mjs';
+import { findProgram, parseViewerLink, until } from './lib/index.mjs';
+import { assertHoldsJust, drag, linkedProfile, listen, start } from './lib/page.mjs';
+import { startWithRecording, tabOpenedBy } from './lib/page.mjs';
 import { readProcessed } from './lib/processed.mjs';
 
 let browser;
 before(async () => (browser = await launchBrowser()));
 after(() => browser?.close());
-
-/** The viewer's side of a hand-over, which keeps the profile as `injected`. */
-const STAND_IN_VIEWER = `<script>
-  addEventListener('message', ({ data, source }) => {
-    if (data.name === 'ready:request') source.postMessage({ name: 'ready:response' }, '*');
-    if (data.name === 'inject-profile') window.injected = new TextDecoder().decode(data.profile);
-  });
-</script>`;
-
-async function listen(box, server) {
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  box.defer(() => void server.close());
-  return server.address().port;
-}
-
-/** A daemon whose viewer is the stand-in. */
-async function start(t) {
-  const box = sandbox(t);
-  const viewer = createServer((_, response) =>
-    response.setHeader('Content-Type', 'text/html').end(STAND_IN_VIEWER),
-  );
-  const env = { PROFD_VIEWER_URL: `http://127.0.0.1:${await listen(box, viewer)}` };
-  return { box, env, daemon: await box.daemon([], { env }) };
-}
-
-/** The page, showing a finished recording of ten seconds. */
-async function startWithRecording(t, settings = {}) {
-  const { box, daemon } = await start(t);
-  const { id } = await synthetic(box, { seconds: 10, threads: 2, busy: 60, ...settings });
-  const page = await openPage(box, browser, daemon.url);
-  await page.locator('.thread').first().waitFor();
-  return { box, daemon, id, page };
-}
-
-async function drag(page, from, to) {
-  const { x, y, width, height } = await page.locator('#brush').boundingBox();
-  await page.mouse.move(x + width * from, y + height / 2);
-  await page.mouse.down();
-  await page.mouse.move(x + width * to, y + height / 2, { steps: 4 });
-  await page.mouse.up();
-}
-
-async function tabOpenedBy(page, action) {
-  const [tab] = await Promise.all([page.context().waitForEvent('page'), action()]);
-  await tab.waitForURL(/symbolServer/);
-  return tab;
-}
-
-/** The profile has the two threads' samples from `from` to `to`, in ms, and no others. */
-function assertHoldsJust(profile, from, to) {
-  const times = profile.samples.map(({ time }) => time).sort((a, b) => a - b);
-  const count = profile.samples.reduce((sum, { weight = 1 }) => sum + weight, 0);
-  const held = `it holds ${count} samples from ${times[0]} to ${times.at(-1)}`;
-  assert.ok(Math.abs(times[0] - from) < 50 && Math.abs(times.at(-1) - to) < 50, held);
-  assert.ok(Math.abs(count / (2 * (to - from)) - 1) < 0.05, held);
-}
-
-const linkedProfile = (tab) => loadProfile(parseViewerLink(tab.url()).profileUrl);
 
 test('an empty page says how to attach, and a recording appears, grows and ends by itself', async (t) => {
   const { box, daemon } = await start(t);
@@ -94,7 +36,7 @@ test('an empty page says how to attach, and a recording appears, grows and ends 
 });
 
 test('the strips and tables show the known answer, in light and in dark', async (t) => {
-  const { page } = await startWithRecording(t);
+  const { page } = await startWithRecording(t, browser);
   assert.equal(await page.locator('.thread').count(), 2);
   const label = await page.locator('.thread svg').first().getAttribute('aria-label');
   assert.match(label, /User 6\.00 s, .* Idle [34]\.\d\d s/);
@@ -111,7 +53,7 @@ test('the strips and tables show the known answer, in light and in dark', async 
 });
 
 test('a dragged window opens just that window, also after zooming', async (t) => {
-  const { box, page } = await startWithRecording(t);
+  const { box, page } = await startWithRecording(t, browser);
   await drag(page, 0.5, 0.2);
   const open = () => page.getByRole('link', { name: /^Open [\d.]+ m?s in Firefox/ }).click();
   const tab = await tabOpenedBy(page, open);
@@ -128,7 +70,7 @@ test('a dragged window opens just that window, also after zooming', async (t) =>
 });
 
 test('a window is picked, opened and cleared by keyboard alone', async (t) => {
-  const { page } = await startWithRecording(t);
+  const { page } = await startWithRecording(t, browser);
   for (let presses = 0; !(await page.locator('#brush:focus').count()); presses++) {
     assert.ok(presses < 20, 'Tab never reaches the strips');
     await page.keyboard.press('Tab');
@@ -142,7 +84,7 @@ test('a window is picked, opened and cleared by keyboard alone', async (t) => {
 });
 
 test('a window is handed to the viewer by postMessage, with its names', async (t) => {
-  const { page } = await startWithRecording(t);
+  const { page } = await startWithRecording(t, browser);
   await drag(page, 0.6, 0.8);
   await page.getByText('shows an error in place of the profile').click();
   await page.getByText('reach your local network').waitFor();
@@ -157,7 +99,7 @@ test('a window is handed to the viewer by postMessage, with its names', async (t
 });
 
 test('every format downloads', async (t) => {
-  const { page } = await startWithRecording(t, { seconds: 1 });
+  const { page } = await startWithRecording(t, browser, { seconds: 1 });
   const openings = {
     Gecko: /"stackTable"/,
     Processed: /preprocessedProfileVersion/,
@@ -208,7 +150,7 @@ test('through a forwarded port of another number, it links, pins and deletes', a
 });
 
 test('a trigger is listed, and picks the range that it pins', async (t) => {
-  const { daemon, id, page } = await startWithRecording(t, {
+  const { daemon, id, page } = await startWithRecording(t, browser, {
     seconds: 60,
     rate: 100,
     'crash-at': 30,

@@ -28,7 +28,7 @@ test('a stream of wire version 1 gives the same profile as ever', async (t) => {
   assert.deepEqual(rows, {
     'User outer inner': 20,
     'Kernel [kernel]': 5,
-    'Preempted outer inner': 15,
+    'Preempted inner [preempted]': 15,
     'Lock outer waits': 60,
   });
   const spans = (marker) =>

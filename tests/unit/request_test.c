@@ -57,6 +57,28 @@ static void only_hosts_that_no_other_site_can_have_are_answered(void **state)
     assert_int_equal(status_for_host(false, "[2001:db8::1]"), 0);
 }
 
+static void only_the_viewers_own_page_gets_the_processed_format_unasked(void **state)
+{
+    static const struct {
+        const char *origin, *format;
+        enum export_format expected;
+    } cases[] = {
+        {"https://viewer.example", NULL, EXPORT_PROCESSED},
+        {"https://viewer.example", "gecko", EXPORT_GECKO},
+        {"https://viewer.exam", NULL, EXPORT_GECKO},
+        {"https://viewer.example.org", NULL, EXPORT_GECKO},
+        {NULL, NULL, EXPORT_GECKO},
+    };
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const char *pairs[] = {"Host",   "localhost",     "Origin", cases[i].origin,
+                               "format", cases[i].format, NULL};
+        struct request request;
+        assert_int_equal(parse(true, "/" TOKEN "/recordings/abc/profile", pairs, &request), 0);
+        assert_int_equal(request.format, cases[i].expected);
+    }
+}
+
 static void any_change_to_the_token_is_refused_without_cors(void **state)
 {
     (void)state;
@@ -154,6 +176,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_hosts_that_no_other_site_can_have_are_answered),
+        cmocka_unit_test(only_the_viewers_own_page_gets_the_processed_format_unasked),
         cmocka_unit_test(any_change_to_the_token_is_refused_without_cors),
         cmocka_unit_test(the_best_accepted_coding_is_chosen),
         cmocka_unit_test(a_link_is_read_back_as_the_window_it_was_made_for),

@@ -1,6 +1,6 @@
-// Headless Chromium that can reach nothing but loopback.
+// Headless Chromium and Firefox that can reach nothing but loopback.
 import assert from 'node:assert/strict';
-import { chromium } from 'playwright-core';
+import playwright from 'playwright-core';
 import { findProgram } from './needs.mjs';
 
 export function launchBrowser() {
@@ -12,7 +12,21 @@ export function launchBrowser() {
     '--no-proxy-server',
     '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost',
   ];
-  return chromium.launch({ executablePath, args });
+  return playwright.chromium.launch({ executablePath, args });
+}
+
+/** A stock Firefox speaks WebDriver BiDi; Playwright's usual driver needs a patched one. */
+export function launchFirefox() {
+  const executablePath = process.env.PROFD_FIREFOX ?? findProgram('firefox-esr');
+  assert.ok(executablePath, 'there is no firefox-esr on PATH; install it, or set PROFD_FIREFOX');
+  const firefoxUserPrefs = {
+    'network.dns.disabled': true,
+    'network.trr.mode': 5,
+    'network.proxy.type': 0,
+    'network.captive-portal-service.enabled': false,
+    'network.connectivity-service.enabled': false,
+  };
+  return playwright._bidiFirefox.launch({ executablePath, firefoxUserPrefs });
 }
 
 /**

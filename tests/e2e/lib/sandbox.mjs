@@ -105,7 +105,11 @@ class Sandbox {
   /** Daemons get to exit by themselves, so that a leak is reported. Any report fails the test. */
   async close() {
     try {
-      for (const cleanup of this.#cleanups.splice(0)) await cleanup();
+      // One that fails must not keep a later one's server, and so the test, alive.
+      const failures = [];
+      for (const cleanup of this.#cleanups.splice(0))
+        await Promise.resolve().then(cleanup).catch((error) => failures.push(error));
+      if (failures.length) throw failures[0];
       for (const daemon of this.#daemons) {
         daemon.kill('SIGCONT');
         await daemon.stop('SIGTERM');
