@@ -16,6 +16,9 @@ if(CAPSTONE_FOUND)
   target_compile_definitions(profd_daemon PUBLIC PROFD_HAVE_CAPSTONE)
 endif()
 
+include(${PROJECT_SOURCE_DIR}/cmake/call_names.cmake)
+profd_write_call_names(profd_daemon)
+
 include(${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
 file(GLOB web_files CONFIGURE_DEPENDS ../web/*.html ../web/*.css ../web/*.js ../web/*.svg)
 file(GLOB marker_schemas CONFIGURE_DEPENDS ../schema/markers.json)

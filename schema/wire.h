@@ -197,6 +197,13 @@ enum wire_state {
     WIRE_STATE_COUNT
 };
 
+/* How a running thread came to be in the kernel. */
+enum wire_entry {
+    WIRE_ENTRY_UNKNOWN = 0,
+    WIRE_ENTRY_CALL = 1, /* the one that ends at its program counter */
+    WIRE_ENTRY_FAULT = 2,
+};
+
 /*
  * A sample of a running thread (User or Kernel), or a sleeper's stack (Idle), which a later
  * record puts to use. Tail: kernel_frames addresses, leaf first, then patches to the mirror.
@@ -211,12 +218,14 @@ struct wire_stack {
     uint32_t mirror_offset; /* once patched, the mirror holds the stack from here */
     uint32_t stack_bytes;   /* counted up from the stack pointer */
     uint32_t known_registers;
-    int32_t syscall;                    /* of a sleeper; -1 if it is in none */
+    int32_t syscall;                    /* of a sleeper or an entry; -1 if none, or unknown */
     uint64_t arguments[3];              /* of that call */
     uint64_t registers[WIRE_REGISTERS]; /* by DWARF number */
     /* From the record's start; 0 if there are none. They reach to the tail, or to the end. */
     uint32_t sections_offset;
-    uint32_t reserved;
+    uint8_t entry;
+    uint8_t is_catch; /* its weight is no time of its own, but a claim on pooled Kernel time */
+    uint16_t reserved;
 };
 
 /*
@@ -250,8 +259,9 @@ struct wire_slice {
     uint32_t tid;
     uint8_t state;
     uint8_t stack;
-    uint8_t suspended; /* a whole sleep between two runs, which ends a WIRE_ASLEEP */
-    uint8_t reserved;
+    uint8_t suspended;      /* a whole sleep between two runs, which ends a WIRE_ASLEEP */
+    uint8_t is_pooled;      /* catches may give it a stack */
+    uint64_t stands_for_ns; /* of a sleep that was caught: its claim on the pooled ones */
 };
 
 /* What a sleep turned out to wait on. These are stored, so a number is never reused. */

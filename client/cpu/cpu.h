@@ -16,6 +16,7 @@ enum {
 };
 
 #define CPU_ALL_REGISTERS ((1u << WIRE_REGISTERS) - 1)
+#define CPU_BREAKPOINT_BYTES 8
 #define CPU_PAGE_MIN 4096
 #define CPU_VDSO_CLOCK "__vdso_clock_gettime"
 
@@ -27,6 +28,12 @@ extern const uint8_t cpu_argument_registers[6];
 
 void cpu_registers_from_perf(const uint64_t *perf_registers, uint64_t registers[WIRE_REGISTERS]);
 
+/* The address after the thread's last system call, if its registers still show that; else 0. */
+uint64_t cpu_last_call_site(const uint64_t registers[WIRE_REGISTERS]);
+
+/* False if the registers show that the thread is not just back from a system call. */
+bool cpu_may_be_after_call(const uint64_t registers[WIRE_REGISTERS]);
+
 /* Where a thread had got to when a signal or a stop caught it. */
 enum cpu_place {
     CPU_IN_USER_CODE,
@@ -35,6 +42,13 @@ enum cpu_place {
     CPU_IN_WAIT, /* a stop cut a wait short, and it will be taken up again */
     CPU_UNREADABLE,
 };
+
+static inline enum wire_entry cpu_entry_of(enum cpu_place place)
+{
+    return place == CPU_AFTER_CALL    ? WIRE_ENTRY_CALL
+           : place == CPU_AFTER_FAULT ? WIRE_ENTRY_FAULT
+                                      : WIRE_ENTRY_UNKNOWN;
+}
 
 /* Both are async-signal-safe. */
 uintptr_t cpu_stack_pointer(const ucontext_t *context);

@@ -20,6 +20,13 @@ enum {
 /* A fault sets it in the saved flags, as the instruction is to run again. An interrupt does not. */
 #define RESUME_FLAG (1 << 16)
 
+enum {
+    RCX = 2,
+    R11 = 11,
+    FIXED_FLAGS = 0x202,
+    VARYING_FLAGS = 0x240cd5,
+};
+
 /* ax bx cx dx si di bp sp ip, and r8 to r15. */
 const uint64_t cpu_perf_registers = 0xff01ff;
 
@@ -31,6 +38,17 @@ void cpu_registers_from_perf(const uint64_t *perf_registers, uint64_t registers[
                                                     8, 9, 10, 11, 12, 13, 14, 15};
     for (int i = 0; i < WIRE_REGISTERS; i++)
         registers[numbers[i]] = perf_registers[i];
+}
+
+/* The syscall instruction leaves the address after it in rcx, and the flags in r11. */
+uint64_t cpu_last_call_site(const uint64_t registers[WIRE_REGISTERS])
+{
+    return (registers[R11] & ~(uint64_t)VARYING_FLAGS) == FIXED_FLAGS ? registers[RCX] : 0;
+}
+
+bool cpu_may_be_after_call(const uint64_t registers[WIRE_REGISTERS])
+{
+    return registers[RCX] == registers[CPU_PC];
 }
 
 uintptr_t cpu_stack_pointer(const ucontext_t *context)
@@ -48,7 +66,6 @@ enum cpu_place cpu_registers_from_signal(const ucontext_t *context,
 
     for (int i = 0; i < WIRE_REGISTERS; i++)
         registers[i] = (uint64_t)saved[places[i]];
-    /* The syscall instruction leaves the address after it in rcx, and the flags in r11. */
     if (saved[REG_RCX] == saved[REG_RIP] && saved[REG_R11] == saved[REG_EFL])
         return CPU_AFTER_CALL;
     return saved[REG_EFL] & RESUME_FLAG ? CPU_AFTER_FAULT : CPU_IN_USER_CODE;

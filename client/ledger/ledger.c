@@ -11,6 +11,8 @@
 #define SWITCH_COST_MAX_NS (OS_MS / 10)
 /* A sleep shorter than this may be missed unless the sampler looks often. */
 #define BRIEF_SLEEP_NS (40 * OS_MS)
+/* The most that a sleep which is caught may stand for. */
+#define LOOK_MAX_NS (20 * OS_MS)
 #define ALERT_FOR_NS (60 * OS_MS)
 
 enum {
@@ -18,11 +20,15 @@ enum {
     CREDIT_INTERVALS_MAX = 16,
     CREDIT_SHARE_OF_CPU = 64,
     STOLEN_INTERVALS_MAX = 8,
+    POOLED_SLEEP_INTERVALS_MAX = 8,
+    BLIND_FACTOR_MAX = 4,
+    WAKING_SHARE_OF_INTERVAL = 8, /* a shorter wait for a CPU is only summed */
 };
 
 struct sleep {
     uint64_t start_ns, end_ns;
     uint64_t read_until_ns; /* when the copy of its stack was complete; 0 if there is none */
+    uint64_t since_look_ns, blind_ns; /* of the look that caught it: it had to outlast the second */
     bool tried, announced, fills_copy;
 };
 
@@ -33,7 +39,8 @@ struct ledger {
     uint64_t start_ns, cursor_ns;
 
     /* A run is sent in pieces, so that a live profile shows it. */
-    bool in_run, run_continues, run_has_sample;
+    bool in_run, run_continues;
+    enum wire_slice_stack latest; /* what its latest CPU time in this run lies under */
     uint32_t piece_sleeps;
     uint64_t piece_start_ns, piece_cpu_ns, piece_slept_ns;
 
@@ -41,7 +48,8 @@ struct ledger {
     struct sleep ended; /* kept until the clocks have said when the thread really woke */
 
     /* Spells shorter than an interval, summed until they are worth a record. */
-    uint64_t preempted_ns, missed_ns, kernel_ns;
+    uint64_t preempted_ns, waking_ns, missed_ns, kernel_ns;
+    bool is_waking; /* it waits for a CPU, and has had none since its sleep */
 
     /* The totals so far, and what the thread's own clocks say that they lack. */
     uint64_t cpu_ns, wait_ns, kernel_gaps_ns, owed_cpu_ns, owed_wait_ns;
@@ -100,27 +108,33 @@ uint64_t ledger_kernel_gaps_ns(const struct ledger *ledger)
     return ledger->kernel_gaps_ns;
 }
 
+#define UNDER(in_state, label) ((struct wire_slice){.state = (in_state), .stack = (label)})
+#define POOLED(in_state, label)                                                                    \
+    ((struct wire_slice){.state = (in_state), .stack = (label), .is_pooled = 1})
+
 /* Sends time that ends at the cursor, and clears its sum, if that has reached at_least_ns. */
 static void put_sum(struct ledger *ledger, uint64_t *sum_ns, uint64_t at_least_ns,
-                    enum wire_state state, enum wire_slice_stack stack)
+                    struct wire_slice slice)
 {
     if (!*sum_ns || *sum_ns < at_least_ns)
         return;
-    struct wire_slice slice = {.time_ns =
-                                   most(excess(ledger->cursor_ns, *sum_ns), ledger->start_ns),
-                               .duration_ns = *sum_ns,
-                               .state = (uint8_t)state,
-                               .stack = (uint8_t)stack};
+    slice.time_ns = most(excess(ledger->cursor_ns, *sum_ns), ledger->start_ns);
+    slice.duration_ns = *sum_ns;
     slices_put(&ledger->slices, slice, STREAM_DROPPABLE);
     *sum_ns = 0;
 }
 
 static void put_sums(struct ledger *ledger, uint64_t at_least_ns)
 {
-    put_sum(ledger, &ledger->preempted_ns, at_least_ns, WIRE_STATE_PREEMPTED,
-            ledger->run_has_sample ? WIRE_SLICE_LAST_SAMPLE : WIRE_SLICE_NOT_SAMPLED);
-    put_sum(ledger, &ledger->missed_ns, at_least_ns, WIRE_STATE_IDLE, WIRE_SLICE_NOT_SAMPLED);
-    put_sum(ledger, &ledger->kernel_ns, at_least_ns, WIRE_STATE_KERNEL, WIRE_SLICE_KERNEL);
+    put_sum(ledger, &ledger->preempted_ns, at_least_ns,
+            (struct wire_slice){.state = WIRE_STATE_PREEMPTED,
+                                .stack = (uint8_t)ledger->latest,
+                                .is_pooled = ledger->latest == WIRE_SLICE_KERNEL});
+    put_sum(ledger, &ledger->waking_ns, at_least_ns,
+            POOLED(WIRE_STATE_PREEMPTED, WIRE_SLICE_NOT_SAMPLED));
+    put_sum(ledger, &ledger->missed_ns, at_least_ns,
+            POOLED(WIRE_STATE_IDLE, WIRE_SLICE_NOT_SAMPLED));
+    put_sum(ledger, &ledger->kernel_ns, at_least_ns, POOLED(WIRE_STATE_KERNEL, WIRE_SLICE_KERNEL));
 }
 
 /* Moves up to limit_ns of stolen time to Preempted, and returns how much. */
@@ -145,12 +159,13 @@ static void fill_gap(struct ledger *ledger)
     *unsampled_ns -= (int64_t)gap_ns;
     gap_ns -= repay_stolen(ledger, gap_ns);
     if (ledger->common->samples_were_lost) {
-        put_sum(ledger, &gap_ns, 0, WIRE_STATE_USER, WIRE_SLICE_LOST);
+        put_sum(ledger, &gap_ns, 0, UNDER(WIRE_STATE_USER, WIRE_SLICE_LOST));
     } else if (ledger->gaps_are_kernel) {
         ledger->kernel_gaps_ns += gap_ns;
-        put_sum(ledger, &gap_ns, 0, WIRE_STATE_KERNEL, WIRE_SLICE_KERNEL);
+        ledger->latest = WIRE_SLICE_KERNEL;
+        put_sum(ledger, &gap_ns, 0, POOLED(WIRE_STATE_KERNEL, WIRE_SLICE_KERNEL));
     } else {
-        put_sum(ledger, &gap_ns, 0, WIRE_STATE_USER, WIRE_SLICE_NOT_SAMPLED);
+        put_sum(ledger, &gap_ns, 0, UNDER(WIRE_STATE_USER, WIRE_SLICE_NOT_SAMPLED));
     }
 }
 
@@ -165,6 +180,22 @@ static uint64_t pay_cpu(struct ledger *ledger, uint64_t limit_ns)
     return paid_ns;
 }
 
+/* The wait for a CPU lies under the stack that woke. If that was missed, it is pooled likewise. */
+static void put_waking(struct ledger *ledger, const struct sleep *sleep, uint64_t time_ns,
+                       uint64_t wait_ns)
+{
+    if (sleep->read_until_ns &&
+        wait_ns >= ledger->common->rules.interval_ns / WAKING_SHARE_OF_INTERVAL)
+        slices_put(&ledger->slices,
+                   (struct wire_slice){.time_ns = time_ns,
+                                       .duration_ns = wait_ns,
+                                       .state = WIRE_STATE_PREEMPTED,
+                                       .stack = WIRE_SLICE_LAST_SLEEP},
+                   STREAM_DROPPABLE);
+    else
+        ledger->waking_ns += wait_ns;
+}
+
 /* Switch records show a thread asleep until it has a CPU. Returns how much earlier it woke. */
 static uint64_t pay_waking(struct ledger *ledger, const struct sleep *sleep)
 {
@@ -174,16 +205,23 @@ static uint64_t pay_waking(struct ledger *ledger, const struct sleep *sleep)
 
     ledger->owed_wait_ns -= wait_ns;
     ledger->wait_ns += wait_ns;
-    if (sleep->read_until_ns && wait_ns >= ledger->common->rules.interval_ns / 2)
-        slices_put(&ledger->slices,
-                   (struct wire_slice){.time_ns = sleep->end_ns - cpu_ns - wait_ns,
-                                       .duration_ns = wait_ns,
-                                       .state = WIRE_STATE_PREEMPTED,
-                                       .stack = WIRE_SLICE_LAST_SLEEP},
-                   STREAM_DROPPABLE);
-    else
-        ledger->preempted_ns += wait_ns;
+    put_waking(ledger, sleep, sleep->end_ns - cpu_ns - wait_ns, wait_ns);
     return cpu_ns + wait_ns;
+}
+
+/*
+ * A look at a random moment is a sample of wall time: it stands for the time since the last one. A
+ * sleep that ends while it is being read is dropped, so those that are not make up for it.
+ */
+static uint64_t missed_like(const struct sleep *sleep)
+{
+    uint64_t slept_ns = excess(sleep->end_ns, sleep->start_ns);
+    uint64_t seen_ns = most(excess(slept_ns, sleep->blind_ns), slept_ns / BLIND_FACTOR_MAX);
+
+    if (!sleep->read_until_ns || slept_ns > LOOK_MAX_NS)
+        return 0;
+    return excess(seen_ns ? sleep->since_look_ns * slept_ns / seen_ns : sleep->since_look_ns,
+                  slept_ns);
 }
 
 static struct wire_slice slice_of(const struct ledger *ledger, const struct sleep *sleep)
@@ -206,8 +244,12 @@ static void put_ended_sleep(struct ledger *ledger)
         return;
     sleep->end_ns -= pay_waking(ledger, sleep);
     ledger->piece_start_ns = sleep->end_ns;
-    slices_put(&ledger->slices, slice_of(ledger, sleep),
-               sleep->announced ? STREAM_VITAL : STREAM_DROPPABLE);
+    struct wire_slice slice = slice_of(ledger, sleep);
+    slice.stands_for_ns = missed_like(sleep);
+    slice.is_pooled =
+        !sleep->read_until_ns &&
+        slice.duration_ns < POOLED_SLEEP_INTERVALS_MAX * ledger->common->rules.interval_ns;
+    slices_put(&ledger->slices, slice, sleep->announced ? STREAM_VITAL : STREAM_DROPPABLE);
     sleep->end_ns = 0;
 }
 
@@ -251,7 +293,10 @@ static void accrue(struct ledger *ledger, uint64_t time_ns)
     } else if (ledger->activity == LEDGER_PREEMPTED) {
         uint64_t waited_ns = spent_ns - pay_cpu(ledger, spent_ns);
         ledger->wait_ns += waited_ns;
-        ledger->preempted_ns += waited_ns;
+        if (ledger->is_waking)
+            put_waking(ledger, &ledger->sleep, ledger->cursor_ns, waited_ns);
+        else
+            ledger->preempted_ns += waited_ns;
         ledger->cursor_ns += spent_ns;
     }
 }
@@ -276,9 +321,12 @@ static void wake(struct ledger *ledger, uint64_t time_ns)
         ledger->common->alert_until_ns = time_ns + ALERT_FOR_NS;
 
     if (ledger->in_run && slept_ns < ledger->common->rules.interval_ns) {
+        /* Before paying, since what is owed is mostly that of the sleeps before it. */
+        uint64_t stands_for_ns = missed_like(sleep);
         sleep->end_ns -= pay_waking(ledger, sleep);
         struct wire_slice slice = slice_of(ledger, sleep);
         slice.suspended = 0;
+        slice.stands_for_ns = stands_for_ns;
         if (sleep->read_until_ns)
             slices_put(&ledger->slices, slice, STREAM_DROPPABLE);
         else
@@ -290,7 +338,8 @@ static void wake(struct ledger *ledger, uint64_t time_ns)
             put_piece(ledger, true);
         ledger->ended = *sleep;
         ledger->in_run = true;
-        ledger->run_continues = ledger->run_has_sample = false;
+        ledger->run_continues = false;
+        ledger->latest = WIRE_SLICE_NOT_SAMPLED;
     }
     ledger->cursor_ns = time_ns;
 }
@@ -308,6 +357,7 @@ void ledger_switch(struct ledger *ledger, uint64_t time_ns, enum ledger_activity
         ledger_advance(ledger, time_ns);
     if (activity == LEDGER_ASLEEP)
         ledger->sleep = (struct sleep){.start_ns = time_ns};
+    ledger->is_waking = ledger->activity == LEDGER_ASLEEP && activity == LEDGER_PREEMPTED;
     ledger->activity = activity;
 }
 
@@ -354,8 +404,9 @@ void ledger_sample(struct ledger *ledger, struct wire_stack *sample, const uint8
 
     sample->tid = ledger->slices.tid;
     stream->quality.samples_taken++;
-    ledger->run_has_sample = stream_put_stack(stream, sample, stack, kernel_frames);
-    if (!ledger->run_has_sample) {
+    bool is_sent = stream_put_stack(stream, sample, stack, kernel_frames);
+    ledger->latest = is_sent ? WIRE_SLICE_LAST_SAMPLE : WIRE_SLICE_NOT_SAMPLED;
+    if (!is_sent) {
         stream->quality.samples_lost++;
         slices_count_lost(&ledger->slices, sample->state,
                           excess(sample->time_ns, sample->weight_ns), sample->weight_ns);
@@ -379,6 +430,9 @@ void ledger_give_stack(struct ledger *ledger, struct ledger_stack *stack)
             return;
         stream->quality.samples_taken++;
         ledger->sleep.read_until_ns = stack->is_certain ? 1 : stack->head.time_ns;
+        ledger->sleep.blind_ns =
+            stack->is_certain ? 0 : excess(stack->head.time_ns, stack->look_ns);
+        ledger->sleep.since_look_ns = least(stack->since_look_ns, LOOK_MAX_NS);
         ledger->sleep.fills_copy = stack->fills_copy;
     }
     ledger->sleep.tried = true;
@@ -465,7 +519,7 @@ static uint64_t give_up_unsampled(struct ledger *ledger)
     }
     uint64_t rest_ns = unsampled_ns > 0 ? (uint64_t)unsampled_ns : 0;
     uint64_t given_up_ns = rest_ns -= repay_stolen(ledger, rest_ns);
-    put_sum(ledger, &rest_ns, 0, WIRE_STATE_USER, WIRE_SLICE_NOT_SAMPLED);
+    put_sum(ledger, &rest_ns, 0, UNDER(WIRE_STATE_USER, WIRE_SLICE_NOT_SAMPLED));
     return given_up_ns;
 }
 

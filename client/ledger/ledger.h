@@ -71,8 +71,10 @@ bool ledger_wants_stack(const struct ledger *ledger);
 struct ledger_stack {
     struct wire_stack head; /* time_ns is when the copy was complete */
     const uint8_t *bytes;
-    bool fills_copy; /* a larger copy might hold more */
-    bool is_certain; /* the thread is known to have slept through the copy */
+    bool fills_copy;        /* a larger copy might hold more */
+    bool is_certain;        /* the thread is known to have slept through the copy */
+    uint64_t look_ns;       /* unless so: when it was known to be asleep */
+    uint64_t since_look_ns; /* the time between that look and the one before */
 };
 
 /* Sends the stack of this sleep, or with NULL gives up on it. With no room, it stays wanted. */

@@ -229,7 +229,7 @@ void sampler_finish(struct sampler *sampler, enum wire_ending ending, int code,
     step_gather(&sampler->steps, STEP_LAST);
     const struct process *target = processes_find(tasks, tasks->target.pid);
     uint64_t end_ns = target && !target->threads ? target->end_ns : 0;
-    uint64_t now_ns = leave_threads(tasks, sampler->steps.stepped_ns);
+    uint64_t now_ns = leave_threads(tasks, tasks->step_ns);
 
     end_ns = end_ns ? end_ns : now_ns;
     if (ending != WIRE_ENDING_NONE)

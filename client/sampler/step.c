@@ -68,9 +68,10 @@ uint64_t step_gather(struct steps *steps, enum step_kind kind)
     struct tasks *tasks = steps->tasks;
 
     /* Code goes before the samples that need it. Its names were written since the last step. */
-    processes_send_code(tasks, steps->stepped_ns ? steps->stepped_ns : os_now_ns(),
-                        kind == STEP_LAST);
-    uint64_t now_ns = steps->stepped_ns = os_now_ns();
+    processes_send_code(tasks, tasks->step_ns ? tasks->step_ns : os_now_ns(), kind == STEP_LAST);
+    uint64_t now_ns = os_now_ns();
+    tasks->since_step_ns = now_ns - tasks->step_ns;
+    tasks->step_ns = now_ns;
     uint64_t due_ns =
         tasks->engine->collect ? tasks->engine->collect(tasks, now_ns, kind) : UINT64_MAX;
 
@@ -112,6 +113,6 @@ uint64_t step_take(struct steps *steps, enum step_kind kind)
     }
     /* If the daemon has fallen behind, offer it more soon. */
     due_ns = least(due_ns, start_ns + (stream->sent ? 2 * OS_MS : TASKS_STEP_MAX_NS));
-    uint64_t peace_ns = due_ns > steps->stepped_ns ? (due_ns - steps->stepped_ns) / 4 : PEACE_NS;
+    uint64_t peace_ns = due_ns > tasks->step_ns ? (due_ns - tasks->step_ns) / 4 : PEACE_NS;
     return most(excess(due_ns, os_now_ns()), least(peace_ns, PEACE_NS));
 }

@@ -6,7 +6,6 @@
 
 struct steps {
     struct tasks *tasks;
-    uint64_t stepped_ns;
     uint64_t publish_due_ns, usage_due_ns, quality_due_ns, announce_due_ns;
     uint64_t own_cpu_base_ns;
     uint64_t connected_ns, lost_while_connected; /* as of the last step with a daemon */

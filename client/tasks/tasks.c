@@ -2,6 +2,7 @@
 #include "client/tasks/tasks.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 
 #include "client/os/machine.h"
@@ -54,6 +55,20 @@ struct ledger_rules tasks_lagging_rules(const struct tasks *tasks, uint64_t sile
                                  .gap_ns = 2 * interval_ns + silence_ns,
                                  .lead_ns = 2 * interval_ns + 4 * TASKS_STEP_MAX_NS,
                                  .timers = 1};
+}
+
+uint64_t tasks_random(struct tasks *tasks, uint64_t below)
+{
+    return (uint64_t)(erand48(tasks->seed) * (double)below);
+}
+
+uint64_t tasks_next_look_ns(struct tasks *tasks, uint64_t now_ns)
+{
+    uint64_t mean_ns = most(tasks->plan.rules.interval_ns, OS_MS);
+
+    if (tasks->look_due_ns <= now_ns)
+        tasks->look_due_ns = now_ns + mean_ns / 2 + tasks_random(tasks, mean_ns);
+    return tasks->look_due_ns;
 }
 
 void tasks_follow(struct tasks *tasks, const struct sampling_plan *plan)

@@ -74,6 +74,9 @@ struct tasks {
     bool started;  /* the threads that were there at first are all known */
     bool has_lost; /* the engine's news of tasks has had holes in it */
     bool noted_hidden;
+    uint64_t step_ns, since_step_ns; /* when this step began, and how long after the last */
+    uint64_t look_due_ns;
+    unsigned short seed[3];
     uint32_t sleep_stack_bytes;
     uint8_t *scratch;   /* WIRE_STACK_MAX bytes */
     uint32_t spare_fds; /* how many more may be kept open */
@@ -93,6 +96,11 @@ void tasks_close(struct tasks *tasks); /* once the processes are freed */
 
 /* Rules for ledgers that hear of samples before they hear of the CPU time that was sampled. */
 struct ledger_rules tasks_lagging_rules(const struct tasks *tasks, uint64_t silence_ns);
+
+uint64_t tasks_random(struct tasks *tasks, uint64_t below);
+
+/* About an interval from now, at a moment with which no loop can keep step. */
+uint64_t tasks_next_look_ns(struct tasks *tasks, uint64_t now_ns);
 
 void tasks_follow(struct tasks *tasks, const struct sampling_plan *plan);
 

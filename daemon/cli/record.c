@@ -130,9 +130,11 @@ static void say_closing_line(const struct job *job, const char *place)
     size_t count = json_array_size(warnings);
     char *caution =
         count ? memory_printf(", %zu warning%s above", count, count > 1 ? "s" : "") : NULL;
-    cli_say("%srecording %s, %.1f s, %" PRIu64 " samples, %" PRIu64 " lost%s: %s",
+    cli_say("%srecording %s, %.1f s, %.0f%% of CPU and %.0f%% of waiting explained, %" PRIu64
+            " samples, %" PRIu64 " lost%s: %s",
             job->quality.deadlocked ? "a deadlock in " : "", job->capture.settings.recording,
             (double)(job->capture.end_ns - job->capture.start_ns) / 1e9,
+            explained_percent(&job->quality.cpu), explained_percent(&job->quality.wait),
             job->quality.figures[STORE_QUALITY_SAMPLES],
             job->quality.figures[STORE_QUALITY_SAMPLES_LOST], caution ? caution : "", place);
     free(caution);

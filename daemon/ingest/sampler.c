@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "daemon/base/text.h"
+#include "daemon/ingest/kernel_entries.h"
 
 struct record {
     union {
@@ -155,22 +156,27 @@ static void unwind(struct ingest_sampler *sampler, struct ingest_thread *thread,
     const struct unwind_result *unwound = &target->stacks.unwound;
     struct ingest_slices *slices = &thread->slices;
     bool asleep = copy->state == WIRE_STATE_IDLE;
-    struct ingest_stack *stack = asleep ? &slices->sleep_stack : &slices->sample_stack;
+    struct ingest_stack *stack = asleep           ? &slices->sleep_stack
+                                 : copy->is_catch ? &target->stacks.caught
+                                                  : &slices->sample_stack;
+    struct ingest_code *code = &process_of(sampler, slices->pid)->code;
     struct unwind_input input = {.registers = copy->registers,
                                  .known_registers = copy->known_registers,
                                  .stack = sampler->mirror.bytes + copy->mirror_offset,
                                  .stack_bytes = copy->stack_bytes};
 
     ingest_stack_clear(stack);
-    ingest_stacks_add_kernel(&target->stacks, kernel_frames, copy->kernel_frames, stack);
-    ingest_stacks_add_user(&target->stacks, &process_of(sampler, slices->pid)->code, &input,
-                           copy->time_ns, stack);
+    ingest_stacks_add_kernel(&target->stacks, kernel_frames, copy->kernel_frames,
+                             kernel_entry_name(code->space, copy), stack);
+    ingest_stacks_add_user(&target->stacks, code, &input, copy->time_ns, stack);
     target->figures.totals[STORE_QUALITY_SAMPLES]++;
     target->figures.totals[STORE_QUALITY_STACKS_CUT] += unwound->end != UNWIND_WHOLE;
     ingest_mirror_review(&sampler->mirror, copy, sampler->quality.stack_bytes,
                          unwound->end == UNWIND_CUT);
     if (asleep)
         ingest_sleep_learn(&slices->sleep, copy, unwound, thread->inner_tid == thread->tid);
+    else if (copy->is_catch)
+        ingest_slices_add_catch(slices, copy, stack);
     else
         ingest_slices_add_sample(slices, copy, thread->start_ns);
 }

@@ -20,6 +20,23 @@ void ingest_slices_add_sample(struct ingest_slices *slices, const struct wire_st
     store_append(slices->origins->writer, &record);
 }
 
+void ingest_slices_add_catch(struct ingest_slices *slices, const struct wire_stack *sample,
+                             const struct ingest_stack *stack)
+{
+    struct store_record record = {
+        .type = STORE_SLICE,
+        .pid = slices->pid,
+        .tid = slices->tid,
+        .time_ns = store_rough_ns(sample->time_ns),
+        .values = {[STORE_SLICE_STATE] = WIRE_STATE_KERNEL,
+                   [STORE_SLICE_KIND] = STORE_SLICE_SAMPLE,
+                   [STORE_SLICE_STANDS_FOR_NS] = store_rough_ns(sample->weight_ns)},
+        .frames = stack->frames.items,
+        .frame_count = stack->frames.count,
+    };
+    store_append(slices->origins->writer, &record);
+}
+
 /* What was read after the thread had woken may be of anything. */
 static bool is_wait_of(const struct wire_wait *wait, const struct wire_slice *slice)
 {
@@ -62,6 +79,11 @@ static struct store_record record_of(const struct ingest_slices *slices,
     }
     if (is_wait_of(&slices->wait.facts, slice))
         ingest_wait_describe(&slices->wait, &record);
+    else if (slice->is_pooled && record.frames == label)
+        record.values[STORE_SLICE_POOLED] =
+            slice->stack == WIRE_SLICE_KERNEL ? STORE_POOL_KERNEL : STORE_POOL_SLEEPS;
+    if (record.frames != label)
+        record.values[STORE_SLICE_STANDS_FOR_NS] = store_rough_ns(slice->stands_for_ns);
     return record;
 }
 
@@ -111,7 +133,7 @@ void ingest_slices_add(struct ingest_slices *slices, const struct wire_slice *sl
         end_parts(slices, slice->time_ns + slice->duration_ns);
     if (slice->suspended)
         ingest_slices_drop_sleep(slices);
-    if (slice->duration_ns)
+    if (slice->duration_ns || record.values[STORE_SLICE_STANDS_FOR_NS])
         store_append(slices->origins->writer, &record);
 }
 

@@ -25,6 +25,8 @@ struct ingest_slices {
 /* Under the sample_stack. The thread began at born_ns. */
 void ingest_slices_add_sample(struct ingest_slices *slices, const struct wire_stack *sample,
                               uint64_t born_ns);
+void ingest_slices_add_catch(struct ingest_slices *slices, const struct wire_stack *sample,
+                             const struct ingest_stack *stack);
 void ingest_slices_add(struct ingest_slices *slices, const struct wire_slice *slice);
 void ingest_slices_add_run(struct ingest_slices *slices, const struct wire_run *run);
 

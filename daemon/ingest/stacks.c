@@ -25,10 +25,12 @@ void ingest_stacks_begin(struct ingest_stacks *stacks, struct ingest_origins *or
     stacks->origins = origins;
     stacks->unwinder = unwinder_new();
     stacks->kernel = NULL;
+    stacks->caught = (struct ingest_stack){0};
 }
 
 void ingest_stacks_end(struct ingest_stacks *stacks)
 {
+    ingest_stack_free(&stacks->caught);
     kernel_symbols_free(stacks->kernel);
     unwinder_free(stacks->unwinder);
 }
@@ -48,7 +50,7 @@ static void add_named(struct ingest_stacks *stacks, enum store_frame_kind kind, 
 }
 
 void ingest_stacks_add_kernel(struct ingest_stacks *stacks, const uint8_t *addresses, size_t count,
-                              struct ingest_stack *stack)
+                              const char *entry, struct ingest_stack *stack)
 {
     if (count && !stacks->kernel)
         stacks->kernel = kernel_symbols_new();
@@ -58,9 +60,11 @@ void ingest_stacks_add_kernel(struct ingest_stacks *stacks, const uint8_t *addre
         const char *name = kernel_symbol_at(stacks->kernel, address - (i > 0));
         if (name)
             add_named(stacks, STORE_FRAME_KERNEL, name, stack);
-        else if (!i)
+        else if (!i && !entry)
             add(stack, stacks->origins->in_kernel, 0);
     }
+    if (entry && !stack->frames.count)
+        add_named(stacks, STORE_FRAME_KERNEL, entry, stack);
 }
 
 static void add_user_frame(struct ingest_stacks *stacks, struct ingest_code *code,

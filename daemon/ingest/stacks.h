@@ -19,15 +19,19 @@ struct ingest_stacks {
     struct ingest_origins *origins;
     struct unwinder *unwinder;
     struct kernel_symbols *kernel; /* NULL until it is needed */
+    struct ingest_stack caught;    /* of the last catch, which no later record uses */
     struct unwind_result unwound;  /* of the last stack */
 };
 
 void ingest_stacks_begin(struct ingest_stacks *stacks, struct ingest_origins *origins);
 void ingest_stacks_end(struct ingest_stacks *stacks);
 
-/* Each adds frames at the root. The addresses come leaf first, and may be unaligned. */
+/*
+ * Each adds frames at the root. The addresses come leaf first, and may be unaligned.
+ * `entry`, unless NULL, is the leaf if none of them has a name.
+ */
 void ingest_stacks_add_kernel(struct ingest_stacks *stacks, const uint8_t *addresses, size_t count,
-                              struct ingest_stack *stack);
+                              const char *entry, struct ingest_stack *stack);
 void ingest_stacks_add_user(struct ingest_stacks *stacks, struct ingest_code *code,
                             const struct unwind_input *input, uint64_t time_ns,
                             struct ingest_stack *stack);

@@ -3,22 +3,72 @@
 
 #include <string.h>
 
+static struct figures_stack root_of(const struct store_tables *tables, struct store_frame_row frame)
+{
+    static const struct {
+        const char *label;
+        enum explanation explanation;
+    } roots[] = {
+        {STORE_LABEL_TRUNCATED, UNEXPLAINED_CUT},
+        {STORE_LABEL_KERNEL, UNEXPLAINED_KERNEL},
+        {STORE_LABEL_NOT_SAMPLED, UNEXPLAINED_NO_STACK},
+        {STORE_LABEL_LOST, UNEXPLAINED_LOST},
+    };
+    struct store_origin_row origin = tables->origins.items[frame.origin];
+
+    for (size_t i = 0; origin.kind == STORE_FRAME_LABEL && i < COUNT_OF(roots); i++)
+        if (strcmp(store_tables_text(tables, origin.name), roots[i].label) == 0)
+            return (struct figures_stack){(uint8_t)roots[i].explanation,
+                                          frame.address < TRUNCATION_COUNT ? (uint8_t)frame.address
+                                                                           : 0};
+    return (struct figures_stack){EXPLAINED, 0};
+}
+
 /* Callers have lower numbers than what they call, so one pass serves for all stacks. */
-static uint8_t truncation_of(struct figures *figures, uint32_t stack)
+static struct figures_stack stack_of(struct figures *figures, uint32_t stack)
 {
     const struct store_tables *tables = figures->tables;
 
-    while (figures->truncations.count <= stack) {
-        struct store_stack_row row = tables->stacks.items[figures->truncations.count];
-        struct store_frame_row frame = tables->frames.items[row.frame];
-        struct store_origin_row origin = tables->origins.items[frame.origin];
-        uint8_t truncation = row.parent ? figures->truncations.items[row.parent] : 0;
-        if (!row.parent && origin.kind == STORE_FRAME_LABEL &&
-            strcmp(store_tables_text(tables, origin.name), STORE_LABEL_TRUNCATED) == 0)
-            truncation = 1 + (frame.address < TRUNCATION_COUNT ? (uint8_t)frame.address : 0);
-        vec_push(&figures->truncations, truncation);
+    if (!stack)
+        return (struct figures_stack){UNEXPLAINED_NO_STACK, 0};
+    while (figures->stacks.count <= stack) {
+        struct store_stack_row row = tables->stacks.items[figures->stacks.count];
+        struct figures_stack known = row.parent ? figures->stacks.items[row.parent]
+                                                : root_of(tables, tables->frames.items[row.frame]);
+        vec_push(&figures->stacks, known);
     }
-    return figures->truncations.items[stack];
+    return figures->stacks.items[stack];
+}
+
+static uint64_t code_key(uint32_t pid, uint64_t address)
+{
+    return address ^ (uint64_t)pid << 42;
+}
+
+/* A JIT may name its code only later. */
+static bool is_in_unnamed_code(struct figures *figures, const struct store_event *slice,
+                               uint64_t ns)
+{
+    const struct store_tables *tables = figures->tables;
+    struct store_frame_row leaf = tables->frames.items[tables->stacks.items[slice->stack].frame];
+    uint64_t key = code_key(slice->pid, leaf.address);
+
+    if (tables->origins.items[leaf.origin].kind != STORE_FRAME_UNKNOWN ||
+        map_get(&figures->late_names, key))
+        return false;
+    map_put(&figures->unnamed_ns, key, map_get(&figures->unnamed_ns, key) + ns);
+    return true;
+}
+
+static void name_code(struct figures *figures, const struct store_event *name)
+{
+    uint64_t key = code_key(name->pid, name->values[STORE_LATE_NAME_ADDRESS]);
+    uint64_t ns = map_get(&figures->unnamed_ns, key);
+
+    map_put(&figures->late_names, key, 1);
+    map_remove(&figures->unnamed_ns, key);
+    figures->quality->cpu.ns[UNEXPLAINED_CODE] -= ns;
+    figures->quality->cpu.ns[EXPLAINED] += ns;
 }
 
 static void count(struct figures_part *part, uint64_t inside, uint64_t all)
@@ -32,22 +82,30 @@ static void add_slice(struct figures *figures, const struct store_event *slice)
     struct quality *quality = figures->quality;
     uint64_t ns = window_clip(figures->window, slice).duration_ns;
     uint64_t state = slice->values[STORE_SLICE_STATE], kind = slice->values[STORE_SLICE_KIND];
-    uint8_t truncation = truncation_of(figures, slice->stack);
+    struct figures_stack stack = stack_of(figures, slice->stack);
+    enum explanation explanation = stack.explanation;
+    bool is_cut = explanation == UNEXPLAINED_CUT;
 
     if (kind == STORE_SLICE_SAMPLE) {
         bool inside = !window_clip(figures->counted, slice).outside;
         count(&figures->samples, inside, 1);
-        count(&figures->cuts, inside && truncation, truncation != 0);
+        count(&figures->cuts, inside && is_cut, is_cut);
     }
-    if (ns && truncation && kind != STORE_SLICE_FILL)
-        quality->truncations[truncation - 1]++;
-    if (!ns || (state != WIRE_STATE_USER && state != WIRE_STATE_KERNEL))
+    if (!ns)
         return;
-    quality->running_ns += ns;
-    if (!slice->stack || slice->stack == figures->not_sampled_stack ||
-        slice->stack == figures->lost_stack) {
-        quality->unsampled_ns += ns;
-    } else if (kind == STORE_SLICE_SAMPLE) {
+    if (is_cut && kind != STORE_SLICE_FILL)
+        quality->truncations[stack.truncation]++;
+    if (state != WIRE_STATE_USER && state != WIRE_STATE_KERNEL) {
+        bool is_brief = slice->values[STORE_SLICE_POOLED] || state == WIRE_STATE_PREEMPTED;
+        quality->wait.ns[explanation == UNEXPLAINED_NO_STACK && is_brief ? UNEXPLAINED_TOO_BRIEF
+                                                                         : explanation] += ns;
+        return;
+    }
+    if (explanation == EXPLAINED && is_in_unnamed_code(figures, slice, ns))
+        explanation = UNEXPLAINED_CODE;
+    quality->cpu.ns[explanation] += ns;
+    if (kind == STORE_SLICE_SAMPLE && explanation != UNEXPLAINED_NO_STACK &&
+        explanation != UNEXPLAINED_LOST) {
         quality->running_samples++;
         quality->sampled_ns += ns;
     }
@@ -94,6 +152,8 @@ void figures_add(struct figures *figures, const struct store_event *event)
               cpu_ns);
     } else if (event->type == STORE_QUALITY) {
         end_period(figures, event);
+    } else if (event->type == STORE_LATE_NAME) {
+        name_code(figures, event);
     } else if (event->type == STORE_DEADLOCK) {
         figures->quality->deadlocked |= !window_clip(figures->window, event).outside;
     }
@@ -101,5 +161,7 @@ void figures_add(struct figures *figures, const struct store_event *event)
 
 void figures_free(struct figures *figures)
 {
-    vec_free(&figures->truncations);
+    vec_free(&figures->stacks);
+    map_free(&figures->unnamed_ns);
+    map_free(&figures->late_names);
 }

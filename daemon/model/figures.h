@@ -7,6 +7,7 @@
 #define PROFD_MODEL_FIGURES_H
 
 #include "daemon/base/clock.h"
+#include "daemon/base/map.h"
 #include "daemon/model/quality.h"
 #include "daemon/model/window.h"
 
@@ -17,13 +18,19 @@ struct figures_part {
     uint64_t inside, all;
 };
 
+/* What a stack's root says of it. */
+struct figures_stack {
+    uint8_t explanation, truncation;
+};
+
 struct figures {
     struct quality *quality;
     const struct store_tables *tables;
     struct window window;
     struct window counted; /* the same, but with no end where the recording has its own */
-    uint32_t not_sampled_stack, lost_stack;
-    VEC(uint8_t) truncations; /* by stack: its enum truncation plus one, or 0 if it is whole */
+    uint32_t not_sampled_stack;
+    VEC(struct figures_stack) stacks;
+    struct map unnamed_ns, late_names; /* by process and address */
 
     /* Of the period so far. */
     uint64_t since_ns;

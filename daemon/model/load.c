@@ -7,6 +7,7 @@
 #include "daemon/model/figures.h"
 #include "daemon/model/filter.h"
 #include "daemon/model/late_names.h"
+#include "daemon/model/pools.h"
 #include "daemon/model/processes.h"
 #include "daemon/model/totals.h"
 #include "daemon/store/catalog.h"
@@ -28,6 +29,7 @@ struct loader {
     struct notes notes;
     struct lives lives;
     struct causes causes;
+    struct pools pools;
     struct slices slices;
     struct markers markers;
     struct totals zones, locks;
@@ -37,9 +39,6 @@ struct loader {
 
 static void add_slice(struct loader *loader, struct store_event *event)
 {
-    causes_classify(&loader->causes, event);
-    if (!event->stack)
-        event->stack = loader->figures.not_sampled_stack;
     if (event->values[STORE_SLICE_STATE] < WIRE_STATE_COUNT &&
         (event->open || window_clip(loader->window, event).duration_ns))
         slices_add(&loader->slices, lives_thread(&loader->lives, event), event);
@@ -99,6 +98,35 @@ static bool concerns(struct window window, const struct store_event *event)
            event->type == STORE_LATE_NAME || (event->type == STORE_NOTE && !event->duration_ns);
 }
 
+static void take(void *context, struct store_event *event)
+{
+    struct loader *loader = context;
+
+    figures_add(&loader->figures, event);
+    if (event->type == STORE_NOTE && concerns(loader->window, event))
+        notes_add(&loader->notes, event);
+    else if (!loader->quality_only && concerns(loader->window, event))
+        add_content(loader, event);
+}
+
+/* A pooled sleep's marker keeps its own place, and gets no other sleep's stack. */
+static void take_slice(struct loader *loader, struct store_event *slice)
+{
+    bool is_wanted = !loader->quality_only && concerns(loader->window, slice);
+    bool is_catch = slice->type == STORE_SLICE && slice->values[STORE_SLICE_STANDS_FOR_NS];
+
+    if (is_wanted || is_catch)
+        causes_classify(&loader->causes, slice);
+    if (!slice->stack)
+        slice->stack = loader->figures.not_sampled_stack;
+    if (is_catch)
+        pools_add_catch(&loader->pools, slice);
+    if (!pools_add_time(&loader->pools, slice))
+        take(loader, slice);
+    else if (is_wanted && slice->values[STORE_SLICE_KIND] == STORE_SLICE_SUSPENDED)
+        add_marker(loader, slice);
+}
+
 static int on_event(void *context, const struct store_event *stored)
 {
     struct loader *loader = context;
@@ -107,11 +135,10 @@ static int on_event(void *context, const struct store_event *stored)
     struct store_event event = *stored;
 
     texts_see(&loader->texts, &event);
-    figures_add(&loader->figures, &event);
-    if (event.type == STORE_NOTE && concerns(window, &event))
-        notes_add(&loader->notes, &event);
-    else if (!loader->quality_only && concerns(window, &event))
-        add_content(loader, &event);
+    if (event.type == STORE_SLICE || event.type == STORE_HANDOVER)
+        take_slice(loader, &event);
+    else
+        take(loader, &event);
     if (texts_sweep_is_due(&loader->texts)) {
         markers_mark_texts(&loader->markers, &loader->texts);
         totals_mark_texts(&loader->zones, &loader->texts);
@@ -192,7 +219,7 @@ static void begin(struct loader *loader, struct window counted, uint64_t first_n
                                        .counted = counted,
                                        .since_ns = first_ns};
     loader->figures.not_sampled_stack = store_tables_label(tables, 0, STORE_LABEL_NOT_SAMPLED);
-    loader->figures.lost_stack = store_tables_label(tables, 0, STORE_LABEL_LOST);
+    loader->pools = (struct pools){.on_slice = take, .context = loader};
     loader->notes = (struct notes){.model = model, .window = window, .texts = texts};
     loader->lives = (struct lives){.window = window, .texts = texts};
     causes_begin(&loader->causes, model, texts);
@@ -239,6 +266,7 @@ static int replay(struct loader *loader, struct store_snapshot *snapshot, struct
                               loader->window.to_ns + FIGURES_REACH_NS};
     begin(loader, counted, MAX(read.from_ns, stored.from_ns));
     result = store_replay(snapshot, read, &model->tables, &visitor);
+    pools_flush(&loader->pools);
     if (result == -ECANCELED)
         return error_set(error, result, "stopped while reading recording %s", model->meta.id);
     if (result)

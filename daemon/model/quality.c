@@ -13,6 +13,7 @@
 /* Past these a figure is poor. */
 #define LOST_SHARE 0.01
 #define CUT_SHARE 0.02
+#define EXPLAINED_SHARE 0.80
 #define UNSAMPLED_SHARE 0.10
 #define CPU_MISMATCH_SHARE 0.10
 #define RATE_SHARE 0.5
@@ -21,7 +22,11 @@
 
 /* Below this, shares of CPU time are mostly noise. */
 #define ENOUGH_NS (200 * CLOCK_MS)
+#define ENOUGH_WAIT_NS CLOCK_SECOND
 
+#define CURE_FOR_KERNEL                                                                            \
+    "use --engine timer or --engine pause, or let profd sample there (sudo sysctl "                \
+    "kernel.perf_event_paranoid=1)"
 #define ALLOW_PERF "allow perf events (sudo sysctl kernel.perf_event_paranoid=2)"
 
 static bool used(const struct quality *quality, enum wire_engine engine)
@@ -83,6 +88,11 @@ double quality_rate_hz(const struct quality *quality)
     return ratio(quality->running_samples, quality->sampled_ns) * CLOCK_SECOND;
 }
 
+static json_t *share_new(const struct explained *explained)
+{
+    return json_real(floor(1000 * explained_share(explained, EXPLAINED)) / 1000);
+}
+
 json_t *quality_json_new(const struct quality *quality)
 {
     static const char *const keys[STORE_QUALITY_COUNT] = {
@@ -98,10 +108,13 @@ json_t *quality_json_new(const struct quality *quality)
         json_pack("{so sI sI sf sf sf sf sf}", "engine", engines_new(quality), "rate_asked_hz",
                   (json_int_t)asked_hz(quality), "rate_reached_hz",
                   (json_int_t)round(quality_rate_hz(quality)), "sampled_cpu_ms",
-                  model_ms(quality->sampled_ns), "accounted_cpu_ms", model_ms(quality->running_ns),
-                  "true_cpu_ms", model_ms(1000 * quality->figures[STORE_QUALITY_TRUE_CPU_US]),
-                  "own_cpu_ms", model_ms(own_cpu_ns(quality)), "gap_ms", model_ms(quality->gap_ns));
+                  model_ms(quality->sampled_ns), "accounted_cpu_ms",
+                  model_ms(explained_total_ns(&quality->cpu)), "true_cpu_ms",
+                  model_ms(1000 * quality->figures[STORE_QUALITY_TRUE_CPU_US]), "own_cpu_ms",
+                  model_ms(own_cpu_ns(quality)), "gap_ms", model_ms(quality->gap_ns));
 
+    json_object_set_new(json, "cpu_explained", share_new(&quality->cpu));
+    json_object_set_new(json, "wait_explained", share_new(&quality->wait));
     for (size_t i = 0; i < STORE_QUALITY_COUNT; i++)
         if (keys[i])
             json_object_set_new(json, keys[i], json_integer((json_int_t)quality->figures[i]));
@@ -172,20 +185,61 @@ static const char *cure_for_no_stack(const struct quality *quality)
     return "raise --rate, to catch threads that run for less than an interval";
 }
 
+/* Losses have their own warning. */
+static void warn_of_unexplained_cpu(const struct quality *quality, json_t *warnings)
+{
+    const struct explained *cpu = &quality->cpu;
+    double share = explained_share(cpu, EXPLAINED);
+    enum explanation cause = explained_worst_cause(cpu);
+    const char *words[EXPLANATION_COUNT][2] = {
+        [UNEXPLAINED_KERNEL] = {"is in the kernel, with no caller", CURE_FOR_KERNEL},
+        [UNEXPLAINED_NO_STACK] = {"has no stack", cure_for_no_stack(quality)},
+        [UNEXPLAINED_CUT] = {"has a cut stack", cure_for_cut_stacks(quality)},
+        [UNEXPLAINED_CODE] = {"is in generated code with no name",
+                              "have the runtime write a perf map"},
+    };
+
+    if (share >= EXPLAINED_SHARE && explained_share(cpu, UNEXPLAINED_NO_STACK) <= UNSAMPLED_SHARE)
+        return;
+    if (share >= EXPLAINED_SHARE)
+        cause = UNEXPLAINED_NO_STACK;
+    if (explained_total_ns(cpu) > ENOUGH_NS && words[cause][0])
+        warn(warnings, "%.0f%% of the CPU time %s, so only %.0f%% is explained; %s",
+             100 * explained_share(cpu, cause), words[cause][0], explained_percent(cpu),
+             words[cause][1]);
+}
+
+static void warn_of_unexplained_waits(const struct quality *quality, json_t *warnings)
+{
+    const struct explained *wait = &quality->wait;
+    double share = explained_share(wait, EXPLAINED);
+    enum explanation cause = explained_worst_cause(wait);
+    const char *words[EXPLANATION_COUNT][2] = {
+        [UNEXPLAINED_KERNEL] = {"began in the kernel, with no caller", CURE_FOR_KERNEL},
+        [UNEXPLAINED_NO_STACK] = {"is in sleeps whose stacks could not be read",
+                                  "`profd doctor` says what would allow that"},
+        [UNEXPLAINED_TOO_BRIEF] = {"is too brief to catch, or spent waiting for a CPU",
+                                   "record for longer, with a CPU to spare for profd"},
+        [UNEXPLAINED_CUT] = {"has a cut stack", cure_for_cut_stacks(quality)},
+    };
+
+    if (share < EXPLAINED_SHARE && wait->ns[cause] > ENOUGH_WAIT_NS && words[cause][0])
+        warn(warnings, "%.0f%% of the waiting time %s, so only %.0f%% is explained; %s",
+             100 * explained_share(wait, cause), words[cause][0], explained_percent(wait),
+             words[cause][1]);
+}
+
 static void warn_of_coverage(const struct quality *quality, json_t *warnings)
 {
     uint64_t true_ns = 1000 * quality->figures[STORE_QUALITY_TRUE_CPU_US];
-    double unsampled = ratio(quality->unsampled_ns, quality->running_ns);
+    uint64_t running_ns = explained_total_ns(&quality->cpu);
     double rate_hz = quality_rate_hz(quality);
 
-    if (quality->running_ns > ENOUGH_NS && unsampled > UNSAMPLED_SHARE)
-        warn(warnings, "%.0f%% of the CPU time has no stack; %s", 100 * unsampled,
-             cure_for_no_stack(quality));
-    if (true_ns > ENOUGH_NS && fabs(ratio(quality->running_ns, true_ns) - 1) > CPU_MISMATCH_SHARE)
+    if (true_ns > ENOUGH_NS && fabs(ratio(running_ns, true_ns) - 1) > CPU_MISMATCH_SHARE)
         warn(warnings,
              "the profile holds %s of CPU time, but the threads' own clocks say %s; take totals "
              "from the Thread Running markers",
-             units_duration_text(quality->running_ns).text, units_duration_text(true_ns).text);
+             units_duration_text(running_ns).text, units_duration_text(true_ns).text);
     if (!quality->default_rate && quality->sampled_ns > ENOUGH_NS &&
         rate_hz < RATE_SHARE * asked_hz(quality))
         warn(warnings, "sampling reached %.0f Hz of the %.0f Hz asked for; %s", rate_hz,
@@ -209,7 +263,7 @@ static void warn_of_cost(const struct quality *quality, json_t *warnings)
              "try --no-switches",
              switches_hz);
     if (own_ns > ENOUGH_NS &&
-        ratio(own_ns, MAX(quality->duration_ns, quality->running_ns)) > OWN_CPU_SHARE)
+        ratio(own_ns, MAX(quality->duration_ns, explained_total_ns(&quality->cpu))) > OWN_CPU_SHARE)
         warn(warnings, "profd itself used %s of CPU in %s; lower --rate",
              units_duration_text(own_ns).text, units_duration_text(quality->duration_ns).text);
 }
@@ -225,6 +279,8 @@ json_t *quality_warnings_new(const struct quality *quality)
              quality->warning_count - QUALITY_WARNINGS_MAX);
     warn_of_losses(quality, warnings);
     warn_of_cut_stacks(quality, warnings);
+    warn_of_unexplained_cpu(quality, warnings);
+    warn_of_unexplained_waits(quality, warnings);
     warn_of_coverage(quality, warnings);
     warn_of_cost(quality, warnings);
     return warnings;

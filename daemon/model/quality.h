@@ -5,6 +5,7 @@
 #include <jansson.h>
 #include <stdbool.h>
 
+#include "daemon/model/explained.h"
 #include "daemon/store/record.h"
 #include "daemon/unwind/truncation.h"
 
@@ -22,8 +23,7 @@ struct quality {
     uint64_t figures[STORE_QUALITY_COUNT];  /* by enum store_figure */
     uint64_t running_samples;               /* of running threads */
     uint64_t sampled_ns;                    /* the CPU time that those stand for */
-    uint64_t running_ns;                    /* all User and Kernel time */
-    uint64_t unsampled_ns;                  /* the part of it under [not sampled] or [lost] */
+    struct explained cpu, wait;             /* User and Kernel time; all other */
     uint64_t gap_ns;                        /* in which nothing was recorded */
     uint64_t truncations[TRUNCATION_COUNT]; /* samples and sleeps whose stack was cut, by cause */
     bool deadlocked;                        /* threads waited for each other in a cycle */

@@ -1,4 +1,6 @@
 /* How far a report can be trusted: the figures, notes, gaps and warnings. */
+#include <math.h>
+
 #include "daemon/model/name_notes.h"
 #include "daemon/report/section.h"
 #include "daemon/report/table.h"
@@ -66,6 +68,9 @@ static void print(json_t *report, size_t top, FILE *out)
                     "CPU: %s sampled, %s accounted for, %s by the threads' clocks; profd used %s",
                     TIME(quality, "sampled_cpu_ms"), TIME(quality, "accounted_cpu_ms"),
                     TIME(quality, "true_cpu_ms"), TIME(quality, "own_cpu_ms"));
+    table_paragraph(out, 2, "explained, with a whole stack: %.0f%% of CPU time, %.0f%% of waiting",
+                    floor(100 * report_number(quality, "cpu_explained")),
+                    floor(100 * report_number(quality, "wait_explained")));
     json_array_foreach (json_object_get(report, "notes"), i, each) {
         if (i < top && report_number(each, "duration_ms") > 0)
             table_paragraph(out, 2, "gap of %s at %.3f s: %s", TIME(each, "duration_ms"),

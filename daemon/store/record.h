@@ -10,6 +10,7 @@
 /* Names of frames that stand for something other than code. */
 #define STORE_LABEL_TRUNCATED "[truncated]"
 #define STORE_LABEL_KERNEL "[kernel]"
+#define STORE_LABEL_PAGE_FAULT "[page fault]" /* a leaf, of the kind STORE_FRAME_KERNEL */
 #define STORE_LABEL_NOT_SAMPLED "[not sampled]"
 #define STORE_LABEL_LOST "[lost]"
 #define STORE_LABEL_OTHER "[other]"     /* all that a full table had no row for */

@@ -62,21 +62,28 @@ enum {
     STORE_SLICE_STATE, /* enum wire_state */
     STORE_SLICE_KIND,
     /* The facts of an Idle sleep, from which the model tells what it waited for. */
-    STORE_SLEEP_CALL,        /* enum call_kind */
-    STORE_SLEEP_OBJECT,      /* a futex's address, or a descriptor */
-    STORE_SLEEP_OPERATION,   /* the call's command, without its flags */
-    STORE_SLEEP_EXPECTED,    /* in the futex */
-    STORE_SLEEP_PEER,        /* the pid that it waited for; 0 if unknown */
-    STORE_SLEEP_PEER_TID,    /* likewise */
-    STORE_SLEEP_OBJECT_TYPE, /* enum wire_object */
-    STORE_SLEEP_TASK_STATE,  /* the letter in /proc/PID/stat, or 0 */
-    /* Once the model has read those, a number in its causes takes their place. */
+    STORE_SLEEP_CALL,          /* enum call_kind */
+    STORE_SLEEP_OBJECT,        /* a futex's address, or a descriptor */
+    STORE_SLEEP_OPERATION,     /* the call's command, without its flags */
+    STORE_SLEEP_EXPECTED,      /* in the futex */
+    STORE_SLEEP_PEER,          /* the pid that it waited for; 0 if unknown */
+    STORE_SLEEP_PEER_TID,      /* likewise */
+    STORE_SLEEP_OBJECT_TYPE,   /* enum wire_object */
+    STORE_SLEEP_TASK_STATE,    /* the letter in /proc/PID/stat, or 0 */
+    STORE_SLICE_POOLED,        /* enum store_pool: it has no stack, but catches may give it one */
+    STORE_SLICE_STANDS_FOR_NS, /* of a catch, which may have no duration: its claim on such time */
+    /* Once the model has read the facts, a number in its causes takes their place. */
     STORE_SLEEP_CAUSE = STORE_SLEEP_CALL,
 };
 enum {
     STORE_SLEEP_CALLERS,   /* the symbols nearest the leaf, each ending a line */
     STORE_SLEEP_WHAT,      /* a variable's name, or the text of a wire_wait */
     STORE_SLEEP_PEER_NAME, /* of one that is not in the recording */
+};
+enum store_pool {
+    STORE_POOL_NONE = 0,
+    STORE_POOL_SLEEPS = 1, /* for catches that are asleep */
+    STORE_POOL_KERNEL = 2, /* for those in the kernel */
 };
 enum store_slice_kind {
     STORE_SLICE_SAMPLE = 0,    /* a sample of a running thread */

@@ -114,7 +114,7 @@ for (const engine of s.ENGINES) {
     s.assertNear(taken, fifth.wait, 0.1 * fifth.wall, 'the time taken from it');
   });
 
-  test(`a missed sleep never borrows another's stack with ${engine}`, async (t) => {
+  test(`the marker of a missed sleep never borrows another's stack with ${engine}`, async (t) => {
     const { napper } = withClocks(await s.recordWith(sandbox(t), engine, states(1500, 'napper')));
     const sleeps = s.named(napper.markers, 'Thread Suspended');
     const long = s.below(sleeps, 'long_nap');
@@ -123,8 +123,8 @@ for (const engine of s.ENGINES) {
       assert.ok(duration < 20, `${duration} ms`);
     s.assertNear(s.sum(long, ({ duration }) => duration) / long.length, 30, 2.5, 'a long nap');
     const idle = s.inState(napper.samples, 'Idle');
-    const missed = idle.filter(({ frames }) => !frames.includes('alternate_naps'));
-    s.assertShare(missed, ({ frames }) => `${frames}` === '[not sampled]', 0.9, 'missed');
+    const isKnown = ({ frames }) => frames.includes('alternate_naps') || `${frames}` === '[not sampled]';
+    s.assertShare(idle, isKnown, 0.98, 'the time asleep');
   });
 
   test(`--skip-thread leaves threads out whole with ${engine}`, async (t) => {

@@ -283,7 +283,7 @@ static void only_poor_figures_raise_warnings(void **state)
         .figures = {[STORE_QUALITY_SAMPLES] = 1000, [STORE_QUALITY_TRUE_CPU_US] = 1000000},
         .running_samples = 1000,
         .sampled_ns = CLOCK_SECOND,
-        .running_ns = CLOCK_SECOND};
+        .cpu.ns[EXPLAINED] = CLOCK_SECOND};
     const struct {
         enum store_figure figure;
         uint64_t fine, poor;
@@ -313,8 +313,8 @@ static void warning_names_the_cure_for_its_cause(void **state)
                            .interval_ns = MS,
                            .running_samples = 250,
                            .sampled_ns = CLOCK_SECOND};
-    struct quality blind = {
-        .engines = {WIRE_ENGINE_POLL}, .running_ns = CLOCK_SECOND, .unsampled_ns = CLOCK_SECOND};
+    struct quality blind = {.engines = {WIRE_ENGINE_POLL},
+                            .cpu.ns[UNEXPLAINED_NO_STACK] = CLOCK_SECOND};
     struct quality cut = {
         .figures = {[STORE_QUALITY_SAMPLES] = 100, [STORE_QUALITY_STACKS_CUT] = 50},
         .truncations[TRUNCATION_NO_CALLER] = 20};

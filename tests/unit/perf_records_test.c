@@ -70,8 +70,10 @@ static int start_program(void **state)
                         .timers = 1,
                         .gaps_are_kernel = true},
               .thread_bytes = sizeof(struct perf_thread) + sizeof(uint32_t),
+              .process_bytes = sizeof(struct callers_process),
           });
-    records = (struct perf_records){.tasks = &tasks};
+    static const struct perf_rings rings;
+    records = (struct perf_records){.tasks = &tasks, .rings = &rings};
     feed_exec(0, "first");
     return 0;
 }

@@ -6,7 +6,7 @@ function(sampler_workload name source)
 endfunction()
 
 foreach(name split states host_signals host_lives host_stacks no_perf host_service
-    clock_cost gaps pingpong timed replay)
+    callers clock_cost gaps pingpong timed replay)
   sampler_workload(${name} ${name})
 endforeach()
 target_link_libraries(host_service PRIVATE profd_shared)
@@ -21,6 +21,8 @@ target_link_libraries(host_signals_linked PRIVATE profd_shared)
 
 sampler_workload(split_static split)
 target_link_options(split_static PRIVATE -static)
+sampler_workload(callers_static callers)
+target_link_options(callers_static PRIVATE -static)
 sampler_workload(split_no_tables split
   -g0 -fno-omit-frame-pointer -fno-asynchronous-unwind-tables -fno-unwind-tables)
 sampler_workload(states_frame_pointers states -fno-omit-frame-pointer)

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/syscall.h>
 
 #include "client/cpu/cpu.h"
@@ -31,7 +30,6 @@ struct pauser {
     struct tracee tracees[TRACEES_MAX]; /* asked to stop; they outlive their threads */
     size_t count;
     uint64_t due_ns;
-    unsigned short seed[3];
     bool has_warned;
 };
 
@@ -80,6 +78,8 @@ static void read_sample(struct tasks *tasks, struct thread *thread, enum cpu_pla
         sample->stack_bytes = size > 0 ? (uint32_t)size : 0;
         sample->known_registers = CPU_ALL_REGISTERS;
         sample->state = place == CPU_IN_USER_CODE ? WIRE_STATE_USER : WIRE_STATE_KERNEL;
+        sample->entry = (uint8_t)cpu_entry_of(place);
+        sample->syscall = -1;
         sample->weight_ns = own->clocks.cpu_ns ? least(excess(clocks.cpu_ns, own->clocks.cpu_ns),
                                                        tasks->plan.rules.gap_ns)
                                                : tasks->plan.rules.interval_ns;
@@ -188,7 +188,7 @@ static void pause_running_threads(struct tasks *tasks, uint64_t now_ns)
     uint64_t interval_ns = tasks->plan.rules.interval_ns;
 
     pauser->due_ns = most(pauser->due_ns, now_ns - interval_ns / 4) + interval_ns / 2 +
-                     (uint64_t)(erand48(pauser->seed) * (double)interval_ns);
+                     tasks_random(tasks, interval_ns);
     for (struct thread *thread = tasks->busy; thread; thread = thread->next_busy) {
         if (pauser->count < TRACEES_MAX && is_worth_pausing(tasks, thread))
             pause_thread(tasks, thread);

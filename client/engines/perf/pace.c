@@ -5,6 +5,8 @@
 #define JUDGE_EVERY_NS (500 * OS_MS)
 
 enum {
+    /* Not round, so that the samples walk through a loop of 0.5, 1 or 2 ms in some 40 steps. */
+    OFF_BEAT_PER_10000 = 9771,
     QUICKER_BY = 4,
     /* All CPU time over that which was too short for a sample. */
     RATIO_TO_QUICKEN = 4,
@@ -23,5 +25,6 @@ uint64_t perf_pace_period_ns(struct perf_pace *pace, const struct tasks *tasks)
         pace->cpu_ns += cpu_ns;
         pace->too_short_ns += too_short_ns;
     }
-    return sampler_interval_ns(&tasks->settings) / (pace->is_quick ? QUICKER_BY : 1);
+    return sampler_interval_ns(&tasks->settings) * OFF_BEAT_PER_10000 / 10000 /
+           (pace->is_quick ? QUICKER_BY : 1);
 }

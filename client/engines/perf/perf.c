@@ -31,6 +31,7 @@ struct perf {
     struct perf_records records;
     struct perf_events events;
     struct perf_pace pace;
+    struct callers callers;
     int failure; /* the first reason why a living thread could not be watched */
     uint64_t replacing_since_ns, drained_ns;
     bool warned_of_gaps;
@@ -86,7 +87,15 @@ static int open_rings(struct tasks *tasks)
     if (tasks->target.inside && getrlimit(RLIMIT_AS, &space) == 0)
         while (wanted > most(space.rlim_cur / SPACE_OVER_RING, RING_BYTES_INSIDE / 4))
             wanted /= 2;
+    /* The rings would take all the locked memory that there is, and traps need a little. */
+    struct trap reserve;
+    struct rlimit locked;
+    bool has_reserve = !perf->records.with_kernel && getrlimit(RLIMIT_MEMLOCK, &locked) == 0 &&
+                       locked.rlim_cur >= 4ul * CALLERS_RESERVE_BYTES &&
+                       trap_open(&reserve, 0, CALLERS_RESERVE_BYTES / 2, 1) == 0;
     int status = perf_rings_open(&perf->rings, wanted);
+    if (has_reserve)
+        trap_close(&reserve);
     /* Each may have what the kernel grants for a CPU, unless another recording has taken it. */
     if (status == 0 && perf->rings.ring_bytes < RING_BYTES_INSIDE / 4)
         stream_warn(&tasks->stream,
@@ -119,6 +128,7 @@ static void make_plan(struct tasks *tasks)
         .states = tasks->settings.no_switches ? &polling_source : &switches_source,
         .rules = rules_of(tasks),
         .thread_bytes = sizeof(struct perf_thread) + perf->rings.count * sizeof(uint32_t),
+        .process_bytes = sizeof(struct callers_process),
         .exit_news_ns = EXIT_RECORD_NS,
     };
 
@@ -131,7 +141,8 @@ static int open_engine(struct tasks *tasks, char message[SAMPLER_MESSAGE_SIZE])
     bool with_kernel = perf_access_probe(0, true) == 0;
     int status = with_kernel ? 0 : perf_access_probe(0, false);
 
-    perf->records = (struct perf_records){.tasks = tasks, .with_kernel = with_kernel};
+    perf->records =
+        (struct perf_records){.tasks = tasks, .rings = &perf->rings, .with_kernel = with_kernel};
     perf->events.sampling = (struct perf_sampling){
         .period_ns = perf_pace_period_ns(&perf->pace, tasks),
         .stack_bytes = tasks->stream.quality.stack_bytes,
@@ -162,6 +173,7 @@ static void close_engine(struct tasks *tasks)
 {
     struct perf *perf = tasks->engine_data;
 
+    callers_end(&perf->callers);
     perf_events_end(&perf->events);
     perf_rings_close(&perf->rings);
 }
@@ -283,12 +295,25 @@ static uint64_t collect(struct tasks *tasks, uint64_t now_ns, enum step_kind kin
     struct perf *perf = tasks->engine_data;
 
     drain(tasks, now_ns);
+    uint64_t due_ns =
+        perf->records.with_kernel ? UINT64_MAX : callers_tend(&perf->callers, tasks, now_ns);
     if (kind == STEP_PUBLISH)
         check_gaps(tasks);
     if (kind != STEP_LAST)
         keep_pace(tasks);
     /* A fifth of the time for which the rings could be left alone. */
-    return now_ns + perf->rings.ring_bytes * OS_SECOND / bytes_a_second(&perf->events.sampling) / 5;
+    return least(due_ns, now_ns + perf->rings.ring_bytes * OS_SECOND /
+                                      bytes_a_second(&perf->events.sampling) / 5);
+}
+
+static void forget_thread(struct tasks *tasks, struct thread *thread)
+{
+    callers_forget_thread(&((struct perf *)tasks->engine_data)->callers, tasks, thread);
+}
+
+static void forget_program(struct tasks *tasks, struct process *process)
+{
+    callers_forget_program(&((struct perf *)tasks->engine_data)->callers, tasks, process);
 }
 
 const struct engine perf_engine = {
@@ -298,4 +323,6 @@ const struct engine perf_engine = {
     .collect = collect,
     .grow_copy = grow_copy,
     .before_thread = before_thread,
+    .forget_thread = forget_thread,
+    .forget_program = forget_program,
 };

@@ -61,6 +61,25 @@ static void reach_further(struct tasks *tasks, struct thread *thread, uint64_t e
         own->stack_end = end;
 }
 
+/*
+ * An interrupt that waited for the end of a system call finds the thread just back from it. False
+ * if that is to be left to the traps, which count this time too.
+ */
+static bool place_sample(const struct perf_records *records, struct thread *thread,
+                         struct wire_stack *sample)
+{
+    const struct perf_thread *own = thread->engine_data;
+
+    if (!records->with_kernel)
+        callers_saw_sample(thread, sample);
+    if (cpu_last_call_site(sample->registers) != sample->registers[CPU_PC])
+        return true;
+    sample->state = WIRE_STATE_KERNEL;
+    sample->entry = WIRE_ENTRY_CALL;
+    sample->syscall = -1;
+    return !own->callers.watch;
+}
+
 static void handle_sample(const struct perf_records *records,
                           const struct perf_event_header *header, uint32_t ring, uint64_t time_ns)
 {
@@ -88,6 +107,8 @@ static void handle_sample(const struct perf_records *records,
         sample.known_registers = CPU_ALL_REGISTERS;
     }
     at += abi ? WIRE_REGISTERS : 0;
+    if (sample.known_registers && !place_sample(records, thread, &sample))
+        return;
     uint64_t room = *at++, sp = sample.registers[CPU_SP];
     if (room && sample.known_registers) {
         uint32_t wanted = processes_trim_stack(thread->process, sp, (uint32_t)room);
@@ -98,14 +119,18 @@ static void handle_sample(const struct perf_records *records,
                    (const uint8_t *)at, kernel_frames);
 }
 
-static void handle_switch(struct tasks *tasks, const struct perf_event_header *header,
-                          uint32_t ring, uint64_t time_ns)
+static void handle_switch(const struct perf_records *records,
+                          const struct perf_event_header *header, uint32_t ring, uint64_t time_ns)
 {
+    struct tasks *tasks = records->tasks;
     struct thread *thread = thread_of(tasks, (const void *)(header + 1));
 
     if (!thread)
         return;
     if (header->misc & PERF_RECORD_MISC_SWITCH_OUT) {
+        struct callers_thread *callers = &((struct perf_thread *)thread->engine_data)->callers;
+        callers->left_ns = time_ns;
+        callers->left_cpu = records->rings->items[ring].cpu;
         ledger_switch(thread->ledger, time_ns,
                       header->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? LEDGER_PREEMPTED
                                                                          : LEDGER_ASLEEP);
@@ -230,7 +255,7 @@ void perf_records_handle(void *context, const struct perf_event_header *record, 
 
     switch (record->type) {
     case PERF_RECORD_SWITCH:
-        handle_switch(tasks, record, ring, time_ns);
+        handle_switch(records, record, ring, time_ns);
         break;
     case PERF_RECORD_SAMPLE:
         handle_sample(records, record, ring, time_ns);

@@ -2,11 +2,13 @@
 #ifndef PROFD_ENGINES_PERF_RECORDS_H
 #define PROFD_ENGINES_PERF_RECORDS_H
 
+#include "client/engines/perf/callers/callers.h"
 #include "client/engines/perf/rings.h"
 #include "client/tasks/tasks.h"
 
 /* At the engine_data of each thread. */
 struct perf_thread {
+    struct callers_thread callers;
     uint64_t stack_end; /* where a copy of its stack stops for good */
     struct {
         uint64_t cpu_ns, gaps_ns, system_ns;
@@ -17,6 +19,7 @@ struct perf_thread {
 
 struct perf_records {
     struct tasks *tasks;
+    const struct perf_rings *rings;
     bool with_kernel;
     uint64_t throttled_until_ns;
 };

@@ -106,6 +106,8 @@ static void handle_tick(const struct drain *drain, const struct guest_tick *shar
         .time_ns = most(time_of(drain, tick.record.time_ns + tasks->tick_ns / 2), thread->start_ns),
         .weight_ns = tick.periods * drain->guest->reader.ring->period_ns,
         .state = tick.place == CPU_IN_USER_CODE ? WIRE_STATE_USER : WIRE_STATE_KERNEL,
+        .entry = (uint8_t)cpu_entry_of(tick.place),
+        .syscall = -1,
         .stack_bytes = (uint32_t)least(tick.stack_bytes, room),
         .known_registers = CPU_ALL_REGISTERS,
     };

@@ -58,13 +58,15 @@ static bool has_not_run(struct tasks *tasks, struct thread *thread)
 }
 
 /* The stack belongs to this sleep only if the thread has not run since its clocks were read. */
-static void read_stack(struct tasks *tasks, struct thread *thread, const struct wire_stack *place)
+static void read_stack(struct tasks *tasks, struct thread *thread, const struct wire_stack *place,
+                       uint64_t since_look_ns)
 {
     struct ledger_stack copy, *stack = sleepers_copy(tasks, thread, place, &copy);
 
     if (stack && !has_not_run(tasks, thread))
         return;
     copy.is_certain = true;
+    copy.since_look_ns = since_look_ns;
     ledger_give_stack(thread->ledger, stack);
     waits_begin(tasks, thread, place);
 }
@@ -91,11 +93,12 @@ static bool look(struct tasks *tasks, struct thread *thread)
     uint64_t now_ns = os_now_ns();
     if (status == -ESRCH && !was_asleep)
         now_ns = least(now_ns, most(ledger_cursor_ns(thread->ledger) + busy_ns, account->at_ns));
+    uint64_t since_look_ns = excess(now_ns, account->at_ns);
     if (account_reading(account, now_ns, &clocks, status == 0))
         threads_mark_busy(tasks, thread);
     ledger_settle(thread->ledger, ledger_cursor_ns(thread->ledger), false);
     if (status == 0 && ledger_wants_stack(thread->ledger))
-        read_stack(tasks, thread, &place);
+        read_stack(tasks, thread, &place, since_look_ns);
     return status != -ESRCH;
 }
 

@@ -41,9 +41,11 @@ static void read_stack(struct tasks *tasks, struct thread *thread)
     struct wire_stack place;
     struct ledger_stack stack;
     bool is_blocked = sleepers_locate(tasks, thread, &place) == 0;
+    struct ledger_stack *given = is_blocked ? sleepers_copy(tasks, thread, &place, &stack) : NULL;
 
-    ledger_give_stack(thread->ledger,
-                      is_blocked ? sleepers_copy(tasks, thread, &place, &stack) : NULL);
+    stack.look_ns = tasks->step_ns;
+    stack.since_look_ns = tasks->since_step_ns;
+    ledger_give_stack(thread->ledger, given);
     if (is_blocked)
         waits_begin(tasks, thread, &place);
 }
@@ -75,9 +77,8 @@ static void tend_thread(struct tasks *tasks, struct thread *thread, uint64_t now
 
 static uint64_t tend(struct tasks *tasks, uint64_t now_ns, enum step_kind kind)
 {
-    uint64_t due_ns = now_ns < tasks->ledgers.alert_until_ns
-                          ? now_ns + most(tasks->plan.rules.interval_ns, OS_MS)
-                          : UINT64_MAX;
+    uint64_t due_ns =
+        now_ns < tasks->ledgers.alert_until_ns ? tasks_next_look_ns(tasks, now_ns) : UINT64_MAX;
 
     for (struct thread *thread = tasks->busy, *next; thread; thread = next) {
         const struct tending *tending = thread->states_data;
