@@ -7,7 +7,7 @@ find_library(IBERTY_LIBRARY iberty REQUIRED)
 
 file(GLOB daemon_sources CONFIGURE_DEPENDS
   base/*.c binary/*.c store/*.c unwind/*.c symbolize/*.c ingest/*.c model/*.c symbol_api/*.c
-  export/*.c report/*.c serve/*.c)
+  export/*.c report/*.c serve/*.c ingest/heap/*.c model/heap/*.c)
 add_library(profd_daemon STATIC ${daemon_sources})
 target_link_libraries(profd_daemon PUBLIC PkgConfig::DEPS ${IBERTY_LIBRARY} Threads::Threads m
   profd_sanitize)

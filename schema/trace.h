@@ -8,7 +8,7 @@
 
 enum trace_wire_type {
     TRACE_WIRE_RINGS = 64, /* a bare header, sent with the descriptor of the memory */
-    TRACE_WIRE_SKIP = 65,
+    TRACE_WIRE_SKIP = 65,  /* 66 belongs to heap.h */
 };
 
 /* A thread that asked to be left out. */

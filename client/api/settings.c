@@ -6,8 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/heap/heap.h"
 #include "client/os/words.h"
 #include "client/trace/trace.h"
+#include "schema/heap.h"
 
 #define DIGITS "0123456789"
 
@@ -116,15 +118,16 @@ int settings_read(const struct profd_options *given, struct sampler_settings *se
         memcpy(&options, given, given->size < sizeof options ? given->size : sizeof options);
     if ((given && given->size < offsetof(struct profd_options, no_switches)) ||
         options.rate_hz > SAMPLER_RATE_MAX || options.engine > PROFD_ENGINE_TIMER ||
-        options.stack_bytes > SAMPLER_STACK_MAX ||
+        options.stack_bytes > SAMPLER_STACK_MAX || options.heap_bytes > HEAP_INTERVAL_MAX ||
         (options.stack_bytes && options.stack_bytes < SAMPLER_STACK_MIN)) {
         snprintf(message, SAMPLER_MESSAGE_SIZE,
-                 "bad profd_options: open them with PROFD_OPTIONS_INIT, keep rate_hz up to 10000 "
-                 "and stack_bytes from 512 to 65536, and take engine from enum profd_engine");
+                 "bad profd_options: open them with PROFD_OPTIONS_INIT, keep rate_hz up to 10000, "
+                 "stack_bytes from 512 to 65536 and heap_bytes up to 1 GiB, and take engine from "
+                 "enum profd_engine");
         return -EINVAL;
     }
     uint32_t cpu_time = options.cpu_time, no_switches = options.no_switches,
-             asleep = options.dormant;
+             asleep = options.dormant, heap_bytes = (uint32_t)options.heap_bytes;
     const struct {
         const char *name;
         const char *(*parse)(const char *text, uint32_t *value);
@@ -136,6 +139,7 @@ int settings_read(const struct profd_options *given, struct sampler_settings *se
         {"PROFD_CPU_TIME", parse_switch, &cpu_time},
         {"PROFD_NO_SWITCHES", parse_switch, &no_switches},
         {"PROFD_DORMANT", parse_switch, &asleep},
+        {HEAP_VARIABLE, heap_parse_interval, &heap_bytes},
     };
     for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
         const char *text = *variables[i].value ? NULL : variable(variables[i].name);
@@ -148,6 +152,7 @@ int settings_read(const struct profd_options *given, struct sampler_settings *se
     *settings = (struct sampler_settings){
         .rate_hz = options.rate_hz ? options.rate_hz : SAMPLER_RATE_DEFAULT,
         .stack_bytes = options.stack_bytes ? options.stack_bytes : SAMPLER_STACK_DEFAULT,
+        .heap_bytes = heap_bytes,
         .engine = options.engine,
         .rate_is_default = !options.rate_hz,
         .cpu_time = cpu_time,

@@ -12,6 +12,7 @@
 #include "client/api/service.h"
 #include "client/api/settings.h"
 #include "client/guest/guest.h"
+#include "client/heap/heap.h"
 #include "client/os/futex.h"
 #include "client/os/vdso.h"
 #include "client/trace/trace.h"
@@ -197,6 +198,8 @@ static int start(const struct profd_options *options)
     /* Only now, so that an allocator's own handler, set up by our threads' creation, runs first. */
     if (!client.has_fork_handler)
         client.has_fork_handler = pthread_atfork(NULL, NULL, after_fork) == 0;
+    if (status == 0 && service->own.heap_bytes)
+        heap_start(service->own.heap_bytes);
     return status;
 }
 
@@ -259,6 +262,7 @@ void profd_stop(void)
     int saved_errno = errno;
     if (!client.preloaded && !change_phase(ELSEWHERE, STOPPED) && halt()) {
         trace_leave();
+        heap_stop();
         STORE(phase, STOPPED);
     }
     errno = saved_errno;

@@ -39,7 +39,11 @@ struct profd_options {
     bool cpu_time;    /* write threadCPUDelta */
     bool dormant;     /* record nothing until `profd attach` asks */
     bool no_switches; /* find thread states by polling: cheaper for a switch-bound program */
+    /* Sample one allocation in so many bytes, such as PROFD_HEAP_USUAL; default: none. */
+    uint64_t heap_bytes;
 };
+
+#define PROFD_HEAP_USUAL 524288
 
 #define PROFD_OPTIONS_INIT .size = sizeof(struct profd_options)
 
@@ -126,6 +130,15 @@ PROFD_API void profd_lock_gave_up(struct profd_lock *lock);
 PROFD_API void profd_lock_released(struct profd_lock *lock);
 /* Before the lock's memory is freed, for the back ends that keep something for it. */
 PROFD_API void profd_lock_destroyed(struct profd_lock *lock);
+
+/*
+ * For a program's own pools and collectors, whose blocks are then sampled like malloc's. Call freed
+ * before the address can be given out again. A range frees every block that starts in it.
+ */
+PROFD_API void profd_heap_allocated(const void *block, size_t bytes);
+PROFD_API void profd_heap_freed(const void *block);
+PROFD_API void profd_heap_freed_range(const void *start, size_t bytes);
+PROFD_API void profd_heap_moved(const void *from, const void *to);
 
 /* Points to a word that is not zero while anyone listens. Above its low byte: other tools. */
 PROFD_DATA_ const uint32_t *const profd_gate;
@@ -237,6 +250,10 @@ int profd_unused_(int, ...);
 #define profd_lock_gave_up(lock) PROFD_UNUSED_(lock)
 #define profd_lock_released(lock) PROFD_UNUSED_(lock)
 #define profd_lock_destroyed(lock) PROFD_UNUSED_(lock)
+#define profd_heap_allocated(block, bytes) PROFD_UNUSED_(block, bytes)
+#define profd_heap_freed(block) PROFD_UNUSED_(block)
+#define profd_heap_freed_range(start, bytes) PROFD_UNUSED_(start, bytes)
+#define profd_heap_moved(from, to) PROFD_UNUSED_(from, to)
 
 #define PROFD_HOOK_(call) call
 #define PROFD_ZONE_WITH(on, name, category, counters) PROFD_UNUSED_(!(on), name, category, counters)

@@ -10,6 +10,7 @@
 #include "client/api/start.h"
 #include "client/guest/guest.h"
 #include "client/guest/handover.h"
+#include "client/heap/session.h"
 #include "client/os/proc.h"
 #include "client/os/syscall.h"
 #include "client/preload/wrap.h"
@@ -29,6 +30,7 @@ static void before_filter(bool is_strict, unsigned long program, bool is_for_all
         return;
     has_filtered = true;
     guest_leave(GUEST_LEFT_FOR_FILTER);
+    heap_forbid_calls();
     start_note_filter();
     if (is_for_all_threads && start_pause())
         start_resume();

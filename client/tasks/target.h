@@ -27,7 +27,8 @@ struct sampler_settings {
     char name[WIRE_NAME_SIZE];
     char skip_globs[SAMPLER_GLOBS_SIZE]; /* separated by commas; a backslash escapes one */
     uint32_t rate_hz, stack_bytes;
-    uint32_t engine; /* enum profd_engine, or enum settings_engine */
+    uint32_t heap_bytes; /* between samples of the heap; 0 for none */
+    uint32_t engine;     /* enum profd_engine, or enum settings_engine */
     bool rate_is_default, cpu_time, no_switches;
 };
 

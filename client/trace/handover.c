@@ -36,9 +36,9 @@ static int greet(const struct trace_target *target)
     return status < 0 ? status : socket;
 }
 
-int trace_hand_over_rings(const struct trace_target *target, int memory)
+int trace_hand_over_memory(const struct trace_target *target, uint16_t type, int memory)
 {
-    struct wire_header record = {.size = sizeof record, .type = TRACE_WIRE_RINGS};
+    struct wire_header record = {.size = sizeof record, .type = type};
     int socket = greet(target);
     if (socket < 0)
         return socket;

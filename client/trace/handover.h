@@ -5,7 +5,7 @@
 #include "client/trace/trace.h"
 
 /* Both are async-signal-safe, never block, and return 0 or a negative errno. */
-int trace_hand_over_rings(const struct trace_target *target, int memory);
+int trace_hand_over_memory(const struct trace_target *target, uint16_t type, int memory);
 
 /* Passes over tids that are 0. pid is 0 for this process. */
 int trace_hand_over_skipped(const struct trace_target *target, pid_t pid, const uint32_t *tids,

@@ -105,7 +105,7 @@ static int start(struct trace_session *session, const struct trace_target *targe
     memcpy(session->recording, target->recording, WIRE_ID_SIZE);
     session->header = header;
 
-    int status = trace_hand_over_rings(target, fd);
+    int status = trace_hand_over_memory(target, TRACE_WIRE_RINGS, fd);
     close(fd);
     if (status < 0)
         trace_session_release(session);

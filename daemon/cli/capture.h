@@ -9,7 +9,7 @@
 #include "daemon/cli/relay.h"
 
 struct capture_options {
-    const char *rate, *engine, *name;
+    const char *rate, *engine, *name, *heap;
     uint64_t duration_ns, stack_bytes;
     struct cli_list skip_threads;
     bool cpu_time, no_switches, locks, itt;

@@ -1,11 +1,14 @@
 /* Starts a command under the best engine that it and the machine allow. */
 #include <errno.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "client/api/settings.h"
 #include "client/engines/timer/timer.h"
+#include "client/heap/heap.h"
+#include "client/os/seccomp.h"
 #include "client/trace/control.h"
 #include "daemon/cli/capture.h"
 #include "daemon/cli/libraries.h"
@@ -82,10 +85,17 @@ static int set_variables(struct capture *capture, const struct program *program,
     SET(capture, TRACE_RECORDING_VARIABLE "=%s", capture->settings.recording);
     if (options->locks)
         SET(capture, "PROFD_LOCKS=%s", trace_settings.every_acquire ? "all" : "1");
+    if (options->heap)
+        SET(capture, HEAP_VARIABLE "=%u", capture->settings.heap_bytes);
+    /* A number that no process has keeps it out of all of them. */
+    if (capture->settings.heap_bytes)
+        SET(capture, HEAP_FILTERS_VARIABLE "=%d",
+            heap_calls_are_safe() ? os_seccomp_filters(0) : INT_MAX);
     SET(capture, SETTINGS_OUTSIDE_VARIABLE "=1");
     if (engine == WIRE_ENGINE_TIMER)
         status = invite_guests(capture, error);
-    if (status == 0 && (engine == WIRE_ENGINE_TIMER || options->locks) &&
+    if (status == 0 &&
+        (engine == WIRE_ENGINE_TIMER || options->locks || capture->settings.heap_bytes) &&
         passes_preload_on(program))
         status = set_preload(capture, error);
     return status == 0 && options->itt ? set_itt(capture, error) : status;
@@ -151,6 +161,20 @@ static void tell_of_no_preload(struct capture *capture, const struct program *pr
             name, program->no_preload);
 }
 
+static void tell_of_no_heap(struct capture *capture, const struct program *program,
+                            const char *name)
+{
+    if (program->no_preload)
+        capture_tell(
+            capture,
+            "--heap cannot watch its malloc: %s %s, so nothing can be preloaded; the report "
+            "still shows its resident memory, and the stacks that grew it",
+            name, program->no_preload);
+    else if (!heap_calls_are_safe())
+        capture_tell(capture, "--heap has no effect: a seccomp filter forbids its system calls; "
+                              "allow memfd_create and process_vm_readv");
+}
+
 static int start(struct capture *capture, const struct program *program, char *const *arguments,
                  struct error *error)
 {
@@ -182,6 +206,8 @@ static int start(struct capture *capture, const struct program *program, char *c
         status = release(capture, program, &child, error);
     if (status == 0 && program->no_preload)
         tell_of_no_preload(capture, program, arguments[0], &refusal);
+    if (status == 0 && capture->settings.heap_bytes)
+        tell_of_no_heap(capture, program, arguments[0]);
     return status;
 }
 

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "client/api/settings.h"
+#include "client/heap/heap.h"
 #include "client/os/words.h"
 #include "daemon/cli/capture.h"
 #include "daemon/cli/message.h"
@@ -29,6 +30,8 @@ const struct cli_option capture_option_table[] = {
     {"no-switches", 0, CLI_FLAG, FIELD(no_switches),
      .help = "Find thread states by polling: coarser, but cheaper for a switch-bound program"},
     {"locks", 0, CLI_FLAG, FIELD(locks), .help = "Record waits for pthread mutexes and rwlocks"},
+    {"heap", 0, CLI_TEXT, FIELD(heap), "SIZE", .implied = "on",
+     .help = "Sample allocations, one in SIZE bytes on average (default 512K); 1 takes them all"},
     {"itt", 0, CLI_FLAG, FIELD(itt),
      .help = "Collect the tasks and locks that a program tells ITT of"},
     {0},
@@ -50,6 +53,8 @@ int capture_prepare(struct capture *capture, const struct capture_options *optio
     sampler_make_id(settings->recording);
     if (options->rate && (wanted = settings_parse_rate(options->rate, &settings->rate_hz)))
         return cli_usage_error("--rate must be %s, not '%s'", wanted, options->rate);
+    if (options->heap && (wanted = heap_parse_interval(options->heap, &settings->heap_bytes)))
+        return cli_usage_error("--heap must be %s, not '%s'", wanted, options->heap);
     int engine = options->engine ? os_word_among(options->engine, engines) : PROFD_ENGINE_AUTO;
     if (engine < 0)
         return cli_usage_error("--engine must be auto, perf, timer or pause, not '%s'",

@@ -51,6 +51,7 @@ struct cli_option {
     const char *help;           /* names the default, if there is one */
     const char *const *choices; /* what a shell offers; NULL-terminated */
     uint64_t least, most;       /* of a number; most is 0 for no limit */
+    const char *implied;        /* what it stands for alone. Another value then needs "=" */
     bool takes_all;             /* of a count: the word "all" stands for UINT64_MAX */
     char alias;                 /* another letter, as other tools have it */
 };

@@ -50,7 +50,8 @@ static void print_choices(const struct cli_option *option)
 
 static void print_bash_option(const struct cli_option *option)
 {
-    printf("        %s+=' --%s ", option->kind == CLI_FLAG ? "flags" : "valued", option->name);
+    printf("        %s+=' --%s ", option->kind == CLI_FLAG || option->implied ? "flags" : "valued",
+           option->name);
     if (option->letter)
         printf("-%c ", option->letter);
     puts("'");
@@ -98,7 +99,7 @@ static void print_zsh_text(const char *text)
 
 static void print_zsh_option(const struct cli_option *option)
 {
-    bool valued = option->kind != CLI_FLAG;
+    bool valued = option->kind != CLI_FLAG && !option->implied;
 
     printf(" \\\n            '%s'", option->kind == CLI_LIST ? "*" : "");
     if (option->letter)

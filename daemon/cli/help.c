@@ -64,8 +64,11 @@ char *cli_option_term_new(const struct cli_option *option, int indent)
 {
     char letter[] = {'-', option->letter, ',', ' ', 0};
     const char *value = option->value ? option->value : "";
-    return memory_printf("%*s--%s%s%s", indent, option->letter ? letter : "", option->name,
-                         *value ? " " : "", value);
+    return memory_printf("%*s--%s%s%s%s", indent, option->letter ? letter : "", option->name,
+                         option->implied ? "[="
+                         : *value        ? " "
+                                         : "",
+                         value, option->implied ? "]" : "");
 }
 
 static void print_option(const struct cli_option *option)

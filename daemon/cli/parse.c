@@ -43,7 +43,9 @@ static void add_field(struct parser *parser, const struct cli_option *option, vo
     bool takes_value = option->kind != CLI_FLAG;
 
     vec_push(&parser->fields, (struct field){option, place, code});
-    vec_push(&parser->names, (struct option){option->name, takes_value, NULL, code});
+    vec_push(&parser->names,
+             (struct option){option->name, option->implied ? optional_argument : takes_value, NULL,
+                             code});
     add_letter(parser, option->letter, takes_value);
     add_letter(parser, option->alias, takes_value);
     if (option->alias)
@@ -176,7 +178,7 @@ static int take_option(const struct parser *parser, int code, const char *word)
             return cli_usage_error("--%s needs a file, and %s looks like an option; for a file of "
                                    "that name, write ./%s",
                                    field->option->name, word, word);
-        if (field->code == code && read_value(field, optarg, &error) < 0)
+        if (field->code == code && read_value(field, optarg ?: field->option->implied, &error) < 0)
             return cli_usage_error("--%s: %s", field->option->name, error.text);
         if (field->code == code)
             return PARSED;

@@ -106,9 +106,11 @@ int cli_reading_report(struct cli_reading *reading, const char *typed, size_t to
                                     .may_be_empty = reading->may_be_empty};
     if (status == CLI_OK && model_load(recording.data, recording.id, &loading, &model, &error) < 0)
         status = cli_fail_with(&error);
-    if (model)
+    if (model && metric_check(reading->tree, model, &error) < 0)
+        status = cli_fail_with(&error);
+    if (status == CLI_OK)
         *report = report_json_new(model, reading->symbolizer, top);
-    if (model && reading->tree) {
+    if (status == CLI_OK && reading->tree) {
         struct report_input input = {
             .model = model, .names = names_new(model, reading->symbolizer), .top = top};
         json_object_set_new(*report, "tree", report_tree_new(&input, reading->tree));

@@ -89,7 +89,8 @@ static int load_models(struct export *export, const char *const *ids, size_t id_
         struct model_options loading = {.window = options->window,
                                         .max_markers = options->max_markers,
                                         .progress = {on_stage_progress, &stage},
-                                        .symbolizer = options->symbolizer};
+                                        .symbolizer = options->symbolizer,
+                                        .heap_only = options->heap_only};
         struct model *model;
         int result = model_load(options->data, ids[i], &loading, &model, error);
         if (!result)
@@ -132,6 +133,8 @@ int export_open(const struct export_options *options, const char *const *ids, si
     export->options = *options;
     export->notes = json_array();
     int result = load_models(export, ids, id_count, error);
+    if (!result && id_count == 1)
+        result = metric_check(options->metric, export->models.items[0], error);
     if (result) {
         export_close(export);
         return result;

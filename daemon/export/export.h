@@ -41,6 +41,7 @@ struct export_options {
     bool sources;                 /* processed only: embed the source text */
     bool binaries;                /* a FILE.profd only: embed the kept binaries */
     bool scrape;                  /* pprof only: keep within what a fleet's server accepts */
+    bool heap_only;               /* of a scrape: the heap's metrics in place of the others */
     size_t max_rows, max_markers; /* the budget of the viewer's formats */
     struct model_progress progress;
 };

@@ -4,6 +4,7 @@
 #include "daemon/export/view.h"
 #include "daemon/export/view_choice.h"
 #include "daemon/export/view_counters.h"
+#include "daemon/export/view_heap.h"
 
 #define MAIN_THREAD "GeckoMain"
 
@@ -80,6 +81,10 @@ static void write_markers(struct gecko *gecko, const struct view_thread *shown)
         write_marker(gecko, &gecko->view.markers.items[i], tid);
         output_text(output, "]");
     }
+    if (shown->thread->heap.count)
+        view_heap_write_markers(&gecko->view, shown,
+                                intern_add(&gecko->strings, "Native allocation"),
+                                gecko->view.markers.count);
     output_text(output, "]}");
 }
 

@@ -16,17 +16,9 @@ struct scrape {
     size_t whole_count, merged_count;
 };
 
-static struct pprof_rows empty_rows(void)
-{
-    struct pprof_rows rows = {0};
-    while (metrics[rows.width].name)
-        rows.width++;
-    return rows;
-}
-
 static void write_whole(const struct export *export, struct output *output)
 {
-    struct pprof_rows rows = empty_rows();
+    struct pprof_rows rows = pprof_rows_of(export);
     struct pprof_encoder encoder;
 
     pprof_encoder_begin(&encoder, export, output);
@@ -90,7 +82,7 @@ static size_t rows_that_fit(const struct scrape *scrape, const struct pprof_rows
 static void write_scrape(const struct export *export, struct output *output)
 {
     struct scrape scrape = {.export = export};
-    struct pprof_rows rows = empty_rows(), picked = {0};
+    struct pprof_rows rows = pprof_rows_of(export), picked = {0};
     const struct pprof_rows *written = &rows;
 
     for (uint32_t i = 0;

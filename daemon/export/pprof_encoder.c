@@ -61,7 +61,7 @@ static void end_message(struct pprof_encoder *encoder, unsigned field)
 /* Pyroscope refuses a hyphen in its name. */
 static void write_type(struct pprof_encoder *encoder, unsigned field, const struct metric *metric)
 {
-    char *name = memory_printf("%s", metric->name);
+    char *name = memory_printf("%s", metric->pprof_type ?: metric->name);
 
     for (char *hyphen = name; (hyphen = strchr(hyphen, '-'));)
         *hyphen = '_';
@@ -257,25 +257,32 @@ void pprof_encoder_recording(struct pprof_encoder *encoder, struct names *names,
 void pprof_encoder_begin(struct pprof_encoder *encoder, const struct export *export,
                          struct output *output)
 {
-    uint64_t from_ns = UINT64_MAX, to_ns = 0, period_ns = 0;
+    uint64_t from_ns = UINT64_MAX, to_ns = 0, period = 0;
+    bool is_heap = export->options.heap_only;
+    const struct metric *first =
+        export->options.metric ?: &metrics[is_heap ? METRIC_HEAP : METRIC_CPU];
+    struct pprof_rows columns = pprof_rows_of(export);
 
     *encoder = (struct pprof_encoder){.output = output};
     intern_add(&encoder->strings, "");
     vec_each (model, &export->models) {
         from_ns = MIN(from_ns, (*model)->meta.start_wall_ns + (*model)->from_ns);
         to_ns = MAX(to_ns, (*model)->meta.start_wall_ns + (*model)->to_ns);
-        period_ns = MAX(period_ns, (*model)->quality.interval_ns);
+        vec_each (process, &(*model)->processes)
+            period = MAX(period, is_heap ? process->heap.interval : (*model)->quality.interval_ns);
     }
     if (export->models.count) {
         put_number(&encoder->top, TIME_NANOS, from_ns);
         put_number(&encoder->top, DURATION_NANOS, to_ns - from_ns);
     }
-    put_number(&encoder->top, PERIOD, period_ns);
-    put_text(encoder, &encoder->top, DEFAULT_SAMPLE_TYPE, metrics[METRIC_CPU].name);
+    put_number(&encoder->top, PERIOD, period);
+    put_text(encoder, &encoder->top, DEFAULT_SAMPLE_TYPE, first->pprof_type ?: first->name);
     pprof_encoder_comment(encoder, export->thinned);
-    write_type(encoder, PERIOD_TYPE, &metrics[METRIC_CPU]);
-    for (const struct metric *metric = metrics; metric->name; metric++)
-        write_type(encoder, SAMPLE_TYPE, metric);
+    write_type(encoder, PERIOD_TYPE,
+               is_heap ? &(struct metric){.name = "space", .unit = &metric_bytes}
+                       : &metrics[METRIC_CPU]);
+    for (size_t i = 0; i < columns.width; i++)
+        write_type(encoder, SAMPLE_TYPE, columns.metrics[i]);
 }
 
 size_t pprof_encoder_end(struct pprof_encoder *encoder)

@@ -4,8 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "daemon/model/metrics.h"
-
 /* Walks a thread's zones forwards in time. */
 struct zones {
     const struct model_thread *thread;
@@ -31,6 +29,28 @@ static uint32_t zone_at(struct zones *zones, uint64_t time_ns)
     return 0;
 }
 
+/* A scrape has either time or the heap, and of the heap the four types that Go has, in its order.
+ */
+struct pprof_rows pprof_rows_of(const struct export *export)
+{
+    static const char *const usual[] = {"alloc_objects", "alloc_space", "inuse_objects",
+                                        "inuse_space", "peak_space"};
+    size_t heap_types = export->options.heap_only ? COUNT_OF(usual) - 1 : 0;
+    struct pprof_rows rows = {0};
+
+    vec_each (model, &export->models)
+        if (!export->options.scrape && model_has_heap(*model))
+            heap_types = COUNT_OF(usual);
+    for (const struct metric *metric = metrics; metric->name; metric++)
+        if (!metric_is_of_heap(metric) && !export->options.heap_only)
+            rows.metrics[rows.width++] = metric;
+    for (size_t i = 0; i < heap_types; i++)
+        for (const struct metric *metric = metrics; metric->name; metric++)
+            if (metric_is_of_heap(metric) && strcmp(metric->pprof_type, usual[i]) == 0)
+                rows.metrics[rows.width++] = metric;
+    return rows;
+}
+
 /* Gives its values, which are zero. */
 static uint64_t *push_row(struct pprof_rows *rows, struct pprof_row row)
 {
@@ -54,7 +74,7 @@ void pprof_rows_add(struct pprof_rows *rows, struct names *names, uint32_t recor
 
     for (size_t column = 0; column < rows->width; column++) {
         struct zones zones = {.thread = thread};
-        metric_each (sample, &metrics[column], thread) {
+        metric_each (sample, rows->metrics[column], thread) {
             row.stack = sample.stack;
             row.state = sample.state;
             row.zone = zone_at(&zones, sample.time_ns);

@@ -2,6 +2,8 @@
 #ifndef PROFD_EXPORT_PPROF_ROWS_H
 #define PROFD_EXPORT_PPROF_ROWS_H
 
+#include "daemon/export/job.h"
+#include "daemon/model/metrics.h"
 #include "daemon/model/names.h"
 
 struct pprof_row {
@@ -16,10 +18,11 @@ struct pprof_row {
     size_t first_value;
 };
 
-/* A vector: the vec_* macros apply. Set `width`, and zero the rest. */
+/* A vector: the vec_* macros apply. */
 struct pprof_rows {
     struct pprof_row *items;
     size_t count, capacity;
+    const struct metric *metrics[32];
     size_t width;         /* how many metrics there are */
     VEC(uint64_t) values; /* for each row, one of each metric */
     bool merged;
@@ -30,6 +33,9 @@ static inline uint64_t *pprof_rows_values(const struct pprof_rows *rows,
 {
     return rows->values.items + row->first_value;
 }
+
+/* No rows yet, and the metrics that the export is to have. */
+struct pprof_rows pprof_rows_of(const struct export *export);
 
 /* A row for each stack, state, kind of wait and zone of the thread. */
 void pprof_rows_add(struct pprof_rows *rows, struct names *names, uint32_t recording,

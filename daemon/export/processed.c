@@ -2,6 +2,7 @@
 #include "daemon/export/processed.h"
 
 #include "daemon/export/view_counters.h"
+#include "daemon/export/view_heap.h"
 
 enum {
     PROCESSED_VERSION = 70
@@ -149,6 +150,7 @@ static void write_thread(struct view *view, const struct view_thread *shown)
     output_members_take(view->output, thread);
     write_samples(view);
     write_markers(view, shown);
+    view_heap_write_table(view, shown);
     output_text(view->output, "}");
 }
 
@@ -160,6 +162,8 @@ static json_t *display_new(const struct model_track *track)
         [MODEL_TRACK_MEMORY] = {"line-accumulated", "bytes", "orange", "Memory", "accumulated",
                                 "Resident memory"},
         [MODEL_TRACK_CPU] = {"line-rate", "percent", "grey", "CPU", "rate", "CPU, of one core"},
+        [MODEL_TRACK_HEAP] = {"line-accumulated", "bytes", "red", "Heap", "accumulated",
+                              "Live heap"},
     };
     const __typeof__(*displays) *display = &displays[track->kind];
 

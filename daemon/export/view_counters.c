@@ -45,7 +45,7 @@ bool view_counter_make(struct view_counter *rows, const struct model *model,
         level = point->level;
     }
     /* The viewer leaves out what lies at the very end of a profile. */
-    if (track->kind == MODEL_TRACK_MEMORY && process->end_ns > vec_last(rows)->time_ns + STEP_NS)
+    if (track->kind != MODEL_TRACK_CPU && process->end_ns > vec_last(rows)->time_ns + STEP_NS)
         vec_push(rows, (struct model_point){process->end_ns - STEP_NS, 0});
     return true;
 }
@@ -56,6 +56,7 @@ json_t *view_counter_new(const struct model_track *track)
     static const char *const words[][3] = {
         [MODEL_TRACK_MEMORY] = {"RSS", "Memory", "Resident memory"},
         [MODEL_TRACK_CPU] = {"CPU (ns)", "CPU", "CPU time of the process"},
+        [MODEL_TRACK_HEAP] = {"Heap", "Memory", "Live heap, estimated from samples"},
     };
     return json_pack("{ss ss ss}", "name", words[track->kind][0], "category", words[track->kind][1],
                      "description", words[track->kind][2]);

@@ -2,11 +2,14 @@
 #include "daemon/ingest/ingest.h"
 
 #include <errno.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "daemon/base/clock.h"
+#include "daemon/ingest/heap/heaps.h"
 #include "daemon/ingest/rings.h"
 #include "daemon/ingest/sampler.h"
+#include "schema/heap.h"
 
 enum {
     WAITING_FDS_MAX = 1024
@@ -15,6 +18,7 @@ enum {
 struct ingest {
     struct ingest_target target;
     struct rings *rings;
+    struct heaps heaps;
     VEC(const struct ingest_client *) samplers;
     uint64_t time_ns; /* how far the samplers have got */
 };
@@ -31,6 +35,7 @@ static void on_program_end(void *context, uint32_t pid, uint64_t time_ns)
     struct ingest *ingest = context;
     if (ingest->rings)
         rings_process_ended(ingest->rings, pid, time_ns);
+    heaps_process_ended(&ingest->heaps, pid, time_ns);
 }
 
 static void on_crash(void *context, uint32_t pid, uint64_t time_ns, const char *reason)
@@ -57,6 +62,7 @@ struct ingest *ingest_new(struct store_writer *writer, struct binary_cache *cach
                                                   .on_crash = on_crash,
                                                   .context = ingest};
     ingest->rings = rings_new(target);
+    ingest->heaps.target = target;
     return ingest;
 }
 
@@ -67,6 +73,7 @@ void ingest_free(struct ingest *ingest)
     struct ingest_target *target = &ingest->target;
 
     rings_poll(ingest->rings);
+    heaps_end(&ingest->heaps, ingest->time_ns);
     ingest_processes_expire(&target->processes, UINT64_MAX);
     rings_free(ingest->rings);
     /* The last drain may have spoken of processes again. */
@@ -85,7 +92,8 @@ void ingest_free(struct ingest *ingest)
 
 int ingest_poll(struct ingest *ingest)
 {
-    return rings_poll(ingest->rings);
+    int rings_ms = rings_poll(ingest->rings), heaps_ms = heaps_poll(&ingest->heaps);
+    return rings_ms < 0 || heaps_ms < 0 ? MAX(rings_ms, heaps_ms) : MIN(rings_ms, heaps_ms);
 }
 
 void ingest_flush(struct ingest *ingest)
@@ -162,6 +170,8 @@ static int take_record(struct ingest_stream *stream, struct wire_header header,
                                                 header.type == WIRE_FILE ? next_fd(stream) : -1);
         return fault ? error_set(error, -EPROTO, "a record of type %u %s", header.type, fault) : 0;
     }
+    if (header.type == HEAP_WIRE_RING)
+        return heaps_accept(&stream->ingest->heaps, traced_pid(stream), next_fd(stream), error);
     struct wire_header *aligned = memory_copy(bytes, header.size);
     int status =
         rings_accept(stream->ingest->rings, traced_pid(stream), aligned, next_fd(stream), error);

@@ -27,11 +27,7 @@ static struct rings_moment read_clocks(void)
     return best;
 }
 
-/*
- * Takes the descriptor, and returns another that shares nothing with it. The lock that is left on
- * the first then lasts exactly as long as the process's mapping.
- */
-static int reopen(int fd)
+int rings_memory_reopen(int fd, uint64_t least_bytes)
 {
     char path[32];
     struct stat status;
@@ -40,7 +36,7 @@ static int reopen(int fd)
     snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
     /* A file that could shrink under our mapping would raise SIGBUS. */
     if (seals >= 0 && seals & F_SEAL_SHRINK && fstat(fd, &status) == 0 &&
-        status.st_size >= TRACE_RINGS_OFFSET && flock(fd, LOCK_EX | LOCK_NB) == 0)
+        (uint64_t)status.st_size >= least_bytes && flock(fd, LOCK_EX | LOCK_NB) == 0)
         own = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK);
     if (fd >= 0)
         close(fd);
@@ -49,7 +45,7 @@ static int reopen(int fd)
 
 int rings_memory_open(struct rings_memory *memory, int fd, struct error *error)
 {
-    fd = reopen(fd);
+    fd = rings_memory_reopen(fd, TRACE_RINGS_OFFSET);
     struct trace_header *header =
         mmap(NULL, sizeof *header, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 

@@ -22,6 +22,12 @@ struct rings_memory {
     double ns_per_tick;
 };
 
+/*
+ * Takes the descriptor, and returns another that shares nothing with it. The lock that is left on
+ * the first then lasts exactly as long as the process's mapping.
+ */
+int rings_memory_reopen(int fd, uint64_t least_bytes);
+
 /* Takes the descriptor, also when it fails. */
 int rings_memory_open(struct rings_memory *memory, int fd, struct error *error);
 /* Tells the process to stop writing, and gives the rings' pages back. */

@@ -93,6 +93,7 @@ static struct model_thread narrowed_thread(const struct model_thread *whole, con
 
     thread.slices = (struct model_slices){0};
     thread.markers = (struct model_markers){0};
+    thread.heap = (struct model_heap_sites){0};
     memset(thread.state_ns, 0, sizeof thread.state_ns);
     vec_each (slice, &whole->slices) {
         if (stacks && !stacks[slice->stack])
@@ -103,6 +104,9 @@ static struct model_thread narrowed_thread(const struct model_thread *whole, con
     vec_each (marker, &whole->markers)
         if (!stacks || (thread.slices.count && (!marker->stack || stacks[marker->stack])))
             vec_push(&thread.markers, *marker);
+    vec_each (site, &whole->heap)
+        if (!stacks || stacks[site->stack])
+            vec_push(&thread.heap, *site);
     return thread;
 }
 
@@ -123,7 +127,7 @@ static size_t narrow(struct model *model, const bool *stacks)
                 !is_listed(filter->threads, ",", each->tid, model_text(model, each->name)))
                 continue;
             struct model_thread thread = narrowed_thread(each, stacks);
-            if (!stacks || thread.slices.count)
+            if (!stacks || thread.slices.count || thread.heap.count)
                 vec_push(&process.threads, thread);
             listed++;
         }

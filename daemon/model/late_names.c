@@ -62,6 +62,8 @@ void late_names_apply(const struct late_names *names, struct store_tables *table
             slice->stack = renamed_stack(&renaming, slice->stack);
         vec_each (marker, &thread->markers)
             marker->stack = renamed_stack(&renaming, marker->stack);
+        vec_each (site, &thread->heap)
+            site->stack = renamed_stack(&renaming, site->stack);
     }
     map_free(&renaming.done);
     vec_free(&renaming.path);

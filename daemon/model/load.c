@@ -6,6 +6,7 @@
 #include "daemon/model/causes.h"
 #include "daemon/model/figures.h"
 #include "daemon/model/filter.h"
+#include "daemon/model/heap/collector.h"
 #include "daemon/model/late_names.h"
 #include "daemon/model/pools.h"
 #include "daemon/model/processes.h"
@@ -34,6 +35,7 @@ struct loader {
     struct markers markers;
     struct totals zones, locks;
     struct tracks tracks;
+    struct heap_collector heap;
     struct late_names late_names;
 };
 
@@ -59,6 +61,8 @@ static void add_marker(struct loader *loader, struct store_event *event)
 
 static void add_content(struct loader *loader, struct store_event *event)
 {
+    if (loader->options.heap_only && store_marker_kind(event->type))
+        return;
     switch (event->type) {
     case STORE_PROCESS:
     case STORE_THREAD:
@@ -71,6 +75,10 @@ static void add_content(struct loader *loader, struct store_event *event)
     case STORE_USAGE:
     case STORE_COUNTER:
         tracks_add(&loader->tracks, event);
+        break;
+    case STORE_HEAP:
+    case STORE_HEAP_SITE:
+        heap_collector_add(&loader->heap, &loader->model->tables, event);
         break;
     case STORE_LATE_NAME:
         late_names_add(&loader->late_names, event->pid, event->values[STORE_LATE_NAME_ADDRESS],
@@ -233,6 +241,7 @@ static void begin(struct loader *loader, struct window counted, uint64_t first_n
     loader->zones = loader->locks =
         (struct totals){.lives = &loader->lives,
                         .other = texts_pin(texts, intern_add(&tables->strings, STORE_LABEL_OTHER))};
+    loader->heap.window = window;
     loader->tracks = (struct tracks){.window = window, .texts = texts};
 }
 
@@ -313,6 +322,7 @@ static int finish(struct loader *loader, struct error *error)
     lives_join(&loader->lives, &loader->notes);
     processes_assemble(&loader->causes, &loader->lives, &loader->slices, &loader->markers,
                        &loader->tracks);
+    heap_collector_finish(&loader->heap, model);
     vec_each (process, &model->processes)
         late_names_apply(&loader->late_names, &model->tables, process);
     int result = filter_apply(model, &loader->lives, loader->options.symbolizer, error);
@@ -341,6 +351,7 @@ static void loader_free(struct loader *loader)
     totals_free(&loader->zones);
     totals_free(&loader->locks);
     tracks_free(&loader->tracks);
+    heap_collector_free(&loader->heap);
     late_names_free(&loader->late_names);
 }
 

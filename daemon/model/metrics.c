@@ -2,6 +2,7 @@
 #include "daemon/model/metrics.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 #include <strings.h>
 
@@ -9,6 +10,15 @@
 
 const struct metric_unit metric_nanoseconds = {"nanoseconds", "ms", 1e6, units_duration_text};
 const struct metric_unit metric_bytes = {"bytes", "bytes", 1, units_size_text};
+
+static struct units_text count_text(uint64_t count)
+{
+    struct units_text text;
+    snprintf(text.text, sizeof text.text, "%" PRIu64, count);
+    return text;
+}
+
+const struct metric_unit metric_count = {"count", "count", 1, count_text};
 
 static bool next_slice(const struct metric *metric, const struct model_thread *thread,
                        size_t *cursor, struct metric_sample *sample)
@@ -27,13 +37,41 @@ static bool next_slice(const struct metric *metric, const struct model_thread *t
     return false;
 }
 
+/* A site has no one time, so it lies in no zone. */
+static bool next_site(const struct metric *metric, const struct model_thread *thread,
+                      size_t *cursor, struct metric_sample *sample)
+{
+    while (*cursor < thread->heap.count) {
+        const struct model_heap_site *site = &thread->heap.items[(*cursor)++];
+        struct heap_estimate estimate = site->answers[metric->answer];
+        *sample = (struct metric_sample){.value = metric->unit == &metric_bytes
+                                                      ? estimate.bytes
+                                                      : (uint64_t)llround(estimate.blocks),
+                                         .time_ns = UINT64_MAX,
+                                         .stack = site->stack};
+        if (sample->value)
+            return true;
+    }
+    return false;
+}
+
+#define HEAP_IN(its_unit, its_answer, type)                                                        \
+    .unit = &(its_unit), .next = next_site, .answer = (its_answer), .pprof_type = (type)
 #define TIME_IN(state_bits) .unit = &metric_nanoseconds, .next = next_slice, .states = (state_bits)
 
 const struct metric metrics[] = {
     [METRIC_CPU] = {"cpu", TIME_IN(1 << WIRE_STATE_USER | 1 << WIRE_STATE_KERNEL),
                     .ranking = "functions", .words = "CPU time"},
     [METRIC_WALL] = {"wall", TIME_IN((1 << WIRE_STATE_COUNT) - 1), .words = "wall time"},
-    {"lock", TIME_IN(1 << WIRE_STATE_LOCK), .words = "time in waits for locks"},
+    [METRIC_LOCK] = {"lock", TIME_IN(1 << WIRE_STATE_LOCK), .words = "time in waits for locks"},
+    [METRIC_HEAP] = {"heap-live", HEAP_IN(metric_bytes, HEAP_LIVE, "inuse_space"),
+                     .words = "live heap"},
+    {"heap-peak", HEAP_IN(metric_bytes, HEAP_PEAK, "peak_space"), .words = "heap at the peak"},
+    {"heap-allocated", HEAP_IN(metric_bytes, HEAP_ALLOCATED, "alloc_space"),
+     .words = "bytes allocated"},
+    {"heap-live-blocks", HEAP_IN(metric_count, HEAP_LIVE, "inuse_objects"), .words = "live blocks"},
+    {"heap-allocated-blocks", HEAP_IN(metric_count, HEAP_ALLOCATED, "alloc_objects"),
+     .words = "blocks allocated"},
     {0},
 };
 
@@ -55,4 +93,14 @@ int metric_parse(const char *text, const struct metric **metric, struct error *e
     }
     free(name);
     return *metric ? 0 : -EINVAL;
+}
+
+int metric_check(const struct metric *metric, const struct model *model, struct error *error)
+{
+    if (metric && metric_is_of_heap(metric) && !model_has_heap(model))
+        return error_set(error, -EINVAL,
+                         "recording %s has no heap samples here; record with --heap, or set "
+                         "PROFD_HEAP=on",
+                         model->meta.id);
+    return 0;
 }

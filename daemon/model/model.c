@@ -31,6 +31,14 @@ char *model_ending_new(const struct model_process *process)
     }
 }
 
+bool model_has_heap(const struct model *model)
+{
+    vec_each (process, &model->processes)
+        if (process->heap.interval)
+            return true;
+    return false;
+}
+
 void model_markers_free(struct model_markers *markers)
 {
     vec_each (marker, markers)
@@ -46,6 +54,9 @@ static void free_processes(struct model_processes *processes)
             if (process->whole)
                 vec_free(&thread->markers);
             model_markers_free(&thread->markers);
+            for (size_t i = 0; !process->whole && i < thread->heap.count; i++)
+                vec_free(&thread->heap.items[i].steps);
+            vec_free(&thread->heap);
         }
         vec_free(&process->threads);
         if (process->whole)

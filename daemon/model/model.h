@@ -3,6 +3,7 @@
 #define PROFD_MODEL_MODEL_H
 
 #include "daemon/base/error.h"
+#include "daemon/model/heap/heap.h"
 #include "daemon/model/quality.h"
 #include "daemon/model/wait_kinds.h"
 #include "daemon/model/window.h"
@@ -55,6 +56,7 @@ struct model_options {
     size_t max_stacks;              /* as store_tables.max_rows */
     struct model_progress progress;
     struct symbolizer *symbolizer; /* for a focus */
+    bool heap_only;                /* no slices and no markers */
     bool may_be_empty;             /* a filter that leaves nothing is no failure */
 };
 
@@ -105,11 +107,13 @@ struct model_thread {
     uint64_t state_ns[WIRE_STATE_COUNT];
     struct model_slices slices;   /* by start */
     struct model_markers markers; /* by start, outer ones first */
+    struct model_heap_sites heap;
 };
 
 enum model_track_kind {
     MODEL_TRACK_MEMORY, /* resident bytes */
     MODEL_TRACK_CPU,    /* nanoseconds, summed since the window began */
+    MODEL_TRACK_HEAP,   /* live bytes */
     MODEL_TRACK_NAMED,
 };
 
@@ -134,6 +138,7 @@ struct model_process {
     uint32_t code;
     VEC(struct model_thread) threads; /* by start, but the main thread first; may be empty */
     VEC(struct model_track) tracks;
+    struct model_heap heap;
     /* Under a filter: the process with all its threads, from which this one borrows. Else NULL. */
     const struct model_process *whole;
 };
@@ -218,6 +223,8 @@ const char *model_state_name(enum wire_state state);
 
 /* How a process ended, as words that follow its name; NULL if it had not. */
 char *model_ending_new(const struct model_process *process);
+
+bool model_has_heap(const struct model *model);
 
 void model_markers_free(struct model_markers *markers);
 

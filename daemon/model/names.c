@@ -97,7 +97,7 @@ static int by_place(const void *left, const void *right, void *frames)
                                   : MODEL_ORDER(a->address, b->address);
 }
 
-/* The frames that some slice or marker uses, by binary and address. */
+/* The frames that some slice, marker or allocation uses, by binary and address. */
 static uint32_t *used_frames_new(const struct model *model, size_t *count)
 {
     const struct store_tables *tables = &model->tables;
@@ -110,6 +110,8 @@ static uint32_t *used_frames_new(const struct model *model, size_t *count)
                 stack_used[slice->stack] = true;
             vec_each (marker, &thread->markers)
                 stack_used[marker->stack] = true;
+            vec_each (site, &thread->heap)
+                stack_used[site->stack] = true;
         }
     }
     *count = 0;

@@ -37,6 +37,12 @@ static json_t *states_new(json_t *report)
     return list;
 }
 
+static json_t *owner_of(const struct report_ranking *ranking, json_t *report)
+{
+    return ranking->metric ? json_object_get(report, ranking->owner ?: ranking->metric->ranking)
+                           : report;
+}
+
 static struct run run_of(const struct report_ranking *ranking, json_t *report)
 {
     const struct metric *metric = ranking->metric;
@@ -46,8 +52,9 @@ static struct run run_of(const struct report_ranking *ranking, json_t *report)
     for (int state = 0; state < WIRE_STATE_COUNT; state++)
         run.whole += state_ms(report, state);
     if (metric)
-        run.whole = run.extent = report_number(json_object_get(report, metric->ranking),
-                                               report_key(metric->name, metric->unit).text);
+        run.whole = run.extent = report_number(
+            owner_of(ranking, report),
+            report_key(ranking->owner ? ranking->amount : metric->name, metric->unit).text);
     return run;
 }
 
@@ -97,7 +104,7 @@ static void add_entry(struct changes *changes, const struct diff_input *input,
 static double add_run(struct changes *changes, const struct diff_input *input,
                       const struct report_ranking *ranking, json_t *report, struct run run)
 {
-    json_t *owner = ranking->metric ? json_object_get(report, ranking->metric->ranking) : report;
+    json_t *owner = owner_of(ranking, report);
     json_t *list =
         ranking->list ? json_incref(json_object_get(owner, ranking->list)) : states_new(report);
 

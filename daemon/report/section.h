@@ -20,6 +20,7 @@ struct report_ranking {
     char key[64], title[128];    /* in the diff */
     const char *heading;         /* of its column of names */
     const struct metric *metric; /* if the list lies in this one's ranking; else it holds times */
+    const char *owner; /* or in this member of the report, which has the whole under `amount` */
     const char *list;
     const char *amount;                    /* the member of an entry, without the unit's suffix */
     const char *error;                     /* with a metric: likewise, its standard error */
@@ -40,8 +41,8 @@ struct report_section {
 };
 
 extern const struct report_section report_processes, report_threads, report_focus, report_functions,
-    report_sleeps, report_locks, report_zones, report_triggers, report_quality, report_deadlocks,
-    report_waits, report_critical_path, report_process_tree;
+    report_sleeps, report_locks, report_zones, report_heap, report_triggers, report_quality,
+    report_deadlocks, report_waits, report_critical_path, report_process_tree;
 
 /* A member of a report's object; 0 or "" if it is missing. */
 static inline double report_number(json_t *object, const char *key)

@@ -32,6 +32,8 @@ enum store_type {
     STORE_TRIGGER = 28,
     STORE_HANDOVER = 29,
     STORE_DEADLOCK = 30,
+    STORE_HEAP = 40,
+    STORE_HEAP_SITE = 41,
     STORE_TYPE_END /* readers skip the types from here up */
 };
 
@@ -215,6 +217,32 @@ enum {
 /* TRIGGER: an event around which the recording is pinned. */
 enum {
     STORE_TRIGGER_REASON,
+};
+
+/*
+ * HEAP: a span in which a program's live heap stayed the same. HEAP_SITE: the same for the part of
+ * it that one thread allocated under one stack, with what that allocated as the span began. Sites
+ * change only where the HEAP does, and a HEAP is stored before the sites that cover its start.
+ */
+enum store_amount {
+    STORE_AMOUNT_BYTES,
+    STORE_AMOUNT_BLOCKS, /* STORE_HEAP_BLOCK for each */
+    STORE_AMOUNT_ERROR,  /* one standard error of the bytes */
+    STORE_AMOUNT_COUNT
+};
+enum {
+    STORE_HEAP_BLOCK = 256,
+    STORE_HEAP_PROGRAM = 0, /* when its sampling began, which tells it from the pid's others */
+    STORE_HEAP_LIVE,        /* an amount, like the next */
+    STORE_HEAP_SITE_ALLOCATED = STORE_HEAP_LIVE + STORE_AMOUNT_COUNT,
+    /* A HEAP has these in its place. They count from the program's start. */
+    STORE_HEAP_INTERVAL = STORE_HEAP_SITE_ALLOCATED,
+    STORE_HEAP_SAMPLES,
+    STORE_HEAP_SAMPLES_LOST,
+    STORE_HEAP_FREES_LOST,
+    STORE_HEAP_FREES_UNSEEN, /* a live block's address was given out again */
+    STORE_HEAP_LATE,         /* 1 if the program has blocks from before its sampling */
+    STORE_HEAP_POOLS_ONLY,   /* 1 if its malloc is not watched */
 };
 
 /* How a marker's payload shows a field. One that is 0 or empty is left out. */

@@ -1,0 +1,13 @@
+# Programs whose heap is known.
+add_executable(heap workloads/heap.c)
+add_executable(heap_linked workloads/heap_linked.c)
+add_executable(heap_linked_static workloads/heap_linked.c)
+add_executable(heap_bench workloads/heap_bench.c)
+add_library(heap_plugin MODULE workloads/heap_plugin.c)
+set_target_properties(heap_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_link_libraries(heap PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})
+target_link_libraries(heap_linked PRIVATE profd_shared)
+target_link_libraries(heap_linked_static PRIVATE profd_static)
+foreach(name heap heap_linked heap_linked_static heap_bench heap_plugin)
+  target_compile_options(${name} PRIVATE -fno-builtin -fno-optimize-sibling-calls)
+endforeach()
