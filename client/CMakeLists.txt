@@ -6,7 +6,8 @@ include(kernel-headers.cmake)
 add_compile_options(-fno-plt -fno-lto -U_FORTIFY_SOURCE)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS api/*.c code/*.c cpu/*.c engines/*.c guest/*.c
-  heap/*.c ledger/*.c os/*.c sampler/*.c states/*.c stream/*.c tasks/*.c trace/*.c waits/*.c)
+  heap/*.c ledger/*.c os/*.c sampler/*.c scripts/*.c states/*.c stream/*.c tasks/*.c
+  trace/*.c waits/*.c)
 add_library(profd_core OBJECT ${core_sources})
 # In any build type, since a wrapper of malloc must end in a jump.
 set_source_files_properties(heap/wrappers.c PROPERTIES COMPILE_OPTIONS -O2)

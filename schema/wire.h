@@ -29,6 +29,7 @@ enum {
     WIRE_KERNEL_FRAMES_MAX = 128,
     WIRE_SAMPLE_STACK_MAX = 63 << 10, /* a perf record must fit in 64 KiB */
     WIRE_FILES_MAX = 4096,
+    WIRE_SCRIPT_FRAMES_MAX = 1024,
 };
 
 /* A number is never reused. 64 to 95 belong to trace.h, and 96 to 127 to control.h. */
@@ -51,6 +52,7 @@ enum wire_type {
     WIRE_BYE = 16,
     WIRE_ADVICE = 17, /* from the daemon */
     WIRE_WAIT = 18,
+    WIRE_SCRIPT_FUNCTION = 22,
 };
 
 /*
@@ -75,6 +77,7 @@ enum wire_least_size {
     WIRE_BYE_LEAST = 16,
     WIRE_ADVICE_LEAST = 16,
     WIRE_WAIT_LEAST = 72,
+    WIRE_SCRIPT_FUNCTION_LEAST = 32,
 };
 
 struct wire_header {
@@ -230,11 +233,50 @@ struct wire_stack {
 
 /*
  * More about a stack: followed by size bytes, padded to WIRE_ALIGN. A reader skips the tags that it
- * does not know. No tag is given out yet, and none is ever reused.
+ * does not know. A tag is never reused.
  */
 struct wire_section {
     uint32_t tag;
     uint32_t size;
+};
+
+enum wire_section_tag {
+    WIRE_SECTION_SCRIPT = 2,
+};
+
+enum wire_script_flag {
+    WIRE_SCRIPT_CUT = 1 << 0,        /* its outermost callers are missing */
+    WIRE_SCRIPT_ALONE = 1 << 1,      /* read at another moment than the native stack, if any */
+    WIRE_SCRIPT_UNFINISHED = 1 << 2, /* what the innermost frame had called is not known */
+};
+
+/* The frames of a script. Followed by them, leaf first. */
+struct wire_script {
+    uint64_t evaluator; /* an address in the function that runs them, if they have no anchor */
+    uint32_t flags;
+    uint32_t reserved;
+};
+
+struct wire_script_frame {
+    uint64_t function;
+    uint64_t anchor;   /* an address in the native frame that runs it; 0 for that of its caller */
+    uint32_t position; /* as its function's line_format says */
+    uint32_t reserved;
+};
+
+enum wire_line_format {
+    WIRE_LINES_PLAIN = 0,       /* a position is a line */
+    WIRE_LINES_PYTHON_3_10 = 1, /* it counts bytes of bytecode, and the table is co_linetable */
+    WIRE_LINES_PYTHON_3_11 = 2, /* likewise, in the form that it has had since */
+};
+
+/* Says what a number stands for, in the whole recording. Tail: its name, file and line table. */
+struct wire_script_function {
+    struct wire_header header;
+    uint64_t function;
+    uint32_t first_line;
+    uint16_t name_bytes, file_bytes;
+    uint32_t line_format, line_bytes;
 };
 
 /* Followed by size bytes, padded to WIRE_ALIGN. */
@@ -272,8 +314,9 @@ enum wire_object {
     WIRE_OBJECT_PIPE = 3,
     WIRE_OBJECT_SOCKET = 4,
     WIRE_OBJECT_FILE = 5,
-    WIRE_OBJECT_TIMER = 6,           /* a timerfd, or a poll of no descriptor */
-    WIRE_OBJECT_KERNEL_FUNCTION = 7, /* the call is hidden, and the text is the thread's wchan */
+    WIRE_OBJECT_TIMER = 6,            /* a timerfd, or a poll of no descriptor */
+    WIRE_OBJECT_KERNEL_FUNCTION = 7,  /* the call is hidden, and the text is the thread's wchan */
+    WIRE_OBJECT_INTERPRETER_LOCK = 8, /* such as Python's GIL */
 };
 
 /*

@@ -9,6 +9,7 @@
 #include "client/include/profd.h"
 #include "client/os/clock.h"
 #include "client/os/proc.h"
+#include "client/scripts/host.h"
 #include "client/trace/trace.h"
 
 #define CHORES_SAMPLING_NS (50 * OS_MS)
@@ -36,11 +37,16 @@ static int open_engine(struct service *service, const struct sampler_settings *s
 static int start_sampling(struct service *service, const struct sampler_settings *settings)
 {
     char note[SAMPLER_MESSAGE_SIZE + 64] = "";
+    bool wants_scripts = settings->engine == PROFD_ENGINE_AUTO && !settings->no_scripts &&
+                         scripts_host_has_runtime();
     int status =
         open_engine(service, settings,
-                    settings->engine == PROFD_ENGINE_TIMER ? WIRE_ENGINE_TIMER : WIRE_ENGINE_PERF);
+                    settings->engine == PROFD_ENGINE_TIMER || wants_scripts ? WIRE_ENGINE_TIMER
+                                                                            : WIRE_ENGINE_PERF);
 
-    if (status < 0 && status != -ENOTCONN && settings->engine == PROFD_ENGINE_AUTO) {
+    if (status < 0 && status != -ENOTCONN && wants_scripts) {
+        status = open_engine(service, settings, WIRE_ENGINE_PERF);
+    } else if (status < 0 && status != -ENOTCONN && settings->engine == PROFD_ENGINE_AUTO) {
         snprintf(note, sizeof note, "The timer engine was used: %s.", service->message);
         status = open_engine(service, settings, WIRE_ENGINE_TIMER);
     }

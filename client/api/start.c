@@ -15,6 +15,7 @@
 #include "client/heap/heap.h"
 #include "client/os/futex.h"
 #include "client/os/vdso.h"
+#include "client/scripts/host.h"
 #include "client/trace/trace.h"
 
 #define START_WAIT_NS (2 * OS_SECOND)
@@ -188,6 +189,8 @@ static int start(const struct profd_options *options)
     struct service *service = &client.service;
     int status = settings_read(options, &service->own, &service->dormant, service->message);
 
+    if (status == 0 && !service->own.no_scripts)
+        scripts_host_find();
     if (status < 0)
         STORE(phase, STOPPED);
     else if (secure_getenv(SETTINGS_OUTSIDE_VARIABLE))

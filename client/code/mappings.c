@@ -19,6 +19,14 @@ enum {
     HEADER_PATH_BYTES = 512
 };
 
+static unsigned interpreter_named(const char *name)
+{
+    name += strncmp(name, "lib", 3) == 0 ? 3 : 0;
+    return strncmp(name, "python", 6) == 0 ? MAPPINGS_PYTHON
+           : strncmp(name, "ruby", 4) == 0 ? MAPPINGS_RUBY
+                                           : 0;
+}
+
 static uint64_t hash_of(uint64_t a, uint64_t b, uint64_t c, uint64_t d)
 {
     const uint64_t parts[] = {a, b, c, d};
@@ -71,6 +79,7 @@ static void send_mapping(struct mappings *mappings, pid_t tid, const struct os_m
         return;
     if (mapping->inode || strcmp(mapping->path, "[vdso]") == 0)
         map.file = send_file(mappings, tid, mapping);
+    mappings->interpreters |= interpreter_named(basename(mapping->path));
     mappings->jit.has_generated_code |= !map.file;
     if (map.file && mappings->text_count < MAPPED_TEXTS_MAX) {
         mappings->texts[mappings->text_count].start = mapping->start;

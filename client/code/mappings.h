@@ -11,6 +11,11 @@ enum {
     MAPPED_TEXTS_MAX = 64,
 };
 
+enum mappings_interpreter {
+    MAPPINGS_PYTHON = 1 << 0,
+    MAPPINGS_RUBY = 1 << 1,
+};
+
 /* The files that one connection has passed, for all of its processes. */
 struct mapped_files {
     struct stream *stream;
@@ -23,6 +28,7 @@ struct mappings {
     struct mapped_files *files;
     struct jit_files jit;
     bool needs_scan;
+    unsigned interpreters; /* enum mappings_interpreter, to judge by the names of its files */
     uint32_t sent[MAPPING_SLOTS];
     /* Where the first files have their code, which memory with no file may come to replace. */
     struct {

@@ -6,6 +6,7 @@
 #include "client/guest/tick_signal.h"
 #include "client/guest/ticks.h"
 #include "client/os/vdso.h"
+#include "client/scripts/host.h"
 
 static bool is_wrapping, has_lock;
 static struct guest_ring *started_ring;
@@ -130,11 +131,13 @@ struct guest_ring *guest_after_fork(void)
     struct guest_ring *ring = guest_ticks_after_fork();
 
     started_ring = NULL;
+    scripts_host_after_fork();
     if (!has_lock || !guest_may_call())
         return ring;
     guest_lock_reset();
     for (struct guest_thread *thread = NULL; (thread = guest_threads_next(thread));) {
         thread->timer = -1;
+        thread->event.page = NULL;
         thread->tid = thread == guest_self ? (pid_t)OS_SYSCALL(SYS_gettid) : 0;
     }
     guest_signal_release();

@@ -17,15 +17,18 @@
 void guest_invitation_write(const struct guest_invitation *invitation,
                             char text[GUEST_INVITATION_SIZE])
 {
-    snprintf(text, GUEST_INVITATION_SIZE, "%" PRIu64 ":%" PRIu64 ":%" PRIu64 ":%" PRIu64 ":%s",
+    snprintf(text, GUEST_INVITATION_SIZE,
+             "%" PRIu64 ":%" PRIu64 ":%" PRIu64 ":%" PRIu64 ":%" PRIu64 ":%" PRIu64 ":%s",
              invitation->period_ns, invitation->ring_bytes, invitation->stack_bytes,
-             invitation->filters, invitation->path);
+             invitation->filters, invitation->reads_scripts, invitation->event_period_ns,
+             invitation->path);
 }
 
 bool guest_invitation_read(const char *text, struct guest_invitation *invitation)
 {
-    uint64_t *const numbers[] = {&invitation->period_ns, &invitation->ring_bytes,
-                                 &invitation->stack_bytes, &invitation->filters};
+    uint64_t *const numbers[] = {&invitation->period_ns,     &invitation->ring_bytes,
+                                 &invitation->stack_bytes,   &invitation->filters,
+                                 &invitation->reads_scripts, &invitation->event_period_ns};
     char *end;
 
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++, text = end + 1) {
@@ -69,6 +72,8 @@ static struct guest_ring *make_ring(const struct guest_invitation *invitation, i
     if (!ring)
         return NULL;
     guest_ring_init(ring, bytes, invitation->period_ns, (uint32_t)invitation->stack_bytes);
+    ring->reads_scripts = invitation->reads_scripts;
+    ring->event_period_ns = invitation->event_period_ns;
     ring->pid = (uint32_t)OS_SYSCALL(SYS_getpid);
     ring->parent_pid = (uint32_t)OS_SYSCALL(SYS_getppid);
     OS_SYSCALL(SYS_prctl, PR_GET_NAME, ring->name);

@@ -11,11 +11,12 @@
 struct guest_invitation {
     uint64_t period_ns, ring_bytes, stack_bytes;
     uint64_t filters; /* how many seccomp filters are known to spare the guest's calls */
+    uint64_t reads_scripts, event_period_ns; /* as in the ring */
     char path[OS_SOCKET_PATH_SIZE];
 };
 
 enum {
-    GUEST_INVITATION_SIZE = 4 * 21 + OS_SOCKET_PATH_SIZE
+    GUEST_INVITATION_SIZE = 6 * 21 + OS_SOCKET_PATH_SIZE
 };
 
 void guest_invitation_write(const struct guest_invitation *invitation,

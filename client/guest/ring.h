@@ -29,11 +29,14 @@ struct guest_ring {
     /* Set by the guest, before anyone else has the ring. */
     uint64_t cookie, data_bytes, period_ns;
     uint64_t stack_mark; /* an address just above the first frame, which changes with each exec */
+    uint64_t event_period_ns; /* 0 if threads that run scripts may have no perf event */
+    bool reads_scripts;
     uint32_t pid, parent_pid;
     char name[WIRE_THREAD_NAME_SIZE];
 
     /* The sampler's. */
     _Alignas(64) uint64_t tail;
+    uint64_t script_epoch; /* as in script_workspace */
     uint32_t stack_bytes;
     bool is_closed;
     bool is_filtered; /* a seccomp filter has appeared, so the guest must make no system call */
@@ -48,7 +51,8 @@ enum guest_record_type {
     GUEST_TICK = 1,
     GUEST_THREAD_BEGIN,
     GUEST_THREAD_END,
-    GUEST_UNLOAD, /* another library may now take a library's address */
+    GUEST_UNLOAD,   /* another library may now take a library's address */
+    GUEST_FUNCTION, /* followed by a wire_script_function and its tail */
 };
 
 struct guest_record {
@@ -60,12 +64,12 @@ struct guest_record {
     uint32_t reserved;
 };
 
-/* Followed by the stack. */
+/* Followed by the section of a script, if any, and by the stack. */
 struct guest_tick {
     struct guest_record record;
     uint32_t periods; /* of CPU time, since the thread's last tick */
     uint32_t place;   /* enum cpu_place */
-    uint64_t stack_bytes;
+    uint32_t script_bytes, stack_bytes;
     uint64_t registers[WIRE_REGISTERS];
 };
 

@@ -18,7 +18,7 @@ enum {
     LARGE_BYTES = 8 << 20,
     /* For kernels that do not say: a frame with AVX-512 registers. */
     FRAME_BYTES_LEAST = 3584,
-    HANDLER_BYTES = 1024,
+    HANDLER_BYTES = 2048,
     SIGNALS = 64,
 };
 

@@ -68,6 +68,7 @@ struct guest_thread *guest_threads_add(pid_t tid)
     thread->timer = -1;
     thread->is_adopted = thread->blocks_ticks = false;
     thread->hidden_signal = 0;
+    thread->event = (__typeof__(thread->event)){.descriptor = -1};
     thread->stack = (struct guest_stack){0};
     thread->hosts_signal_stack = (stack_t){.ss_flags = SS_DISABLE};
     return thread;

@@ -19,6 +19,12 @@ struct guest_thread {
     bool is_adopted;
     bool blocks_ticks;
     int hidden_signal; /* the one that it believes it has blocked, though it has not; or 0 */
+    struct {
+        void *page;     /* NULL while it has none */
+        int descriptor; /* closed by now, but its signals still bear the number */
+        int silent_ticks;
+        int64_t owed_periods;
+    } event;
     struct guest_stack stack;
     struct guest_stack signal_stack; /* ours; it stays with the entry for the next thread */
     stack_t hosts_signal_stack;      /* what the host believes it has, while ours is in use */

@@ -3,9 +3,12 @@
 
 #include <sys/uio.h>
 
+#include "client/guest/events.h"
+#include "client/guest/tick_signal.h"
 #include "client/os/arithmetic.h"
 #include "client/os/futex.h"
 #include "client/os/vdso.h"
+#include "client/scripts/host.h"
 
 #define FINE_PERIOD_NS (OS_MS / 100)
 /* In a timer's value, above the address of its thread's entry. */
@@ -76,6 +79,9 @@ void guest_ticks_arm(struct guest_thread *thread, int signal_number)
     struct timespec period = os_timespec(current->period_ns);
     struct itimerspec times = {period, period};
     OS_SYSCALL(SYS_timer_settime, thread->timer, 0, &times, NULL);
+    if (current->event_period_ns && scripts_host_has_runtime() && !thread->is_adopted &&
+        signal_number == guest_signal_unshared())
+        guest_events_arm(thread, signal_number, current->event_period_ns);
 }
 
 void guest_ticks_disarm(struct guest_thread *thread)
@@ -83,6 +89,7 @@ void guest_ticks_disarm(struct guest_thread *thread)
     if (thread->timer >= 0)
         OS_SYSCALL(SYS_timer_delete, thread->timer);
     thread->timer = -1;
+    guest_events_disarm(thread);
 }
 
 /* Of a stack that the host made for itself, only the page in use is sure to be there. */
@@ -102,40 +109,70 @@ static uint32_t copy_by_kernel(pid_t tid, void *to, uintptr_t sp, size_t size)
 }
 
 static void write_tick(struct guest_ring *ring, const struct guest_thread *thread,
-                       const siginfo_t *info, const ucontext_t *context)
+                       const struct guest_tick *head, uintptr_t sp,
+                       const struct script_stack *script)
 {
-    uintptr_t sp = cpu_stack_pointer(context);
-    uint64_t size =
-        least(__atomic_load_n(&ring->stack_bytes, __ATOMIC_RELAXED), WIRE_SAMPLE_STACK_MAX);
+    size_t script_bytes = script_stack_bytes(script);
+    uint64_t size = least(__atomic_load_n(&ring->stack_bytes, __ATOMIC_RELAXED),
+                          WIRE_SAMPLE_STACK_MAX - script_bytes);
 
     if (!thread->is_adopted)
         size = least(size, readable_bytes(thread, sp));
-    struct guest_tick *tick = guest_ring_claim(ring, GUEST_TICK, sizeof *tick + size);
+    struct guest_tick *tick =
+        guest_ring_claim(ring, GUEST_TICK, sizeof *tick + script_bytes + size);
     if (!tick)
         return;
+    uint8_t *stack = (uint8_t *)(tick + 1) + script_bytes;
     tick->record.time_ns = os_vdso_coarse_ns();
     tick->record.tid = (uint32_t)thread->tid;
-    tick->periods = 1 + (uint32_t)info->si_overrun;
-    tick->place = cpu_registers_from_signal(context, tick->registers);
+    cpu_copy(&tick->periods, &head->periods, sizeof *tick - offsetof(struct guest_tick, periods));
+    cpu_copy(tick + 1, script, script_bytes);
     if (thread->is_adopted)
-        size = copy_by_kernel(thread->tid, tick + 1, sp, size);
+        size = copy_by_kernel(thread->tid, stack, sp, size);
     else
-        cpu_copy(tick + 1, (const void *)sp, size);
-    tick->stack_bytes = size;
+        cpu_copy(stack, (const void *)sp, size);
+    tick->script_bytes = (uint32_t)script_bytes;
+    tick->stack_bytes = (uint32_t)size;
     guest_ring_commit(&tick->record);
+}
+
+/* Where a thread has an event, that samples its user code, and the timer the rest. */
+static void take_tick(struct guest_ring *ring, struct guest_thread *thread, const siginfo_t *info,
+                      const ucontext_t *context)
+{
+    uintptr_t sp = cpu_stack_pointer(context);
+    struct guest_tick head;
+
+    head.place = cpu_registers_from_signal(context, head.registers);
+    if (info->si_code == SI_TIMER) {
+        head.periods = 1 + (uint32_t)info->si_overrun;
+        if (head.place == CPU_IN_USER_CODE && guest_events_take_over(thread, head.periods))
+            return;
+    } else if (head.place == CPU_IN_USER_CODE) {
+        head.periods =
+            guest_events_periods(thread, (uint32_t)(ring->event_period_ns / ring->period_ns));
+    } else {
+        return;
+    }
+    const struct script_stack *script = scripts_host_take(ring, thread, sp);
+    write_tick(ring, thread, &head, sp, script);
+    scripts_host_release(script);
 }
 
 bool guest_ticks_take(const siginfo_t *info, const ucontext_t *context)
 {
     uintptr_t value = (uintptr_t)info->si_value.sival_ptr;
+    struct guest_thread *thread = info->si_code == SI_TIMER && (value & ~ADDRESS_BITS) == MARK
+                                      ? (struct guest_thread *)(value & ADDRESS_BITS)
+                                      : guest_events_sender(info);
 
-    if (info->si_code != SI_TIMER || (value & ~ADDRESS_BITS) != MARK)
+    if (!thread)
         return false;
     struct guest_ring *ring = guest_ticks_hold_ring();
     if (!ring)
         return true;
     if (!__atomic_load_n(&ring->is_closed, __ATOMIC_RELAXED))
-        write_tick(ring, (const struct guest_thread *)(value & ADDRESS_BITS), info, context);
+        take_tick(ring, thread, info, context);
     guest_ticks_release_ring();
     return true;
 }

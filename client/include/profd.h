@@ -85,6 +85,33 @@ struct profd_lock {
 #define PROFD_LOCK_INIT(name, flags) {(name), (flags), 0, {0, 0}}
 /* clang-format on */
 
+/* One frame of a script. */
+struct profd_frame {
+    uint64_t function;  /* any number that this function alone has, for the life of the process */
+    const void *object; /* whatever helps `describe` to find the function */
+    const void *anchor; /* a local variable of the C function that runs it; NULL for its caller's */
+    uint32_t line;      /* 0 if unknown */
+};
+
+struct profd_function {
+    char name[256], file[1024]; /* UTF-8; each ends at a NUL, or fills its array */
+    uint32_t first_line;
+};
+
+/* Both callbacks run in a signal handler, on the thread that is being sampled. */
+struct profd_runtime {
+    uint32_t size; /* use PROFD_RUNTIME_INIT */
+    void *context;
+    /* Writes the calling thread's frames, innermost first, and returns how many. */
+    size_t (*walk)(void *context, struct profd_frame *frames, size_t capacity);
+    /* Comes after a walk, for each function that has not been named yet. */
+    void (*describe)(void *context, const struct profd_frame *frame,
+                     struct profd_function *function);
+    const void *evaluator; /* the C function under which frames go if none has an anchor */
+};
+
+#define PROFD_RUNTIME_INIT .size = sizeof(struct profd_runtime)
+
 #ifndef PROFD_DISABLE
 
 /*
@@ -102,6 +129,12 @@ PROFD_API const char *profd_error(void);
 
 /* Leaves the calling thread out of this recording and of every later one. */
 PROFD_API void profd_skip_thread(void);
+
+/*
+ * Adds an interpreter's frames to the samples of this process. Call it before profd_start. The
+ * struct is copied. Returns 0, -EINVAL, or -EALREADY if one has been added.
+ */
+PROFD_API int profd_add_runtime(const struct profd_runtime *runtime);
 
 /* Pins the seconds around now, so that retention keeps them. */
 PROFD_API void profd_trigger(const char *reason);
@@ -217,6 +250,12 @@ PROFD_INLINE_ void profd_lock_released_(struct profd_lock *lock)
 PROFD_INLINE_ int profd_start(const struct profd_options *options)
 {
     (void)options;
+    return 0;
+}
+
+PROFD_INLINE_ int profd_add_runtime(const struct profd_runtime *runtime)
+{
+    (void)runtime;
     return 0;
 }
 

@@ -386,7 +386,7 @@ void ledger_add_short_sleeps(struct ledger *ledger, uint64_t slept_ns, uint32_t 
 }
 
 void ledger_sample(struct ledger *ledger, struct wire_stack *sample, const uint8_t *stack,
-                   const uint64_t *kernel_frames)
+                   const struct stream_stack_extras *extras)
 {
     const struct ledger_rules *rules = &ledger->common->rules;
     struct stream *stream = ledger->common->stream;
@@ -404,7 +404,7 @@ void ledger_sample(struct ledger *ledger, struct wire_stack *sample, const uint8
 
     sample->tid = ledger->slices.tid;
     stream->quality.samples_taken++;
-    bool is_sent = stream_put_stack(stream, sample, stack, kernel_frames);
+    bool is_sent = stream_put_stack(stream, sample, stack, extras);
     ledger->latest = is_sent ? WIRE_SLICE_LAST_SAMPLE : WIRE_SLICE_NOT_SAMPLED;
     if (!is_sent) {
         stream->quality.samples_lost++;
@@ -426,7 +426,7 @@ void ledger_give_stack(struct ledger *ledger, struct ledger_stack *stack)
         /* The sleep before this one still needs the stack that the daemon holds. */
         put_ended_sleep(ledger);
         stack->head.tid = ledger->slices.tid;
-        if (!stream_put_stack(stream, &stack->head, stack->bytes, NULL))
+        if (!stream_put_stack(stream, &stack->head, stack->bytes, &stack->extras))
             return;
         stream->quality.samples_taken++;
         ledger->sleep.read_until_ns = stack->is_certain ? 1 : stack->head.time_ns;

@@ -63,7 +63,7 @@ void ledger_add_short_sleeps(struct ledger *ledger, uint64_t slept_ns, uint32_t 
 
 /* Sends a sample. Its weight shrinks if it would claim more CPU time than there was. */
 void ledger_sample(struct ledger *ledger, struct wire_stack *sample, const uint8_t *stack,
-                   const uint64_t *kernel_frames);
+                   const struct stream_stack_extras *extras);
 
 /* True if it is asleep, and nobody has tried to read the stack of this sleep. */
 bool ledger_wants_stack(const struct ledger *ledger);
@@ -71,6 +71,7 @@ bool ledger_wants_stack(const struct ledger *ledger);
 struct ledger_stack {
     struct wire_stack head; /* time_ns is when the copy was complete */
     const uint8_t *bytes;
+    struct stream_stack_extras extras;
     bool fills_copy;        /* a larger copy might hold more */
     bool is_certain;        /* the thread is known to have slept through the copy */
     uint64_t look_ns;       /* unless so: when it was known to be asleep */

@@ -13,6 +13,7 @@
 #include "client/guest/lock.h"
 #include "client/os/seccomp.h"
 #include "client/preload/threads.h"
+#include "client/scripts/host.h"
 #include "client/trace/trace.h"
 
 static struct guest_invitation invitation;
@@ -51,6 +52,8 @@ static void start_guest(const char *text)
     if (!guest_invitation_read(text, &invitation) ||
         (uint64_t)os_seccomp_filters(0) != invitation.filters)
         return;
+    if (invitation.reads_scripts)
+        scripts_host_find();
     accept_invitation();
     pthread_atfork(NULL, NULL, after_fork);
 }
@@ -63,7 +66,8 @@ static bool will_use_timer(void)
 
     return settings_read(NULL, &settings, &is_dormant, message) == 0 &&
            settings.engine != PROFD_ENGINE_PERF &&
-           (settings.engine == PROFD_ENGINE_TIMER || perf_access_probe(0, false) < 0) &&
+           (settings.engine == PROFD_ENGINE_TIMER || perf_access_probe(0, false) < 0 ||
+            (!settings.no_scripts && scripts_host_find())) &&
            guest_calls_are_safe();
 }
 

@@ -1,6 +1,7 @@
 /* One turn of the sampler. */
 #include "client/sampler/step.h"
 
+#include "client/scripts/reader.h"
 #include "client/tasks/processes.h"
 #include "client/tasks/threads.h"
 #include "client/waits/waits.h"
@@ -33,6 +34,7 @@ void step_announce_all(struct steps *steps, uint64_t now_ns)
     struct tasks *tasks = steps->tasks;
 
     tasks->stream.lost_vital = false;
+    tasks->scripts.epoch = now_ns;
     steps->announce_due_ns = now_ns + ANNOUNCE_EVERY_NS;
     for (struct process *process = tasks->processes; process; process = process->next) {
         if (!process->threads)
@@ -75,6 +77,7 @@ uint64_t step_gather(struct steps *steps, enum step_kind kind)
     uint64_t due_ns =
         tasks->engine->collect ? tasks->engine->collect(tasks, now_ns, kind) : UINT64_MAX;
 
+    due_ns = least(due_ns, scripts_read_running(tasks, now_ns));
     due_ns = least(due_ns, tasks->plan.states->tend(tasks, now_ns, kind));
     waits_tend(tasks, now_ns);
     if (now_ns >= steps->usage_due_ns || kind == STEP_LAST) {

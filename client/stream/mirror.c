@@ -67,23 +67,29 @@ static uint8_t *put_patches(uint8_t *out, uint8_t *mirror, const uint8_t *stack,
 }
 
 bool stream_put_stack(struct stream *stream, const struct wire_stack *sample, const uint8_t *stack,
-                      const uint64_t *kernel_frames)
+                      const struct stream_stack_extras *extras)
 {
     uint64_t sp = sample->registers[CPU_SP];
-    size_t kernel_size = sample->kernel_frames * sizeof *kernel_frames;
+    size_t kernel_size = sample->kernel_frames * sizeof(uint64_t);
+    const struct wire_section *script = extras ? extras->script : NULL;
+    size_t fixed_size = sizeof *sample + (script ? sizeof *script + script->size : 0);
     /* Each patch but the last two is followed by a block that it saves. */
-    size_t most = sizeof *sample + kernel_size + sample->stack_bytes + BLOCK;
+    size_t most = fixed_size + kernel_size + sample->stack_bytes + BLOCK;
     struct wire_stack *record = stream_reserve(stream, STREAM_DROPPABLE, most);
     if (!record)
         return false;
 
-    uint8_t *tail = (uint8_t *)(record + 1);
+    uint8_t *tail = (uint8_t *)record + fixed_size;
     *record = *sample;
     record->mirror_offset = sample->tid % SLOTS * SLOT_SIZE + (uint32_t)(sp % SLOT_SIZE);
-    if (kernel_size)
-        memcpy(tail, kernel_frames, kernel_size);
+    if (script) {
+        record->sections_offset = sizeof *record;
+        memcpy(record + 1, script, fixed_size - sizeof *record);
+    }
+    if (extras && kernel_size)
+        memcpy(tail, extras->kernel_frames, kernel_size);
     uint8_t *end = put_patches(tail + kernel_size, stream->mirror + record->mirror_offset, stack,
                                sample->stack_bytes);
-    stream_commit(stream, WIRE_STACK, sizeof *record, (size_t)(end - tail));
+    stream_commit(stream, WIRE_STACK, fixed_size, (size_t)(end - tail));
     return true;
 }

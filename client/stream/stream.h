@@ -64,9 +64,15 @@ __attribute__((format(printf, 2, 3))) void stream_warn(struct stream *stream, co
 /* Appends a WIRE_FILE, and takes the descriptor even if it fails. */
 bool stream_put_file(struct stream *stream, uint32_t number, int fd);
 
+/* What a stack may have beside its bytes. */
+struct stream_stack_extras {
+    const uint64_t *kernel_frames;
+    const struct wire_section *script; /* followed by its bytes; or NULL */
+};
+
 /* Appends a WIRE_STACK with just the bytes that the daemon's mirror lacks. */
 bool stream_put_stack(struct stream *stream, const struct wire_stack *sample, const uint8_t *stack,
-                      const uint64_t *kernel_frames);
+                      const struct stream_stack_extras *extras);
 
 static inline size_t stream_backlog(const struct stream *stream)
 {

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "client/scripts/reader.h"
 #include "client/tasks/thread_files.h"
 #include "client/tasks/threads.h"
 
@@ -98,6 +99,7 @@ static void forget_program(struct tasks *tasks, struct process *process)
 {
     if (tasks->engine->forget_program)
         tasks->engine->forget_program(tasks, process);
+    scripts_forget_program(process);
     jit_files_close(&process->mappings.jit);
 }
 

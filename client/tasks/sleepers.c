@@ -6,6 +6,7 @@
 
 #include "client/cpu/cpu.h"
 #include "client/os/machine.h"
+#include "client/scripts/reader.h"
 #include "client/tasks/thread_files.h"
 
 /* The file has the call's number, its six arguments unless that is -1, then sp and pc. */
@@ -66,7 +67,7 @@ int sleepers_locate(struct tasks *tasks, struct thread *thread, struct wire_stac
     return stat.state == 'R' ? -EBUSY : 0;
 }
 
-struct ledger_stack *sleepers_copy(struct tasks *tasks, const struct thread *thread,
+struct ledger_stack *sleepers_copy(struct tasks *tasks, struct thread *thread,
                                    const struct wire_stack *place, struct ledger_stack *stack)
 {
     if (!place->known_registers)
@@ -77,6 +78,7 @@ struct ledger_stack *sleepers_copy(struct tasks *tasks, const struct thread *thr
     *stack = (struct ledger_stack){
         .head = *place, .bytes = tasks->scratch, .fills_copy = size == tasks->sleep_stack_bytes};
     stack->head.stack_bytes = size > 0 ? (uint32_t)size : 0;
+    stack->extras.script = scripts_read_still(tasks, thread);
     stack->head.time_ns = os_now_ns();
     return stack;
 }

@@ -11,7 +11,7 @@
 int sleepers_locate(struct tasks *tasks, struct thread *thread, struct wire_stack *place);
 
 /* Copies the stack at that place into the scratch memory. Gives `stack`; NULL if hidden. */
-struct ledger_stack *sleepers_copy(struct tasks *tasks, const struct thread *thread,
+struct ledger_stack *sleepers_copy(struct tasks *tasks, struct thread *thread,
                                    const struct wire_stack *place, struct ledger_stack *stack);
 
 /* 0 if the stacks of the process's sleeping threads can be read. */

@@ -29,7 +29,7 @@ struct sampler_settings {
     uint32_t rate_hz, stack_bytes;
     uint32_t heap_bytes; /* between samples of the heap; 0 for none */
     uint32_t engine;     /* enum profd_engine, or enum settings_engine */
-    bool rate_is_default, cpu_time, no_switches;
+    bool rate_is_default, cpu_time, no_switches, no_scripts;
 };
 
 struct sampler_target {

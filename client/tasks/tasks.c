@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 
 #include "client/os/machine.h"
+#include "client/scripts/reader.h"
 #include "client/waits/waits.h"
 
 enum {
@@ -25,6 +26,7 @@ int tasks_open(struct tasks *tasks, const struct sampler_settings *settings,
     tasks->stream.quality.engine = target->engine;
     tasks->stream.quality.stack_bytes = sampler_stack_bytes(settings);
     tasks->ledgers.stream = tasks->files.stream = &tasks->stream;
+    tasks->scripts.epoch = os_now_ns();
     tasks->tick_ns = os_tick_ns();
     tasks->stale_ns = tasks->tick_ns + tasks->tick_ns / 4;
     tasks->has_schedstat = os_has_schedstat();
@@ -39,6 +41,7 @@ int tasks_open(struct tasks *tasks, const struct sampler_settings *settings,
 
 void tasks_close(struct tasks *tasks)
 {
+    scripts_close(tasks);
     stream_close(&tasks->stream);
     waits_free(tasks->waits);
     os_pool_free(&tasks->thread_pool);

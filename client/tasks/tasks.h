@@ -6,6 +6,7 @@
 #include "client/os/arithmetic.h"
 #include "client/os/clock.h"
 #include "client/os/memory.h"
+#include "client/scripts/state.h"
 #include "client/tasks/sources.h"
 #include "client/waits/wait.h"
 
@@ -36,6 +37,7 @@ struct process {
         uint32_t listed_threads;
     } discovery;
     struct mappings mappings;
+    struct scripts_process scripts;
     void *engine_data;
 };
 
@@ -53,6 +55,7 @@ struct thread {
     struct {
         uint64_t name_due_ns, children_due_ns, cpu_ns;
     } discovery;
+    struct scripts_thread scripts;
     struct ledger *ledger;
     struct wait wait;
     void *engine_data, *states_data;
@@ -67,6 +70,7 @@ struct tasks {
     struct sampling_plan plan;
     struct ledger_common ledgers;
     struct waits *waits;
+    struct scripts_sampler scripts;
 
     uint64_t tick_ns;  /* of the scheduler */
     uint64_t stale_ns; /* how old its count of a running thread's time can be */

@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "client/scripts/reader.h"
 #include "client/tasks/thread_files.h"
 #include "client/waits/waits.h"
 
@@ -172,13 +173,14 @@ void threads_rename(struct tasks *tasks, struct thread *thread, const char *name
 }
 
 void threads_sample(struct tasks *tasks, struct thread *thread, uint32_t timer,
-                    struct wire_stack *sample, const uint8_t *stack, const uint64_t *kernel_frames)
+                    struct wire_stack *sample, const uint8_t *stack,
+                    const struct stream_stack_extras *extras)
 {
     if (thread->skipped)
         return;
     tasks->plan.states->was_sampled(thread, sample->time_ns, timer);
     threads_mark_busy(tasks, thread);
-    ledger_sample(thread->ledger, sample, stack, kernel_frames);
+    ledger_sample(thread->ledger, sample, stack, extras);
 }
 
 bool threads_is_lost(const struct tasks *tasks, struct thread *thread, uint64_t now_ns)
@@ -211,6 +213,7 @@ void threads_free(struct tasks *tasks, struct thread *thread)
 {
     if (tasks->engine->forget_thread)
         tasks->engine->forget_thread(tasks, thread);
+    scripts_forget_thread(thread);
     struct thread **link = bucket_of(tasks, thread->tid);
     while (*link != thread)
         link = &(*link)->bucket_next;

@@ -26,7 +26,8 @@ void threads_confirm_name(struct tasks *tasks, struct thread *thread);
 
 /* Takes a sample of a running thread. Its registers are all known, or none. */
 void threads_sample(struct tasks *tasks, struct thread *thread, uint32_t timer,
-                    struct wire_stack *sample, const uint8_t *stack, const uint64_t *kernel_frames);
+                    struct wire_stack *sample, const uint8_t *stack,
+                    const struct stream_stack_extras *extras);
 
 /* Starts its accounts afresh, for a daemon that has none of them. */
 void threads_restart(struct tasks *tasks, struct thread *thread, uint64_t time_ns);

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "client/cpu/cpu.h"
+#include "client/scripts/locks.h"
 #include "client/tasks/processes.h"
 #include "client/waits/file_locks.h"
 #include "client/waits/futexes.h"
@@ -128,7 +129,8 @@ void inspect(struct tasks *tasks, struct inspector *inspector, struct thread *th
 
     switch (wait->call.kind) {
     case CALL_FUTEX:
-        futexes_inspect(tasks, thread, found);
+        if (!scripts_inspect_futex(tasks, thread, found))
+            futexes_inspect(tasks, thread, found);
         break;
     case CALL_WAIT:
         find_child(tasks, thread, found);

@@ -180,12 +180,15 @@ static int start(struct capture *capture, const struct program *program, char *c
 {
     uint32_t asked = capture->settings.engine;
     struct error refusal = {"the perf engine samples it in full too"};
+    bool wants_guest = program->runs_scripts && !program->no_preload &&
+                       !capture->settings.no_scripts && asked == PROFD_ENGINE_AUTO &&
+                       guest_calls_are_safe();
     struct child child;
     int status = -EPERM;
 
     if (program->changes_user)
         error_format(&refusal, "to sample it in full, run profd as its user");
-    else if (asked != PROFD_ENGINE_TIMER)
+    else if (asked != PROFD_ENGINE_TIMER && !wants_guest)
         status = hold(capture, program, arguments,
                       asked == SETTINGS_ENGINE_PAUSE ? WIRE_ENGINE_PAUSE : WIRE_ENGINE_PERF, &child,
                       &refusal);
@@ -199,7 +202,7 @@ static int start(struct capture *capture, const struct program *program, char *c
         status =
             hold(capture, program, arguments,
                  passes_preload_on(program) ? WIRE_ENGINE_TIMER : WIRE_ENGINE_POLL, &child, error);
-        if (status == 0 && !program->no_preload && asked == PROFD_ENGINE_AUTO)
+        if (status == 0 && !program->no_preload && asked == PROFD_ENGINE_AUTO && !wants_guest)
             capture_tell(capture, "using the timer engine: %s", refusal.text);
     }
     if (status == 0)

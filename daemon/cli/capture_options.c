@@ -29,6 +29,8 @@ const struct cli_option capture_option_table[] = {
      .least = SAMPLER_STACK_MIN, .most = SAMPLER_STACK_MAX},
     {"no-switches", 0, CLI_FLAG, FIELD(no_switches),
      .help = "Find thread states by polling: coarser, but cheaper for a switch-bound program"},
+    {"no-scripts", 0, CLI_FLAG, FIELD(no_scripts),
+     .help = "Show an interpreter's native stacks alone, and load nothing into it for its scripts"},
     {"locks", 0, CLI_FLAG, FIELD(locks), .help = "Record waits for pthread mutexes and rwlocks"},
     {"heap", 0, CLI_TEXT, FIELD(heap), "SIZE", .implied = "on",
      .help = "Sample allocations, one in SIZE bytes on average (default 512K); 1 takes them all"},
@@ -50,6 +52,7 @@ int capture_prepare(struct capture *capture, const struct capture_options *optio
         options->stack_bytes ? (uint32_t)options->stack_bytes : SAMPLER_STACK_DEFAULT;
     settings->cpu_time = options->cpu_time;
     settings->no_switches = options->no_switches;
+    settings->no_scripts = options->no_scripts;
     sampler_make_id(settings->recording);
     if (options->rate && (wanted = settings_parse_rate(options->rate, &settings->rate_hz)))
         return cli_usage_error("--rate must be %s, not '%s'", wanted, options->rate);

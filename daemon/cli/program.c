@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "daemon/base/memory.h"
+#include "daemon/cli/runtimes.h"
 
 enum {
     FIRST_LINE_SIZE = 256,
@@ -101,6 +102,7 @@ static int inspect(struct program *program, struct error *error)
                                                     : NULL;
         program->is_static = program->no_preload == static_reason;
         bool is_script = fd >= 0 && read_interpreter(fd, interpreter);
+        program->runs_scripts |= fd >= 0 && runtimes_runs_scripts(fd);
         if (fd >= 0)
             close(fd);
         if (!is_script)

@@ -10,6 +10,7 @@ struct program {
     char *path;
     const char *no_preload; /* why nothing can be preloaded into it, as "is ..."; or NULL */
     bool is_static;
+    bool runs_scripts; /* with a runtime whose frames the guest can add */
     bool changes_user; /* and so perf events cannot follow it */
 };
 

@@ -39,6 +39,7 @@ struct export_options {
     const struct metric *metric;  /* folded and SVG: what it weighs; wall time by default */
     bool addresses;               /* Gecko only: leave the naming to the link's symbolServer */
     bool sources;                 /* processed only: embed the source text */
+    bool script_sources;          /* processed only: embed that of Python, Ruby and #! scripts */
     bool binaries;                /* a FILE.profd only: embed the kept binaries */
     bool scrape;                  /* pprof only: keep within what a fleet's server accepts */
     bool heap_only;               /* of a scrape: the heap's metrics in place of the others */

@@ -124,7 +124,10 @@ static void write_functions(struct tables *tables)
                                       : 0,
                                   "null"));
     processed_column(output, "lineNumber", count, write_known(output, functions[i].first_line));
-    constants(output, count, "false", "isJS", "relevantForJS");
+    processed_column(
+        output, "isJS", count,
+        output_text(output, names_is_script(tables->view->names, (uint32_t)i) ? "true" : "false"));
+    constants(output, count, "false", "relevantForJS");
     constants(output, count, "null", "columnNumber", "originalLocation");
     processed_end_table(output, count);
 
@@ -159,6 +162,25 @@ static void write_symbols(struct tables *tables)
     processed_end_table(output, count);
 }
 
+/*
+ * The viewer asks no server for a script's text, so a profile that is served holds it. A recording
+ * can name any file, so unless sources were asked for, only one that looks like a script is read.
+ */
+static char *script_source_new(const struct view *view, const char *file)
+{
+    const struct export_options *options = &view->export->options;
+    const char *suffix = strrchr(file, '.') ?: "";
+
+    if (!options->sources && !options->script_sources)
+        return NULL;
+    char *text = symbolize_script_source_new(file, view->model->meta.start_wall_ns);
+    if (!text || options->sources || !strcmp(suffix, ".py") || !strcmp(suffix, ".rb") ||
+        !strncmp(text, "#!", 2))
+        return text;
+    free(text);
+    return NULL;
+}
+
 /* Null if it was not asked for, or is refused. */
 static json_t *content_new(const struct view *view, const struct tally_entry *source)
 {
@@ -174,6 +196,8 @@ static json_t *content_new(const struct view *view, const struct tally_entry *so
     if (symbols)
         text = symbols_source_new(symbols, model->tables.frames.items[source->sum].address,
                                   names_text(view->names, (uint32_t)source->key), &error);
+    else if (!binary && !view->output->stopped)
+        text = script_source_new(view, names_text(view->names, (uint32_t)source->key));
     json_t *content = text ? json_string(text) : json_null();
     symbols_close(symbols);
     free(text);

@@ -23,6 +23,7 @@ struct record {
         struct wire_quality quality;
         struct wire_jit jit;
         struct wire_note note;
+        struct wire_script_function function;
     };
     struct bytes_reader fixed; /* as it came, with all that this daemon does not know */
     const uint8_t *tail;
@@ -131,8 +132,13 @@ static const char *take_map(struct ingest_sampler *sampler, struct record *in)
     return NULL;
 }
 
-/* No tag has a meaning yet, so this only checks that they are whole. */
-static const char *read_sections(const struct wire_stack *stack, struct bytes_reader fixed)
+/* Each is left empty if there is none. */
+struct sections {
+    struct bytes_reader script;
+};
+
+static const char *read_sections(const struct wire_stack *stack, struct bytes_reader fixed,
+                                 struct sections *sections)
 {
     if (!stack->sections_offset)
         return NULL;
@@ -145,12 +151,16 @@ static const char *read_sections(const struct wire_stack *stack, struct bytes_re
             memcpy(&section, bytes, sizeof section);
         if (!bytes || !bytes_read(&fixed, WIRE_ALIGNED((uint64_t)section.size)))
             return "ends inside a section";
+        bytes += sizeof section;
+        if (section.tag == WIRE_SECTION_SCRIPT)
+            sections->script = (struct bytes_reader){.at = bytes, .end = bytes + section.size};
     }
     return NULL;
 }
 
 static void unwind(struct ingest_sampler *sampler, struct ingest_thread *thread,
-                   const struct wire_stack *copy, const uint8_t *kernel_frames)
+                   const struct wire_stack *copy, const uint8_t *kernel_frames,
+                   const struct sections *sections)
 {
     struct ingest_target *target = sampler->target;
     const struct unwind_result *unwound = &target->stacks.unwound;
@@ -164,11 +174,15 @@ static void unwind(struct ingest_sampler *sampler, struct ingest_thread *thread,
                                  .known_registers = copy->known_registers,
                                  .stack = sampler->mirror.bytes + copy->mirror_offset,
                                  .stack_bytes = copy->stack_bytes};
+    struct ingest_script_stack script;
 
     ingest_stack_clear(stack);
     ingest_stacks_add_kernel(&target->stacks, kernel_frames, copy->kernel_frames,
                              kernel_entry_name(code->space, copy), stack);
-    ingest_stacks_add_user(&target->stacks, code, &input, copy->time_ns, stack);
+    if (sections->script.at && ingest_script_stack_read(&script, sections->script))
+        ingest_stacks_add_mixed(&target->stacks, code, &input, &script, copy->time_ns, stack);
+    else
+        ingest_stacks_add_user(&target->stacks, code, &input, copy->time_ns, stack);
     target->figures.totals[STORE_QUALITY_SAMPLES]++;
     target->figures.totals[STORE_QUALITY_STACKS_CUT] += unwound->end != UNWIND_WHOLE;
     ingest_mirror_review(&sampler->mirror, copy, sampler->quality.stack_bytes,
@@ -191,12 +205,13 @@ static const char *take_stack(struct ingest_sampler *sampler, struct record *in)
         return "has too many kernel frames";
     if (copy->state != WIRE_STATE_IDLE && copy->state > WIRE_STATE_KERNEL)
         return "has a state that no stack can have";
-    const char *fault = read_sections(copy, in->fixed);
+    struct sections sections = {0};
+    const char *fault = read_sections(copy, in->fixed, &sections);
     if (!fault)
         fault = ingest_mirror_patch(&sampler->mirror, copy, tail);
     struct ingest_thread *thread = thread_of(sampler, copy->tid);
     if (!fault && thread && !thread->skipped)
-        unwind(sampler, thread, copy, kernel_frames);
+        unwind(sampler, thread, copy, kernel_frames, &sections);
     return fault;
 }
 
@@ -240,7 +255,7 @@ static const char *take_wait(struct ingest_sampler *sampler, struct record *in)
 
     if (!thread || thread->skipped)
         return NULL;
-    if (wait.facts.address)
+    if (wait.facts.address && wait.facts.object != WIRE_OBJECT_INTERPRETER_LOCK)
         wait.text = ingest_variable_name_new(&sampler->target->variables,
                                              process_of(sampler, thread->group->pid)->code.space,
                                              wait.facts.address);
@@ -294,6 +309,13 @@ static const char *take_jit(struct ingest_sampler *sampler, struct record *in)
     return NULL;
 }
 
+static const char *take_function(struct ingest_sampler *sampler, struct record *in)
+{
+    struct bytes_reader tail = {.at = in->tail, .end = in->tail + in->tail_size};
+    return ingest_scripts_define(&sampler->target->stacks.scripts, sampler->target->writer,
+                                 &in->function, tail);
+}
+
 static const char *take_note(struct ingest_sampler *sampler, struct record *in)
 {
     char *text = text_utf8_new((const char *)in->tail, in->tail_size);
@@ -339,6 +361,7 @@ static const struct kind {
     [WIRE_NOTE] = {take_note, WIRE_NOTE_LEAST, 2},
     [WIRE_BYE] = {take_bye, WIRE_BYE_LEAST, 1},
     [WIRE_WAIT] = {take_wait, WIRE_WAIT_LEAST, 2},
+    [WIRE_SCRIPT_FUNCTION] = {take_function, WIRE_SCRIPT_FUNCTION_LEAST, 0},
 };
 
 static const char *take(struct ingest_sampler *sampler, struct wire_header header,

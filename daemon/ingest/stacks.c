@@ -31,6 +31,7 @@ void ingest_stacks_begin(struct ingest_stacks *stacks, struct ingest_origins *or
 void ingest_stacks_end(struct ingest_stacks *stacks)
 {
     ingest_stack_free(&stacks->caught);
+    ingest_scripts_free(&stacks->scripts);
     kernel_symbols_free(stacks->kernel);
     unwinder_free(stacks->unwinder);
 }
@@ -85,17 +86,65 @@ static void add_user_frame(struct ingest_stacks *stacks, struct ingest_code *cod
         add(stack, mapping ? mapping->tag : stacks->origins->unmapped, frame->address);
 }
 
+/* Of the last stack, from that frame to its root. */
+static void add_callers(struct ingest_stacks *stacks, struct ingest_code *code, size_t first,
+                        uint64_t time_ns, struct ingest_stack *stack)
+{
+    const struct unwind_result *unwound = &stacks->unwound;
+
+    for (size_t i = first; i < unwound->count; i++)
+        add_user_frame(stacks, code, &unwound->frames[i], time_ns, stack);
+    if (unwound->end != UNWIND_WHOLE || (!unwound->count && !stack->frames.count))
+        add(stack, stacks->origins->truncated, unwound->truncation);
+    else if (unwound->guessed)
+        add(stack, stacks->origins->guessed, 0);
+}
+
 void ingest_stacks_add_user(struct ingest_stacks *stacks, struct ingest_code *code,
                             const struct unwind_input *input, uint64_t time_ns,
                             struct ingest_stack *stack)
 {
-    const struct unwind_result *unwound = &stacks->unwound;
-
     unwind_stack(stacks->unwinder, code->space, input, &stacks->unwound);
-    for (size_t i = ingest_code_hidden_frames(code, unwound); i < unwound->count; i++)
-        add_user_frame(stacks, code, &unwound->frames[i], time_ns, stack);
-    if (unwound->end != UNWIND_WHOLE || !unwound->count)
-        add(stack, stacks->origins->truncated, unwound->truncation);
-    else if (unwound->guessed)
-        add(stack, stacks->origins->guessed, 0);
+    add_callers(stacks, code, ingest_code_hidden_frames(code, &stacks->unwound), time_ns, stack);
+}
+
+static void add_script_frame(struct ingest_stacks *stacks, const struct wire_script_frame *sent,
+                             struct ingest_stack *stack)
+{
+    struct store_frame frame = ingest_scripts_frame(&stacks->scripts, sent);
+
+    if (!frame.origin) {
+        add_named(stacks, STORE_FRAME_SCRIPT, "[unknown]", stack);
+        return;
+    }
+    vec_push(&stack->owned, store_origin_retain(frame.origin));
+    vec_push(&stack->frames, frame);
+}
+
+void ingest_stacks_add_mixed(struct ingest_stacks *stacks, struct ingest_code *code,
+                             const struct unwind_input *input, struct ingest_script_stack *script,
+                             uint64_t time_ns, struct ingest_stack *stack)
+{
+    struct unwind_result *unwound = &stacks->unwound;
+    uint32_t flags = script->head.flags;
+
+    if (flags & WIRE_SCRIPT_ALONE) {
+        unwound->end = UNWIND_WHOLE;
+        unwound->count = unwound->guessed = false;
+    } else {
+        unwind_stack(stacks->unwinder, code->space, input, unwound);
+    }
+    if (flags & WIRE_SCRIPT_UNFINISHED)
+        add_named(stacks, STORE_FRAME_LABEL, STORE_LABEL_NOT_SAMPLED, stack);
+    ingest_script_stack_place(script, code->space, unwound);
+    size_t native = ingest_code_hidden_frames(code, unwound);
+    for (size_t i = 0; i < script->count; i++) {
+        for (; native < script->callers[i]; native++)
+            add_user_frame(stacks, code, &unwound->frames[native], time_ns, stack);
+        add_script_frame(stacks, &script->frames[i], stack);
+    }
+    if (flags & WIRE_SCRIPT_CUT)
+        add(stack, stacks->origins->truncated, TRUNCATION_FRAME_LIMIT);
+    else
+        add_callers(stacks, code, native, time_ns, stack);
 }

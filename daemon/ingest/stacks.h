@@ -5,6 +5,7 @@
 #include "daemon/base/vec.h"
 #include "daemon/ingest/code.h"
 #include "daemon/ingest/origins.h"
+#include "daemon/ingest/scripts.h"
 
 /* A zeroed one is empty. */
 struct ingest_stack {
@@ -21,6 +22,7 @@ struct ingest_stacks {
     struct kernel_symbols *kernel; /* NULL until it is needed */
     struct ingest_stack caught;    /* of the last catch, which no later record uses */
     struct unwind_result unwound;  /* of the last stack */
+    struct ingest_scripts scripts;
 };
 
 void ingest_stacks_begin(struct ingest_stacks *stacks, struct ingest_origins *origins);
@@ -35,5 +37,9 @@ void ingest_stacks_add_kernel(struct ingest_stacks *stacks, const uint8_t *addre
 void ingest_stacks_add_user(struct ingest_stacks *stacks, struct ingest_code *code,
                             const struct unwind_input *input, uint64_t time_ns,
                             struct ingest_stack *stack);
+/* The same with a script's frames, each under the native one that runs it. */
+void ingest_stacks_add_mixed(struct ingest_stacks *stacks, struct ingest_code *code,
+                             const struct unwind_input *input, struct ingest_script_stack *script,
+                             uint64_t time_ns, struct ingest_stack *stack);
 
 #endif

@@ -12,12 +12,24 @@ static const struct {
     [STORE_FRAME_JIT] = {"[jit]", WIRE_STATE_USER},
     [STORE_FRAME_KERNEL] = {STORE_LABEL_KERNEL, WIRE_STATE_KERNEL},
     [STORE_FRAME_UNKNOWN] = {NULL, WIRE_STATE_USER},
+    [STORE_FRAME_SCRIPT] = {"[script]", WIRE_STATE_USER},
 };
 
 enum wire_state names_category(const struct model *model, uint32_t frame)
 {
     uint32_t origin = model->tables.frames.items[frame].origin;
     return frame_kinds[model->tables.origins.items[origin].kind].category;
+}
+
+/* The end of a script's path. A Python package is named by its folder. */
+static const char *module_of(const char *file)
+{
+    const char *module = basename(file);
+
+    if (module > file && strcmp(module, "__init__.py") == 0)
+        for (module--; module > file && module[-1] != '/';)
+            module--;
+    return module;
 }
 
 struct symbolize_call names_plain(const struct model *model, uint32_t frame, const char **library)
@@ -33,6 +45,8 @@ struct symbolize_call names_plain(const struct model *model, uint32_t frame, con
     }
     if (!origin->id)
         return (struct symbolize_call){.function = name};
+    if (origin->kind == STORE_FRAME_SCRIPT)
+        *library = module_of(model_text(model, origin->id));
     return (struct symbolize_call){.function = name,
                                    .file = model_text(model, origin->id),
                                    .line = (uint32_t)row.address,
@@ -57,7 +71,14 @@ static void add_call(struct names *names, uint32_t frame, const char *library,
         map_put(&names->namesake_of, key, place = next);
     function.namesake = (uint32_t)place - 1;
 
-    key = (uint64_t)function.namesake << 32 | function.file;
+    /* A script may have many lambdas, or methods of one name, in one file. */
+    uint32_t home = function.file;
+    if (!names_binary(names->model, frame) && call.file) {
+        char *text = memory_printf("%s:%u", call.file, call.first_line);
+        home = intern_add(&names->strings, text);
+        free(text);
+    }
+    key = (uint64_t)function.namesake << 32 | home;
     place = map_get(&names->function_of, key);
     if (!place) {
         map_put(&names->function_of, key, place = next);

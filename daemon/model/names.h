@@ -76,6 +76,13 @@ static inline const struct store_origin_row *names_binary(const struct model *mo
     return origin->kind == STORE_FRAME_NATIVE ? origin : NULL;
 }
 
+static inline bool names_is_script(const struct names *names, uint32_t function)
+{
+    const struct store_tables *tables = &names->model->tables;
+    uint32_t origin = tables->frames.items[names->functions.items[function].frame].origin;
+    return tables->origins.items[origin].kind == STORE_FRAME_SCRIPT;
+}
+
 /* Of its code, whatever its thread was doing: User or Kernel. */
 enum wire_state names_category(const struct model *model, uint32_t frame);
 

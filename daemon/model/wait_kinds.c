@@ -158,6 +158,8 @@ enum wait_kind wait_kind_of(const struct store_event *sleep, enum wait_kind by_c
 
     if (task_state == 'T' || task_state == 't')
         return WAIT_STOPPED;
+    if (sleep->values[STORE_SLEEP_OBJECT_TYPE] == WIRE_OBJECT_INTERPRETER_LOCK)
+        return WAIT_LOCK;
     if (call == CALL_FUTEX)
         return by_callers ?: by_object ?: kind_of_futex(sleep);
     if (by_callers == WAIT_LOCK)

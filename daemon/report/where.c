@@ -31,16 +31,37 @@ struct calls {
     size_t count, capacity;
 };
 
+/* Drops the outermost calls that are all in one library, unless that is the system's. */
+static void drop_interpreter(struct calls *calls, const struct names_function *functions)
+{
+    uint32_t library = calls->count ? functions[vec_last(calls)->function].library : 0;
+
+    while (calls->count && vec_last(calls)->role != ROLE_SYSTEM &&
+           functions[vec_last(calls)->function].library == library)
+        calls->count--;
+}
+
 /* From the leaf, down to what only starts the thread. */
 static struct calls calls_new(const struct names *names, uint32_t path)
 {
     const struct names_function *functions = names->functions.items;
     struct calls calls = {0};
+    bool is_in_script = false;
 
     for (; path && !(calls.count && role_is_startup(names, path));
          path = names_path(names, path).parent) {
         uint32_t function = names_path(names, path).function;
         struct call *callee = calls.count ? vec_last(&calls) : NULL;
+        bool is_script = names_is_script(names, function);
+        /* Of an interpreter, only the call out of it is worth a place. */
+        if (is_script && !is_in_script)
+            drop_interpreter(&calls, functions);
+        is_in_script |= is_script;
+        if (is_in_script) {
+            if (is_script)
+                vec_push(&calls, (struct call){function, ROLE_OWN, false});
+            continue;
+        }
         if (callee && callee->role == ROLE_LIBRARY)
             callee->is_inside = functions[callee->function].library == functions[function].library;
         vec_push(&calls, (struct call){function, role_of(names, function), false});

@@ -21,7 +21,8 @@ static struct export_options options_of(struct slow_task *task, enum export_form
                                    .window = request->window,
                                    .format = format,
                                    .metric = request->metric ? &metrics[request->metric - 1] : NULL,
-                                   .addresses = format == EXPORT_GECKO && !request->download};
+                                   .addresses = format == EXPORT_GECKO && !request->download,
+                                   .script_sources = !request->download};
 }
 
 static int stream(struct slow_task *task, const struct export_options *options,

@@ -28,8 +28,8 @@ static void define_origin(struct store_decoder *decoder, struct bytes_reader *bo
 {
     uint64_t number = bytes_read_varint(body);
     uint64_t kind = bytes_read_varint(body);
-    struct store_origin_row row = {.kind = kind <= STORE_FRAME_UNKNOWN ? (enum store_frame_kind)kind
-                                                                       : STORE_FRAME_LABEL};
+    struct store_origin_row row = {.kind = kind <= STORE_FRAME_SCRIPT ? (enum store_frame_kind)kind
+                                                                      : STORE_FRAME_LABEL};
     row.name = read_text(decoder, body);
     row.id = read_text(decoder, body);
     if (!body->failed)

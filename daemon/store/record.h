@@ -22,6 +22,7 @@ enum store_frame_kind {
     STORE_FRAME_JIT = 2,     /* name */
     STORE_FRAME_KERNEL = 3,  /* name */
     STORE_FRAME_UNKNOWN = 4, /* address in the process; name is the mapping's path, or "" */
+    STORE_FRAME_SCRIPT = 5,  /* name, with a file and lines */
 };
 
 /* Where frames come from. The writer makes it once, so that a frame is cheap to intern. */

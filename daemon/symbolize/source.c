@@ -140,3 +140,16 @@ char *symbols_source_new(struct symbols *symbols, uint64_t address, const char *
     free(source.path);
     return text;
 }
+
+char *symbolize_script_source_new(const char *path, uint64_t wall_ns)
+{
+    struct stat status;
+    struct error error;
+    char *text = *path == '/' ? read_text_new(path, &status, &error) : NULL;
+
+    if (!text ||
+        (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec <= wall_ns)
+        return text;
+    free(text);
+    return NULL;
+}

@@ -60,4 +60,7 @@ void symbols_lookup(struct symbols *symbols, uint64_t address, struct symbolize_
 char *symbols_source_new(struct symbols *symbols, uint64_t address, const char *file,
                          struct error *error);
 
+/* The text of a script, unless it has changed since that time on the wall clock. Else NULL. */
+char *symbolize_script_source_new(const char *path, uint64_t wall_ns);
+
 #endif

@@ -8,6 +8,7 @@
 #include "client/cpu/cpu.h"
 #include "client/engines/pause/tracee.h"
 #include "client/os/seccomp.h"
+#include "client/scripts/reader.h"
 #include "client/states/polling/polling.h"
 #include "client/tasks/discovery.h"
 #include "client/tasks/processes.h"
@@ -63,7 +64,7 @@ static void stop_awaiting(const struct tasks *tasks, struct thread *thread)
 
 /* It stands for the CPU time since the last. Stopping has brought the clocks up to date. */
 static void read_sample(struct tasks *tasks, struct thread *thread, enum cpu_place place,
-                        struct wire_stack *sample)
+                        struct wire_stack *sample, struct stream_stack_extras *extras)
 {
     struct paused_thread *own = thread->engine_data;
     uint64_t sp = sample->registers[CPU_SP];
@@ -76,6 +77,7 @@ static void read_sample(struct tasks *tasks, struct thread *thread, enum cpu_pla
             thread->tid, sp, tasks->scratch,
             processes_trim_stack(thread->process, sp, tasks->stream.quality.stack_bytes));
         sample->stack_bytes = size > 0 ? (uint32_t)size : 0;
+        extras->script = scripts_read_still(tasks, thread);
         sample->known_registers = CPU_ALL_REGISTERS;
         sample->state = place == CPU_IN_USER_CODE ? WIRE_STATE_USER : WIRE_STATE_KERNEL;
         sample->entry = (uint8_t)cpu_entry_of(place);
@@ -94,11 +96,12 @@ static bool attend(struct tasks *tasks, struct tracee *tracee)
     struct thread *thread = threads_find(tasks, tracee->tid);
     enum tracee_state state = tracee_check(tracee);
     struct wire_stack sample = {.time_ns = os_now_ns()};
+    struct stream_stack_extras extras = {0};
 
     if (state == TRACEE_STOPPED) {
         enum cpu_place place = cpu_registers_from_stop(tracee->tid, sample.registers);
         if (thread && thread->tid == tracee->tid)
-            read_sample(tasks, thread, place, &sample);
+            read_sample(tasks, thread, place, &sample, &extras);
         state = tracee_release(tracee) ? TRACEE_GONE : TRACEE_RUNNING;
     }
     /* One that has called exec goes on under the id of its process. */
@@ -108,7 +111,7 @@ static bool attend(struct tasks *tasks, struct tracee *tracee)
     if (thread && has_left)
         ((struct paused_thread *)thread->engine_data)->is_traced = false;
     if (thread && sample.weight_ns)
-        threads_sample(tasks, thread, 0, &sample, tasks->scratch, NULL);
+        threads_sample(tasks, thread, 0, &sample, tasks->scratch, &extras);
     return state == TRACEE_GONE;
 }
 

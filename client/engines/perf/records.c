@@ -2,6 +2,7 @@
 #include "client/engines/perf/records.h"
 
 #include "client/cpu/cpu.h"
+#include "client/scripts/reader.h"
 #include "client/tasks/processes.h"
 #include "client/tasks/scan.h"
 #include "client/tasks/threads.h"
@@ -115,8 +116,9 @@ static void handle_sample(const struct perf_records *records,
         sample.stack_bytes = (uint32_t)least(wanted, at[room / sizeof *at]);
         reach_further(records->tasks, thread, sp + sample.stack_bytes, wanted - sample.stack_bytes);
     }
+    struct stream_stack_extras extras = {kernel_frames, scripts_stand_in(thread, &sample)};
     threads_sample(records->tasks, thread, ring % records->tasks->plan.rules.timers, &sample,
-                   (const uint8_t *)at, kernel_frames);
+                   (const uint8_t *)at, &extras);
 }
 
 static void handle_switch(const struct perf_records *records,
@@ -160,6 +162,7 @@ static void handle_fork(struct tasks *tasks, const struct task_record *task, uin
         if (!process)
             return;
         process->mappings.needs_scan = !creator;
+        process->mappings.interpreters = creator ? creator->process->mappings.interpreters : 0;
         process->mappings.jit.has_generated_code =
             creator && creator->process->mappings.jit.has_generated_code;
     }

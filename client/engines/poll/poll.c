@@ -14,6 +14,7 @@ static int open_idle(struct tasks *tasks, char message[SAMPLER_MESSAGE_SIZE])
                             .rules = {.interval_ns = interval_ns,
                                       .period_ns = interval_ns,
                                       .gap_ns = interval_ns,
+                                      .lead_ns = 4 * TASKS_STEP_MAX_NS, /* for scripts */
                                       .timers = 1},
                         });
     return 0;

@@ -90,6 +90,8 @@ static int open_engine(struct tasks *tasks, char message[SAMPLER_MESSAGE_SIZE])
     guest_ring_init(timer->ring, timer->ring_bytes,
                     guest_ticks_period_ns(sampler_interval_ns(&tasks->settings), tasks->tick_ns),
                     tasks->stream.quality.stack_bytes);
+    timer->ring->reads_scripts = !tasks->settings.no_scripts;
+    timer->ring->event_period_ns = timer_event_period_ns(&tasks->settings);
     timer_records_plan(tasks);
     int status = discovery_begin(tasks, message);
     if (status < 0)

@@ -44,6 +44,8 @@ int timer_invite(const struct sampler_settings *settings, struct guest_invitatio
         .period_ns = guest_ticks_period_ns(sampler_interval_ns(settings), os_tick_ns()),
         .ring_bytes = guest_ring_data_bytes(os_online_cpus(cpus)),
         .stack_bytes = sampler_stack_bytes(settings),
+        .reads_scripts = !settings->no_scripts,
+        .event_period_ns = timer_event_period_ns(settings),
         /* A number that no process has keeps the guest out of all of them. */
         .filters = guest_calls_are_safe() ? (uint64_t)os_seccomp_filters(0) : UINT32_MAX,
     };

@@ -4,6 +4,10 @@
 #include <string.h>
 
 #include "client/cpu/cpu.h"
+#include "client/engines/perf/access.h"
+#include "client/include/profd.h"
+#include "client/os/machine.h"
+#include "client/scripts/reader.h"
 #include "client/states/polling/polling.h"
 #include "client/tasks/processes.h"
 #include "client/tasks/scan.h"
@@ -21,6 +25,17 @@ struct drain {
     struct process *process;
     struct timer_process *guest;
 };
+
+uint64_t timer_event_period_ns(const struct sampler_settings *settings)
+{
+    uint64_t interval_ns = sampler_interval_ns(settings);
+
+    if (settings->no_scripts || settings->engine != PROFD_ENGINE_AUTO ||
+        interval_ns >= os_tick_ns() || perf_access_probe(0, false) < 0)
+        return 0;
+    /* No round number, with which a loop could keep step. */
+    return interval_ns - interval_ns / 61;
+}
 
 void timer_records_plan(struct tasks *tasks)
 {
@@ -94,7 +109,7 @@ static void handle_tick(const struct drain *drain, const struct guest_tick *shar
     struct guest_tick tick = *shared;
     struct thread *thread = find_thread(drain, (pid_t)tick.record.tid);
 
-    if (!thread)
+    if (!thread || tick.script_bytes > room)
         return;
     if (drain->guest->has_unloaded)
         mappings_scan(&drain->process->mappings, processes_live_tid(tasks, drain->process));
@@ -108,7 +123,7 @@ static void handle_tick(const struct drain *drain, const struct guest_tick *shar
         .state = tick.place == CPU_IN_USER_CODE ? WIRE_STATE_USER : WIRE_STATE_KERNEL,
         .entry = (uint8_t)cpu_entry_of(tick.place),
         .syscall = -1,
-        .stack_bytes = (uint32_t)least(tick.stack_bytes, room),
+        .stack_bytes = (uint32_t)least(tick.stack_bytes, room - tick.script_bytes),
         .known_registers = CPU_ALL_REGISTERS,
     };
     memcpy(sample.registers, tick.registers, sizeof sample.registers);
@@ -116,7 +131,9 @@ static void handle_tick(const struct drain *drain, const struct guest_tick *shar
         sample.weight_ns = least(sample.weight_ns, tasks->tick_ns);
     own->ticked_cpu_ns = ledger_cpu_ns(thread->ledger);
     memset(&own->silence, 0, sizeof own->silence);
-    threads_sample(tasks, thread, 0, &sample, (const uint8_t *)(shared + 1), NULL);
+    threads_sample(tasks, thread, 0, &sample, (const uint8_t *)(shared + 1) + tick.script_bytes,
+                   &(struct stream_stack_extras){
+                       .script = scripts_copy_section(tasks, shared + 1, tick.script_bytes)});
 }
 
 static void handle_record(void *context, const struct guest_record *header, const void *record)
@@ -129,6 +146,9 @@ static void handle_record(void *context, const struct guest_record *header, cons
         handle_begin(drain, header);
     else if (header->type == GUEST_THREAD_END && header->size >= sizeof(struct guest_thread_end))
         handle_end(drain, record);
+    else if (header->type == GUEST_FUNCTION)
+        scripts_forward(drain->tasks, (const struct guest_record *)record + 1,
+                        header->size - sizeof *header);
     else if (header->type == GUEST_UNLOAD)
         drain->guest->has_unloaded = true;
 }
@@ -155,5 +175,6 @@ void timer_records_drain(struct tasks *tasks, struct process *process)
     quality->samples_taken += ticks_lost;
     quality->samples_lost += ticks_lost;
     quality->records_lost += growth(&ring->records_lost, &guest->records_lost);
+    __atomic_store_n(&ring->script_epoch, tasks->scripts.epoch, __ATOMIC_RELAXED);
     __atomic_store_n(&ring->stack_bytes, quality->stack_bytes, __ATOMIC_RELAXED);
 }

@@ -26,6 +26,9 @@ struct timer_thread {
     bool is_watched, blocks_ticks;
 };
 
+/* For the ring: 0 unless perf events are allowed, wanted, and faster than the timer. */
+uint64_t timer_event_period_ns(const struct sampler_settings *settings);
+
 void timer_records_plan(struct tasks *tasks);
 void timer_records_drain(struct tasks *tasks, struct process *process);
 

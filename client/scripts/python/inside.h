@@ -1,0 +1,10 @@
+/* The CPython in this process, as a runtime. */
+#ifndef PROFD_SCRIPTS_PYTHON_INSIDE_H
+#define PROFD_SCRIPTS_PYTHON_INSIDE_H
+
+#include "client/include/profd.h"
+
+/* False if there is none that can be read. */
+bool python_find_inside(struct profd_runtime *runtime);
+
+#endif
