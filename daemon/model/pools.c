@@ -23,6 +23,7 @@ struct spell {
 struct catch
 {
     uint64_t time_ns, weight_ns;
+    double part;
     uint64_t from_ns, to_ns; /* its share, as a range of the batch's spells laid end to end */
     uint32_t stack, state, cause;
 };
@@ -57,21 +58,30 @@ static uint64_t total_of(const struct spells *spells)
     return total_ns;
 }
 
-/* The part of the time that a unit of weight gets. Catches may claim one standard error more. */
-static double share_of_weight(const struct pool *pool)
+/*
+ * Gives each catch its part of the time. Together they may claim one standard error more than their
+ * weights, and each has a part in that as it has in the variance.
+ */
+static void weigh_catches(struct pool *pool)
 {
-    return fmin(1, (pool->weights + sqrt(pool->squares)) / (double)(total_of(&pool->spells) + 1)) /
-           fmax(pool->weights, 1);
+    double total_ns = (double)total_of(&pool->spells) + 1;
+    double slack = fmax(0, fmin(total_ns - pool->weights, sqrt(pool->squares)));
+
+    vec_each (catch, &pool->catches) {
+        double weight = (double)catch->weight_ns;
+        catch->part =
+            (weight + slack * weight * weight / pool->squares) / fmax(total_ns, pool->weights);
+    }
 }
 
 /* A catch stands for the time before it. Shares that would overlap push each other along. */
-static void place_catches(struct pool *pool, const struct spells *spells, double share)
+static void place_catches(struct pool *pool, const struct spells *spells)
 {
     const struct spell *spell = spells->items, *end = spell + spells->count;
     uint64_t total_ns = total_of(spells), before_ns = 0, edge_ns = 0;
 
     vec_each (catch, &pool->catches) {
-        uint64_t ns = (uint64_t)ceil(share * (double)catch->weight_ns * (double)total_ns);
+        uint64_t ns = (uint64_t)ceil(catch->part * (double)total_ns);
         for (; spell < end && spell->time_ns < catch->time_ns; spell++)
             before_ns += spell->duration_ns;
         catch->from_ns = MAX(edge_ns, before_ns - MIN(before_ns, ns));
@@ -109,7 +119,7 @@ static void give(struct pools *pools, const struct pool *pool, struct spell *spe
     pools->on_slice(pools->context, &slice);
 }
 
-static void give_all(struct pools *pools, struct pool *pool, struct spells *spells, double share)
+static void give_all(struct pools *pools, struct pool *pool, struct spells *spells)
 {
     uint64_t at_ns = 0;
     size_t next = 0;
@@ -117,7 +127,7 @@ static void give_all(struct pools *pools, struct pool *pool, struct spells *spel
     if (!spells->count)
         return;
     vec_sort(spells, by_time);
-    place_catches(pool, spells, share);
+    place_catches(pool, spells);
     vec_each (spell, spells) {
         while (spell->duration_ns) {
             while (next < pool->catches.count && pool->catches.items[next].to_ns <= at_ns)
@@ -139,11 +149,10 @@ static size_t count_of(const struct pool *pool)
 
 static void share_out(struct pools *pools, struct pool *pool)
 {
-    double share = share_of_weight(pool);
-
+    weigh_catches(pool);
     vec_sort(&pool->catches, by_time);
-    give_all(pools, pool, &pool->spells, share);
-    give_all(pools, pool, &pool->preempted, share);
+    give_all(pools, pool, &pool->spells);
+    give_all(pools, pool, &pool->preempted);
     pools->held -= count_of(pool);
     vec_free(&pool->spells);
     vec_free(&pool->preempted);

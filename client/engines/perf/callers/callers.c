@@ -12,9 +12,8 @@
 #define UNCAUGHT_SHARE_TO_SEARCH 0.25f
 
 /* A trap costs its thread tens of microseconds, so it gets one for this much time in the kernel. */
-#define KERNEL_BETWEEN_TRAPS_NS (1500 * OS_MS / 1000)
+#define KERNEL_BETWEEN_TRAPS_NS (2 * OS_MS)
 #define CPU_BETWEEN_TRAPS_MAX_NS (6 * OS_MS)
-#define PATIENCE_NS (3 * OS_MS)
 #define FIRST_CPU_NS (4 * OS_MS)
 /* A thread that left our CPU this shortly before a step was preempted by us, at a random moment. */
 #define BY_US_NS (60 * OS_MS / 1000)
@@ -62,7 +61,7 @@ void callers_saw_sample(struct thread *thread, const struct wire_stack *sample)
 {
     uint64_t site = cpu_last_call_site(sample->registers);
 
-    own_of(thread)->in_user_ns = sample->time_ns;
+    rota_see_in_user(&own_of(thread)->rota, ledger_cpu_ns(thread->ledger));
     if (site)
         rota_revive(&own_of(thread)->rota, learn_site(thread->process, site, sample->time_ns),
                     ledger_cpu_ns(thread->ledger));
@@ -86,6 +85,13 @@ static uint64_t cpu_at(const struct thread *thread, uint64_t now_ns)
            (is_running ? excess(now_ns, ledger_cursor_ns(thread->ledger)) : 0);
 }
 
+static uint64_t between_traps_ns(const struct thread *thread)
+{
+    float share = rota_kernel_share(&own_of(thread)->rota);
+    return least((uint64_t)((float)KERNEL_BETWEEN_TRAPS_NS / (share + 1e-3f)),
+                 CPU_BETWEEN_TRAPS_MAX_NS);
+}
+
 /* Another's preemption comes at no random moment, but after a call that woke it. */
 static bool arm(struct callers_watch *watch, uint64_t now_ns)
 {
@@ -103,6 +109,8 @@ static bool arm(struct callers_watch *watch, uint64_t now_ns)
     watch->may_be_off_cpu = is_displaced;
     watch->active_ns = os_now_ns();
     watch->armed_cpu_ns = cpu_at(thread, now_ns);
+    watch->due_cpu_ns = watch->armed_cpu_ns + between_traps_ns(thread) +
+                        (watch->site == SEARCH ? 0 : watch->patience_ns);
     return true;
 }
 
@@ -123,7 +131,8 @@ static void send_catch(struct tasks *tasks, struct thread *thread, enum wire_ent
         !stream_put_stack(&tasks->stream, sample, firing->stack, NULL);
 }
 
-static void judge(struct tasks *tasks, struct callers_watch *watch, struct trap_firing *firing)
+static void judge(struct tasks *tasks, struct callers_watch *watch, struct trap_firing *firing,
+                  uint64_t waited_ns)
 {
     struct thread *thread = watch->thread;
     struct callers_site *site = &sites_of(thread->process)->sites[watch->site];
@@ -132,14 +141,11 @@ static void judge(struct tasks *tasks, struct callers_watch *watch, struct trap_
                      cpu_may_be_after_call(firing->sample.registers);
     enum rota_outcome outcome = is_caught ? ROTA_CAUGHT : firing ? ROTA_PASSED : ROTA_IDLE;
 
-    if (watch->trap.began_off_cpu && !watch->may_be_off_cpu)
-        return;
     uint64_t weight_ns = rota_record(&own_of(thread)->rota, watch->site, watch->armed_cpu_ns,
-                                     outcome, is_caught ? firing->cpu_ns : 0);
+                                     outcome, firing ? firing->cpu_ns : waited_ns);
     if (!is_caught)
         return;
     site->used_ns = firing->sample.time_ns = watch->active_ns;
-    site->patience_ns = most(site->patience_ns, 4 * firing->cpu_ns);
     firing->sample.weight_ns = weight_ns;
     send_catch(tasks, thread, WIRE_ENTRY_CALL, firing);
 }
@@ -148,36 +154,47 @@ static void send_faults(struct tasks *tasks, struct callers_watch *watch, uint64
 {
     for (struct trap_firing firing; faults_take(&watch->faults, tasks->scratch, &firing);) {
         firing.sample.time_ns = watch->fault_ns = now_ns;
+        rota_see_in_user(&own_of(watch->thread)->rota, ledger_cpu_ns(watch->thread->ledger));
         own_of(watch->thread)->rota.caught_ns += (float)firing.sample.weight_ns;
         send_catch(tasks, watch->thread, WIRE_ENTRY_FAULT, &firing);
     }
 }
 
-/* True once the trap has given its answer. Silence is one, if the thread has been elsewhere. */
+/* While much stays uncaught, a site's calls may be longer than any that were caught there. */
+static bool may_be_in_longer_call(const struct callers_watch *watch, uint64_t waited_ns)
+{
+    const struct rota *rota = &own_of(watch->thread)->rota;
+
+    return rota_uncaught_share(rota) >= UNCAUGHT_SHARE_TO_SEARCH &&
+           rota->in_user_ns <= watch->armed_cpu_ns && waited_ns < rota->absence_ns;
+}
+
+/* True once the trap has given its answer. Silence is one, once it has lasted. */
 static bool settle(struct tasks *tasks, struct callers_watch *watch, uint64_t now_ns)
 {
     struct thread *thread = watch->thread;
     uint64_t waited_ns = excess(cpu_at(thread, now_ns), watch->armed_cpu_ns);
-    bool was_in_user = own_of(thread)->in_user_ns > watch->active_ns;
     struct trap_firing firing;
     bool has_fired = trap_take(&watch->trap, tasks->scratch, &firing);
 
     if (watch->site != SEARCH) {
-        bool is_void = watch->trap.began_off_cpu && !watch->may_be_off_cpu;
-        if (!has_fired && !is_void && !was_in_user && waited_ns < watch->patience_ns)
+        if (watch->trap.began_off_cpu && !watch->may_be_off_cpu) {
+            watch->due_cpu_ns = 0;
+            return true;
+        }
+        if (!has_fired &&
+            (waited_ns < watch->patience_ns || may_be_in_longer_call(watch, waited_ns)))
             return false;
-        judge(tasks, watch, has_fired ? &firing : NULL);
+        judge(tasks, watch, has_fired ? &firing : NULL, waited_ns);
         return true;
     }
     for (; has_fired; has_fired = trap_take(&watch->trap, tasks->scratch, &firing)) {
         if (!cpu_may_be_after_call(firing.sample.registers))
             continue;
         size_t place = learn_site(thread->process, firing.sample.registers[CPU_PC], now_ns);
-        struct callers_site *site = &sites_of(thread->process)->sites[place];
-        site->patience_ns = most(site->patience_ns, 4 * firing.cpu_ns);
         rota_revive(&own_of(thread)->rota, place, cpu_at(thread, now_ns));
     }
-    return waited_ns >= (was_in_user ? PATIENCE_NS : watch->patience_ns);
+    return waited_ns >= watch->patience_ns;
 }
 
 /* Each round of a search that leaves as much uncaught gets fewer turns. */
@@ -189,7 +206,8 @@ static bool set_search(struct callers *callers, struct tasks *tasks, struct call
     if (rota_uncaught_share(&own_of(thread)->rota) < UNCAUGHT_SHARE_TO_SEARCH ||
         watch->turns % (2u << least(search->round / 2, 4)))
         return false;
-    struct search_batch batch = search_next(search, &callers->files, thread->tid, tasks->scratch);
+    struct search_batch batch = search_next(search, &callers->files, thread->tid,
+                                            own_of(thread)->rota.absence_ns, tasks->scratch);
     watch->site = SEARCH;
     watch->patience_ns = batch.dwell_ns;
     return batch.count && trap_set_exits(&watch->trap, batch.sites, batch.count) == 0;
@@ -211,22 +229,20 @@ static void set_next(struct callers *callers, struct tasks *tasks, struct caller
     struct callers_process *known = sites_of(watch->thread->process);
     struct rota *rota = &own_of(watch->thread)->rota;
     uint64_t cpu_ns = cpu_at(watch->thread, now_ns);
-    float between_ns = (float)KERNEL_BETWEEN_TRAPS_NS / (rota_kernel_share(rota) + 1e-3f);
 
-    watch->due_cpu_ns = watch->armed_cpu_ns + least((uint64_t)between_ns, CPU_BETWEEN_TRAPS_MAX_NS);
-    if (cpu_ns + tasks->plan.rules.interval_ns < watch->due_cpu_ns)
+    if (cpu_ns < watch->retry_cpu_ns)
         return;
     watch->turns++;
     if (set_search(callers, tasks, watch) || !known->count)
         return;
     watch->site = rota_choose(rota, known->count, cpu_ns);
-    watch->patience_ns = most(known->sites[watch->site].patience_ns, PATIENCE_NS);
+    watch->patience_ns = rota_patience_ns(rota, watch->site);
     int status = trap_set_pair(&watch->trap, known->sites[watch->site].address);
     if (status == 0)
         return;
     note_refusal(callers, tasks, status);
-    rota_record(rota, watch->site, cpu_ns, ROTA_IDLE, 0);
-    watch->armed_cpu_ns = cpu_ns;
+    rota_record(rota, watch->site, cpu_ns, ROTA_IDLE, CPU_BETWEEN_TRAPS_MAX_NS);
+    watch->retry_cpu_ns = cpu_ns + CPU_BETWEEN_TRAPS_MAX_NS;
 }
 
 /* A free one, or else one that has waited long enough for its thread. */

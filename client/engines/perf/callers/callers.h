@@ -19,7 +19,6 @@ enum {
 struct callers_process {
     struct callers_site {
         uint64_t address, used_ns;
-        uint64_t patience_ns; /* the CPU time after which a thread is not in a call here */
     } sites[ROTA_SITES_MAX];
     size_t count;
     struct search search;
@@ -29,7 +28,6 @@ struct callers_process {
 struct callers_thread {
     struct rota rota;
     struct callers_watch *watch; /* NULL unless it has one */
-    uint64_t in_user_ns;         /* when a sample last found it there */
     uint64_t left_ns;            /* when it last left a CPU, and which */
     int left_cpu;
 };
@@ -38,11 +36,12 @@ struct callers_watch {
     struct thread *thread; /* NULL if it is free */
     struct trap trap;
     struct faults faults;
-    size_t site;          /* ROTA_SITES_MAX for a search */
-    uint64_t patience_ns; /* in CPU time, like the next two */
-    uint64_t armed_cpu_ns, due_cpu_ns;
-    uint64_t active_ns; /* when it was last armed, or given to the thread */
-    uint64_t fault_ns;  /* when one was last caught */
+    size_t site;                       /* ROTA_SITES_MAX for a search */
+    uint64_t patience_ns;              /* in CPU time, like the next two */
+    uint64_t armed_cpu_ns, due_cpu_ns; /* the second is for the next arming */
+    uint64_t retry_cpu_ns;             /* after a trap could not be set */
+    uint64_t active_ns;                /* when it was last armed, or given to the thread */
+    uint64_t fault_ns;                 /* when one was last caught */
     uint32_t turns;
     bool is_armed, may_be_off_cpu;
 };

@@ -16,7 +16,7 @@
 enum {
     CODE_BYTES_MAX = 32 << 20,
     OTHERS_IN_A_ROUND = 128,
-    DOUBLINGS_MAX = 6,
+    DOUBLINGS_MAX = 4,
 };
 
 /* The calls that are most often long, likeliest first. */
@@ -126,7 +126,7 @@ static struct search_file *find_file(struct search *search, struct search_files 
 
 /* A round tries all the likely sites and some of the others. Later rounds wait for longer calls. */
 struct search_batch search_next(struct search *search, struct search_files *files, pid_t tid,
-                                uint8_t *scratch)
+                                uint64_t longest_ns, uint8_t *scratch)
 {
     struct search_file *file = known_file(files, search);
     struct search_batch batch = {0};
@@ -142,9 +142,13 @@ struct search_batch search_next(struct search *search, struct search_files *file
         search->in_round = 0;
         search->round++;
     }
-    batch.dwell_ns = DWELL_NS << least(search->in_round < file->likely_count ? 2 * search->round
-                                                                             : search->round / 4,
-                                       DOUBLINGS_MAX);
+    if (longest_ns > 2 * most(search->longest_ns, DWELL_NS))
+        search->in_round = 0;
+    if (!search->in_round)
+        search->longest_ns = longest_ns;
+    batch.dwell_ns = search->in_round < file->likely_count
+                         ? most(DWELL_NS << least(search->round, DOUBLINGS_MAX), longest_ns)
+                         : DWELL_NS << least(search->round / 4, DOUBLINGS_MAX);
     for (; batch.count < TRAP_EVENTS_MAX && search->in_round < round_size; search->in_round++)
         batch.sites[batch.count++] =
             search->start + (search->in_round < file->likely_count

@@ -26,6 +26,7 @@ struct search_files {
 /* Of one program. A zeroed one is at its start. */
 struct search {
     uint64_t start, inode, size; /* of the code */
+    uint64_t longest_ns;         /* the longest call that this round allows for */
     uint32_t round, in_round, next_other;
     bool has_no_code;
 };
@@ -36,8 +37,11 @@ struct search_batch {
     uint64_t dwell_ns; /* the CPU time to wait for one to be passed */
 };
 
-/* `scratch` has WIRE_STACK_MAX bytes. The batch is empty if the code cannot be read. */
+/*
+ * A call may last up to longest_ns. `scratch` has WIRE_STACK_MAX bytes. The batch is empty if the
+ * code cannot be read.
+ */
 struct search_batch search_next(struct search *search, struct search_files *files, pid_t tid,
-                                uint8_t *scratch);
+                                uint64_t longest_ns, uint8_t *scratch);
 
 #endif
