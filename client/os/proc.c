@@ -110,6 +110,7 @@ int os_task_stat(pid_t pid, pid_t tid, struct os_task_stat *stat)
         START = 22,
         MAPPED = 23,
         STACK = 28,
+        EXIT_SIGNAL = 38,
         EXIT = 52,
     };
     uint64_t fields[EXIT + 1] = {0};
@@ -131,6 +132,7 @@ int os_task_stat(pid_t pid, pid_t tid, struct os_task_stat *stat)
                                   .start_ticks = fields[START],
                                   .mapped_bytes = fields[MAPPED],
                                   .stack_start = fields[STACK],
+                                  .exit_signal = (int)fields[EXIT_SIGNAL],
                                   .exit_status = (int)fields[EXIT]};
     memcpy(stat->name, name + 1, least((size_t)(end - name - 1), sizeof stat->name - 1));
     return 0;

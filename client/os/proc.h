@@ -30,6 +30,7 @@ struct os_task_stat {
     uint64_t user_ticks, system_ticks, start_ticks; /* see os_clock_ticks_ns */
     uint64_t mapped_bytes; /* 0 once an ending thread has let go of its memory */
     uint64_t stack_start;  /* of the main thread; arguments and variables lie above it */
+    int exit_signal;       /* what its parent gets as it ends */
     int exit_status;       /* of a zombie, as wait gives it */
 };
 int os_task_stat(pid_t pid, pid_t tid, struct os_task_stat *stat);

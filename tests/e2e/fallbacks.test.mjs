@@ -53,6 +53,14 @@ test('pausing cuts none of 10,000 each of nanosleep, poll and epoll_wait short',
   assert.equal(profile.run.stdout, 'unharmed\n');
 });
 
+test("pausing leaves a thread to LeakSanitizer's own tracer", async (t) => {
+  const box = sandbox(t);
+  const flags = ['-D_GNU_SOURCE', '-O1', '-pthread', '-fsanitize=address', '-o', 'host'];
+  await box.run('gcc', [...flags, s.workloadSource('split.c')]);
+  const loop = 'for round in $(seq 15); do ./host 5 || exit; done';
+  await box.profd(['record', ...PAUSE, '-r', '10000', '-o', 'out.json', '--', 'sh', '-c', loop]);
+});
+
 /** Records a host that works when asked. `work(ms)` waits until it has. */
 async function recordOnRequest(box, engine, wrapper) {
   const record = [profdPath, 'record', '--engine', engine, '-o', 'out.json', '--'];

@@ -143,7 +143,8 @@ static bool is_worth_pausing(struct tasks *tasks, struct thread *thread)
     return !thread->skipped && !own->is_traced &&
            thread_files_read_clocks(tasks, thread, false, &clocks) &&
            (!tasks->has_schedstat || clocks.arrivals != own->clocks.arrivals) &&
-           sleepers_locate(tasks, thread, &place) == -EBUSY && !thread->process->hides_registers;
+           sleepers_locate(tasks, thread, &place) == -EBUSY && !thread->process->hides_registers &&
+           !tracee_may_have_own_tracer(thread->process->pid, thread->tid);
 }
 
 static void warn_of_refusal(struct tasks *tasks, const struct thread *thread)

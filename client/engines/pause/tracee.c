@@ -3,6 +3,8 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -94,6 +96,19 @@ int tracee_interrupt(const struct tracee *tracee, const struct tracee *others, s
     if (status == 0)
         OS_SYSCALL(SYS_ptrace, PTRACE_INTERRUPT, tracee->tid);
     return (int)status;
+}
+
+bool tracee_may_have_own_tracer(pid_t pid, pid_t tid)
+{
+    char children[4096];
+    struct os_task_stat stat;
+    ssize_t length = os_read_file(children, sizeof children, "/proc/%d/task/%d/children", pid, tid);
+
+    if (length < 2)
+        return false;
+    children[length - 1] = 0;
+    pid_t newest = (pid_t)strtol(strrchr(children, ' ') ?: children, NULL, 10);
+    return os_task_stat(newest, newest, &stat) == 0 && !stat.exit_signal && stat.mapped_bytes;
 }
 
 enum tracee_state tracee_check(struct tracee *tracee)

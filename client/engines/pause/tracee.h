@@ -18,6 +18,9 @@ enum tracee_state {
     TRACEE_GONE,
 };
 
+/* Leak checkers and crash reporters trace their host from a child that has no exit signal. */
+bool tracee_may_have_own_tracer(pid_t pid, pid_t tid);
+
 /* Asks it to stop. `others` are all that are traced now. Returns 0 or a negative errno. */
 int tracee_interrupt(const struct tracee *tracee, const struct tracee *others, size_t count);
 
