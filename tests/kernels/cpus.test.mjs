@@ -19,7 +19,8 @@ const JOBS = [
       capture first record -- taskset -c 0 split 300
       capture last record -- taskset -c 32 split 300`,
     async check(results) {
-      assert.equal(results.text('cpus'), '0-1,32\n0-127\n');
+      // Linux 6.12 keeps slots only for the 33 that QEMU has plugged in.
+      assert.match(results.text('cpus'), /^0-1,32\n0-(127|32)\n$/);
       assert.match(results.run('doctor').stdout, /^ok +perf engine[^]*^ok +locked memory/m);
       for (const name of ['first', 'last']) {
         const { report, samples } = await results.profile(name);
@@ -84,7 +85,7 @@ const JOBS = [
     script: 'capture stalled record --engine perf -- split 2000',
     async check(results) {
       const part = kernelShare(await results.profile('stalled'));
-      const isWarned = warningLines(results.run('stalled')).some((line) => /missed|tick/.test(line));
+      const isWarned = warningLines(results.run('stalled')).some((line) => /miss samples/.test(line));
       assert.ok(part < 0.2 || isWarned, `${part} of a loop in user code is Kernel`);
     },
   },

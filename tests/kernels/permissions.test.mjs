@@ -25,9 +25,9 @@ const attachUnderYama = (engine, sysctl) => ({
     const profile = await results.profile('stuck');
     assert.match(results.run('stuck').stderr, /Yama.*sudo|sudo.*Yama/i);
     assertFewRefusals(results);
-    const isFutex = ({ state, frames }) => state === 'Lock' || /futex/.test(frames);
-    s.assertShare(profile.thread('one-way').samples, isFutex, 0.9, 'in a futex');
-    assert.ok(!profile.thread('read').samples.some(isFutex));
+    const waitedMs = (kind) => s.sum(profile.report.waits, (wait) => wait.kind === kind && wait.total_ms);
+    s.assertNear(waitedMs('futex'), 2000, 200, 'the time of two threads in a futex');
+    s.assertNear(waitedMs('pipe'), 1000, 100, 'the time on the pipe');
   },
 });
 

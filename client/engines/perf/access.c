@@ -29,6 +29,7 @@ int perf_access_probe(pid_t pid, bool with_kernel)
 void perf_access_explain(int status, char message[SAMPLER_MESSAGE_SIZE])
 {
     long paranoia = os_kernel_setting("perf_event_paranoid", 2);
+    bool is_filtered = status != -EACCES && os_seccomp_filters(0) > 0;
 
     if (status == -EMFILE)
         snprintf(message, SAMPLER_MESSAGE_SIZE,
@@ -39,12 +40,17 @@ void perf_access_explain(int status, char message[SAMPLER_MESSAGE_SIZE])
                  "perf events need %d KiB of locked memory for each CPU, more than the limit "
                  "allows; raise it with `ulimit -l`",
                  PERF_RING_BYTES_MIN >> 10);
-    else if (status != -EACCES && os_seccomp_filters(0) > 0)
-        /* From level 4, which is Ubuntu's, the capability that is meant for this is not enough. */
+    else if (is_filtered && paranoia > 2)
+        /* At Debian's and Ubuntu's levels, the capability that is meant for this is not enough. */
+        snprintf(message, SAMPLER_MESSAGE_SIZE,
+                 "perf events are refused by a seccomp filter, and kernel.perf_event_paranoid is "
+                 "%ld; allow perf_event_open in the filter and set that to 2 (for Docker, "
+                 "`--cap-add SYS_ADMIN` does for both)",
+                 paranoia);
+    else if (is_filtered)
         snprintf(message, SAMPLER_MESSAGE_SIZE,
                  "perf events are refused by a seccomp filter; allow perf_event_open in it (for "
-                 "Docker, `--cap-add %s`)",
-                 paranoia > 3 ? "SYS_ADMIN" : "PERFMON");
+                 "Docker, `--cap-add PERFMON`)");
     else if (paranoia > 2)
         snprintf(message, SAMPLER_MESSAGE_SIZE,
                  "perf events are refused, as kernel.perf_event_paranoid is %ld; to allow them, "
