@@ -32,7 +32,7 @@ export async function interleave(rounds, ways) {
 /** The words that put a command under `perf record`, with a ring four times its default. */
 export const perfRecord = (rate, ...flags) => [
   ...['perf', 'record', '-q', '-N', '-o', 'perf.data', '-m', '2M'],
-  ...['-e', 'cpu-clock:u', '-c', 1e9 / rate, ...flags],
+  ...['-e', 'cpu-clock:u', '-c', Math.round(1e9 / rate), ...flags],
 ];
 export const DWARF = ['--user-callchains', '--call-graph', 'dwarf,16384'];
 
