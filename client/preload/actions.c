@@ -9,7 +9,6 @@
 
 WRAP_NEXT(sigaction)
 WRAP_NEXT(signal)
-WRAP_NEXT(__sysv_signal)
 WRAP_NEXT(sigaltstack)
 
 /* While the host deals with a signal, that one is not ours. */
@@ -76,11 +75,15 @@ PROFD_API sighandler_t signal(int sig, sighandler_t handler)
     return set_handler(next_signal(), sig, handler);
 }
 
+#ifdef __GLIBC__
+WRAP_NEXT(__sysv_signal)
+
 /* What glibc makes of `signal` in a program that asks for strict ISO C. */
 PROFD_API sighandler_t __sysv_signal(int sig, sighandler_t handler)
 {
     return set_handler(next___sysv_signal(), sig, handler);
 }
+#endif
 
 PROFD_API int sigaltstack(const stack_t *ss, stack_t *oss)
 {

@@ -13,6 +13,10 @@
 #include "client/os/proc.h"
 #include "client/os/syscall.h"
 
+#ifndef sigev_notify_thread_id
+#define sigev_notify_thread_id _sigev_un._tid
+#endif
+
 #define RESCUE_EVERY_NS (2 * OS_MS)
 /* An exec may have given its id to another thread, or taken it before it was asked to stop. */
 #define ASK_AGAIN_NS OS_MS
@@ -65,7 +69,7 @@ static long seize_among(pid_t tid, struct siblings *siblings)
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
                              .sigev_signo = SIGURG,
                              .sigev_value.sival_ptr = siblings,
-                             ._sigev_un._tid = gettid()};
+                             .sigev_notify_thread_id = gettid()};
     struct itimerspec times = {os_timespec(RESCUE_EVERY_NS), os_timespec(RESCUE_EVERY_NS)};
     struct sigaction old;
     int timer;
