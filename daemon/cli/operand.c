@@ -17,7 +17,8 @@ static const struct {
     const char *pattern; /* of how the file starts */
     const char *answer;
 } kinds[] = {
-    {ARCHIVE_MAGIC "*", "is a file, and no stored recording; 'profd import' stores it"},
+    {ARCHIVE_MAGIC "*",
+     "is a recording in a file; 'profd report' reads it, and 'profd import' stores it"},
     {"PERFILE2*", "is perf's data, which 'perf report' opens; " OURS},
     {"{*\"meta\"*",
      "is a Gecko or processed profile, which https://profiler.firefox.com opens; " OURS},

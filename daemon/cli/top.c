@@ -213,6 +213,8 @@ static int find_live(const char *data, const char *typed, char id[WIRE_ID_SIZE],
 
     vec_each (each, &catalog)
         live = live || !each->live ? live : each;
+    if (status == -ENOENT)
+        operand_explain_file(typed, error);
     if (live)
         memcpy(id, live->id, WIRE_ID_SIZE);
     else if (status == 0 && typed)

@@ -25,12 +25,14 @@ async function assertShownEverywhere(box, id, pattern, env) {
   const text = async (...args) => (await box.profd(args, { env })).stdout;
   assert.match(await text('list'), pattern);
   assert.match(await text('report', id), pattern);
-  for (const format of ['gecko', 'processed', 'pprof', 'folded']) {
+  for (const format of ['gecko', 'processed', 'pprof', 'folded', 'svg']) {
     const { stderr } = await box.profd(['export', id, '--format', format, '-o', format], { env });
     const bytes = readFileSync(box.path(format));
     assert.match(stderr, pattern);
     assert.match(String(format === 'pprof' ? gunzipSync(bytes) : bytes), pattern, format);
   }
+  await box.profd(['export', id, '-o', 'shared.profd'], { env });
+  assert.match(await text('report', 'shared.profd'), pattern);
 }
 
 /** Lets retention delete all that it may, which includes the recording 'old'. */
