@@ -181,11 +181,13 @@ void sampler_note_gap(struct sampler *sampler, uint64_t since_ns)
                  "The daemon was away, so nothing was recorded.");
 }
 
-pid_t sampler_survivor(const struct sampler *sampler, struct os_task_stat *stat)
+pid_t sampler_survivor(const struct sampler *sampler)
 {
+    struct os_task_stat stat;
+
     for (const struct process *each = sampler->tasks.processes; each; each = each->next)
         if (each->pid != sampler->tasks.target.pid &&
-            os_task_stat(each->pid, each->pid, stat) == 0 && stat->mapped_bytes)
+            os_task_stat(each->pid, each->pid, &stat) == 0 && stat.mapped_bytes)
             return each->pid;
     return 0;
 }

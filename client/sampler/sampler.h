@@ -2,7 +2,6 @@
 #ifndef PROFD_SAMPLER_SAMPLER_H
 #define PROFD_SAMPLER_SAMPLER_H
 
-#include "client/os/proc.h"
 #include "client/tasks/target.h"
 
 struct sampler;
@@ -21,7 +20,7 @@ int sampler_descriptor(const struct sampler *sampler);
 void sampler_flush(struct sampler *sampler);
 
 /* A process that it follows beside the target, and that has not ended; 0 if there is none. */
-pid_t sampler_survivor(const struct sampler *sampler, struct os_task_stat *stat);
+pid_t sampler_survivor(const struct sampler *sampler);
 
 bool sampler_is_connected(const struct sampler *sampler);
 struct wire_quality sampler_quality(const struct sampler *sampler);

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "client/api/wake.h"
+#include "client/os/proc.h"
 #include "daemon/base/clock.h"
 #include "daemon/cli/message.h"
 #include "daemon/cli/orphans.h"
@@ -203,8 +204,9 @@ static void tell_of_background(struct capture *capture)
     struct os_task_stat stat;
 
     sampler_flush(capture->sampler);
-    pid_t pid = sampler_survivor(capture->sampler, &stat);
-    if (pid)
+    /* A guest makes itself known only once it has run. */
+    pid_t pid = sampler_survivor(capture->sampler) ?: orphans_find(capture->pid);
+    if (pid && os_task_stat(pid, pid, &stat) == 0)
         capture_tell(capture,
                      "the command has ended, but left %s (%d) running in the background; keep "
                      "that in the foreground, or use `profd attach %d`",

@@ -42,3 +42,34 @@ void orphans_reap(pid_t command, pid_t witness)
         os_each_piece(fd, ' ', reap, (pid_t[]){command, witness});
     os_close(&fd);
 }
+
+struct search {
+    pid_t group, found;
+    uint64_t since_ticks;
+};
+
+/* Others of a pipeline are in the group too, but their parent is still in our session. */
+static void consider(void *context, pid_t pid)
+{
+    struct search *search = context;
+    struct os_task_stat stat;
+
+    if (pid != getpid() && getpgid(pid) == search->group && os_task_stat(pid, pid, &stat) == 0 &&
+        stat.mapped_bytes && stat.start_ticks >= search->since_ticks &&
+        getsid(stat.parent) != getsid(0))
+        search->found = pid;
+}
+
+pid_t orphans_find(pid_t command)
+{
+    struct os_task_stat stat;
+
+    if (os_task_stat(command, command, &stat) < 0)
+        return 0;
+    struct search search = {.group = getpgid(command), .since_ticks = stat.start_ticks};
+    int fd = os_open("/proc");
+    if (fd >= 0)
+        os_each_number(fd, consider, &search);
+    os_close(&fd);
+    return search.found;
+}

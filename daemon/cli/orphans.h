@@ -15,4 +15,7 @@ void orphans_stop_adopting(void);
 /* Leaves the two children that someone else waits for. */
 void orphans_reap(pid_t command, pid_t witness);
 
+/* One that the command, which has ended and is not reaped, left in its process group; or 0. */
+pid_t orphans_find(pid_t command);
+
 #endif

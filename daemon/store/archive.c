@@ -74,6 +74,31 @@ static struct archive_member read_member(const struct archive_head *head, const 
     return member;
 }
 
+/* A member whose head is damaged is told by how it starts. Its own checksums say what is whole. */
+static void salvage(struct archive *archive, const uint8_t *at, const uint8_t *end)
+{
+    static const uint32_t magic = ZSTD_MAGICNUMBER;
+    struct archive_head head;
+
+    if ((size_t)(end - at) < sizeof head + sizeof magic)
+        return;
+    memcpy(&head, at, sizeof head);
+    at += sizeof head;
+    struct archive_member member = {.bytes = at, .size = (size_t)(end - at), .whole = true};
+    if (memcmp(at, &magic, sizeof magic) == 0) {
+        member.kind = ARCHIVE_SEGMENT;
+        member.number =
+            1 + (archive->members.count && vec_last(&archive->members)->kind == ARCHIVE_SEGMENT
+                     ? vec_last(&archive->members)->number
+                     : 0);
+    } else if (*at == '{') {
+        member.kind = ARCHIVE_META;
+    } else {
+        member.kind = head.kind == ARCHIVE_BINARY ? ARCHIVE_BINARY : ARCHIVE_NAMES;
+    }
+    vec_push(&archive->members, member);
+}
+
 /* By what each block says of itself, so that nothing is unpacked to find out. */
 static uint64_t unpacked_segment_size(const struct archive_member *member)
 {
@@ -124,11 +149,12 @@ int archive_parse(const uint8_t *bytes, size_t size, struct archive *archive, st
             return error_set(error, -EPROTO,
                              "is in a later format (version %u); upgrade profd to read it",
                              head.version);
-        if (archive->members.count == ARCHIVE_MEMBERS_MAX)
+        if (archive->members.count >= ARCHIVE_MEMBERS_MAX)
             return error_set(
                 error, -EFBIG,
                 "has more than the limit of %d members; get the file again from where it was made",
                 ARCHIVE_MEMBERS_MAX);
+        salvage(archive, at, found);
         struct archive_member member = read_member(&head, found + sizeof head, end);
         has_end = head.kind == ARCHIVE_END;
         damaged |=

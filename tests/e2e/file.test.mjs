@@ -132,7 +132,8 @@ test('a file that is cut or damaged says so, and what is whole in it opens', asy
   await daemon.stop();
   await box.profd(['export', '-o', 'whole.profd']);
   const whole = readFileSync(box.path('whole.profd'));
-  const { samples } = (await box.json(['report', 'whole.profd'])).quality;
+  const { cpu_ms } = (await box.json(['report', 'whole.profd'])).functions;
+  const secondSegment = whole.indexOf(membersOf(whole).filter(({ kind }) => kind === SEGMENT)[1].content);
   let seed = 7;
   const below = (limit) => (seed = (seed * 48271) % 0x7fffffff) % limit;
 
@@ -142,9 +143,22 @@ test('a file that is cut or damaged says so, and what is whole in it opens', asy
     writeFileSync(box.path('bad.profd'), cuts ? bytes.subarray(0, at) : bytes);
     const run = await box.profd(['report', '--json', 'bad.profd'], { status: null });
     assert.match(run.stdout + run.stderr, /bad.profd is (cut short|damaged)/, `${run}`);
-    if (cuts && at < whole.length * 0.7) continue;
+    if (cuts && at < secondSegment) continue;
     assert.equal(run.status, 0, `${run}`);
-    assert.ok(JSON.parse(run.stdout).quality.samples > samples / 3, `${at}`);
+    assert.ok(JSON.parse(run.stdout).functions.cpu_ms > cpu_ms / 3, `${at}`);
+  }
+});
+
+test('a damaged head costs nothing of what follows it', async (t) => {
+  const box = sandbox(t);
+  const { functions } = await box.json(['report', GOLDEN]);
+  let at = 0;
+  for (const { content } of membersOf(readFileSync(GOLDEN))) {
+    writeFileSync(box.path('bad.profd'), readFileSync(GOLDEN).fill(0, at, at + 32));
+    const report = await box.json(['report', 'bad.profd']);
+    assert.deepEqual(report.functions, functions);
+    assert.match(report.warnings.join(), /bad.profd is damaged/);
+    at += 32 + content.length;
   }
 });
 
