@@ -100,42 +100,21 @@ void os_each_number(int folder_fd, void (*visit)(void *context, pid_t number), v
 
 int os_task_stat(pid_t pid, pid_t tid, struct os_task_stat *stat)
 {
-    /* As proc(5) numbers them. */
-    enum {
-        STATE = 3,
-        PARENT = 4,
-        USER = 14,
-        SYSTEM = 15,
-        THREADS = 20,
-        START = 22,
-        MAPPED = 23,
-        STACK = 28,
-        EXIT_SIGNAL = 38,
-        EXIT = 52,
-    };
-    uint64_t fields[EXIT + 1] = {0};
-    char text[1280];
+    char text[TASK_STAT_TEXT_SIZE];
     ssize_t length = os_read_file(text, sizeof text, "/proc/%d/task/%d/stat", pid, tid);
-    const char *name = strchr(text, '('), *end = strrchr(text, ')');
 
-    *stat = (struct os_task_stat){0};
-    if (length < 0 || !name || !end || !end[1])
-        return length < 0 ? (int)length : -ESRCH;
-    const char *at = end + 1;
-    for (int field = STATE + 1; field <= EXIT && (at = strchr(at + 1, ' ')); field++)
-        fields[field] = strtoull(at, NULL, 10);
-    *stat = (struct os_task_stat){.state = end[2],
-                                  .parent = (pid_t)fields[PARENT],
-                                  .threads = (uint32_t)fields[THREADS],
-                                  .user_ticks = fields[USER],
-                                  .system_ticks = fields[SYSTEM],
-                                  .start_ticks = fields[START],
-                                  .mapped_bytes = fields[MAPPED],
-                                  .stack_start = fields[STACK],
-                                  .exit_signal = (int)fields[EXIT_SIGNAL],
-                                  .exit_status = (int)fields[EXIT]};
-    memcpy(stat->name, name + 1, least((size_t)(end - name - 1), sizeof stat->name - 1));
-    return 0;
+    return task_stat_parse(text, stat) ? 0 : length < 0 ? (int)length : -ESRCH;
+}
+
+int os_exit_status(pid_t pid, int pidfd)
+{
+    struct os_task_stat stat;
+
+    os_task_stat(pid, pid, &stat);
+    if (stat.is_exiting && !stat.exit_status && geteuid() &&
+        os_task_status(pid, pid, "\nUid:", 10) != geteuid())
+        stat.is_exiting = false;
+    return task_stat_exit_status(pidfd, &stat);
 }
 
 uint64_t os_clock_ticks_ns(uint64_t ticks)

@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "schema/task_stat.h"
+
 /* Opens for reading, without ever blocking on a pipe. Returns a descriptor or a negative errno. */
 __attribute__((format(printf, 1, 2))) int os_open(const char *path_format, ...);
 void os_close(int *fd); /* sets it to -1, which it may be already */
@@ -22,23 +24,15 @@ void os_each_piece(int fd, char separator, void (*visit)(void *context, char *pi
 /* Calls visit for each entry of the folder that is named by a number. */
 void os_each_number(int folder_fd, void (*visit)(void *context, pid_t number), void *context);
 
-struct os_task_stat {
-    char name[16];
-    char state;
-    pid_t parent;
-    uint32_t threads;
-    uint64_t user_ticks, system_ticks, start_ticks; /* see os_clock_ticks_ns */
-    uint64_t mapped_bytes; /* 0 once an ending thread has let go of its memory */
-    uint64_t stack_start;  /* of the main thread; arguments and variables lie above it */
-    int exit_signal;       /* what its parent gets as it ends */
-    int exit_status;       /* of a zombie, as wait gives it */
-};
 int os_task_stat(pid_t pid, pid_t tid, struct os_task_stat *stat);
 
 static inline bool os_task_has_ended(const struct os_task_stat *stat)
 {
     return stat->state == 'Z' || stat->state == 'X';
 }
+
+/* How a process ended, as wait gives it, or -1. */
+int os_exit_status(pid_t pid, int pidfd);
 
 uint64_t os_clock_ticks_ns(uint64_t ticks);
 

@@ -25,8 +25,9 @@ int discovery_begin(struct tasks *tasks, char message[SAMPLER_MESSAGE_SIZE])
     if (tasks->target.before_exec)
         return 0;
     int status = scan_add_target(tasks, message);
-    if (status == 0)
-        scan_threads(tasks, tasks->processes);
+    for (struct process *process = tasks->processes; process && status == 0;
+         process = process->next)
+        scan_threads(tasks, process);
     return status;
 }
 

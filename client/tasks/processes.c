@@ -3,11 +3,15 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "client/scripts/reader.h"
 #include "client/tasks/thread_files.h"
 #include "client/tasks/threads.h"
+
+#define COMMAND_PERIOD_MIN_NS (20 * OS_MS)
+#define COMMAND_PERIOD_MAX_NS OS_SECOND
 
 enum {
     COMMAND_SIZE = 512,
@@ -54,6 +58,9 @@ struct process *processes_add(struct tasks *tasks, const struct process_start *s
     process->parent_pid = start->parent_pid;
     process->start_ns = start->time_ns;
     process->statm_fd = process->threads_fd = -1;
+    process->pidfd =
+        tasks->spare_fds && !tasks->target.inside ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
+    tasks->spare_fds -= process->pidfd >= 0;
     process->engine_data = process + 1;
     process->mappings.files = &tasks->files;
     jit_files_begin(&process->mappings.jit, pid, process->inner_pid, start->time_ns);
@@ -66,26 +73,66 @@ struct process *processes_add(struct tasks *tasks, const struct process_start *s
     return process;
 }
 
-void processes_announce(struct tasks *tasks, struct process *process, enum wire_process_event event,
-                        uint64_t time_ns)
+/* As one line. Returns a hash of it. */
+static uint64_t read_command(pid_t pid, char command[COMMAND_SIZE])
+{
+    ssize_t length = os_read_file(command, COMMAND_SIZE, "/proc/%d/cmdline", pid);
+    uint64_t hash = 0;
+
+    while (length > 0 && (!command[length - 1] || command[length - 1] == ' '))
+        command[--length] = 0;
+    for (ssize_t at = 0; at < length; at++) {
+        if (!command[at])
+            command[at] = ' ';
+        hash = hash * 131 + (uint8_t)command[at];
+    }
+    return hash;
+}
+
+static void announce(struct tasks *tasks, const struct process *process,
+                     enum wire_process_event event, uint64_t time_ns, const char *command)
 {
     struct wire_process record = {.time_ns = time_ns,
                                   .pid = (uint32_t)process->pid,
                                   .parent_pid = (uint32_t)process->parent_pid,
                                   .event = event};
-    char command[COMMAND_SIZE];
-    ssize_t length = os_read_file(command, sizeof command, "/proc/%d/cmdline", process->pid);
 
-    process->command_tries = length != 0                  ? 0
-                             : event != WIRE_PROCESS_SEEN ? COMMAND_TRIES
-                                                          : process->command_tries;
-    while (length > 0 && !command[length - 1])
-        length--;
-    for (ssize_t at = 0; at < length; at++)
-        if (!command[at])
-            command[at] = ' ';
     memcpy(record.name, process->name, sizeof record.name);
     stream_put_vital(&tasks->stream, WIRE_PROCESS, &record, sizeof record, command);
+}
+
+void processes_announce(struct tasks *tasks, struct process *process, enum wire_process_event event,
+                        uint64_t time_ns)
+{
+    char command[COMMAND_SIZE];
+
+    process->command.hash = read_command(process->pid, command);
+    if (*command || event != WIRE_PROCESS_SEEN)
+        process->command.tries = *command ? 0 : COMMAND_TRIES;
+    announce(tasks, process, event, time_ns, command);
+}
+
+/* It is empty until an exec is complete, and servers write what they are doing over it. */
+static void follow_command(struct tasks *tasks, struct process *process, uint64_t now_ns, bool last)
+{
+    char command[COMMAND_SIZE];
+
+    process->command.is_stale |= process->usage_due > 0;
+    if (process->command.tries)
+        process->command.tries--;
+    else if (!process->command.is_stale || (now_ns < process->command.due_ns && !last))
+        return;
+    process->command.is_stale = false;
+    process->command.due_ns =
+        now_ns + least(most(excess(now_ns, process->start_ns), COMMAND_PERIOD_MIN_NS),
+                       COMMAND_PERIOD_MAX_NS);
+    uint64_t hash = read_command(process->pid, command);
+    if (*command)
+        process->command.tries = 0;
+    if (!*command || hash == process->command.hash)
+        return;
+    process->command.hash = hash;
+    announce(tasks, process, WIRE_PROCESS_SEEN, now_ns, command);
 }
 
 static void follow_jit_files(struct tasks *tasks, struct process *process, uint64_t time_ns,
@@ -126,6 +173,7 @@ void processes_free(struct tasks *tasks, struct process *process)
     *link = process->next;
     thread_files_close(tasks, &process->statm_fd);
     thread_files_close(tasks, &process->threads_fd);
+    thread_files_close(tasks, &process->pidfd);
     os_pool_give(&tasks->process_pool, process);
 }
 
@@ -151,8 +199,14 @@ void processes_reap(struct tasks *tasks, uint64_t now_ns)
         if (parent)
             parent->child_ended_ns = now_ns;
         follow_jit_files(tasks, process, end_ns, true);
+        int status = process->pidfd >= 0 ? os_exit_status(pid, process->pidfd) : -1;
         processes_free(tasks, process);
-        processes_send_end(tasks, pid, end_ns, WIRE_ENDING_UNKNOWN, 0);
+        if (status < 0)
+            processes_send_end(tasks, pid, end_ns, WIRE_ENDING_UNKNOWN, 0);
+        else if (WIFSIGNALED(status))
+            processes_send_end(tasks, pid, end_ns, WIRE_ENDING_SIGNALED, WTERMSIG(status));
+        else
+            processes_send_end(tasks, pid, end_ns, WIRE_ENDING_EXITED, WEXITSTATUS(status));
     }
 }
 
@@ -164,21 +218,10 @@ pid_t processes_live_tid(const struct tasks *tasks, const struct process *proces
                                                                   : process->threads->tid;
 }
 
-/* The kernel tells of an exec before the new program has its arguments. */
-static void follow_command(struct tasks *tasks, struct process *process, uint64_t time_ns)
-{
-    char start[2];
-
-    process->command_tries--;
-    if (os_read_file(start, sizeof start, "/proc/%d/cmdline", process->pid) > 0)
-        processes_announce(tasks, process, WIRE_PROCESS_SEEN, time_ns);
-}
-
 void processes_send_code(struct tasks *tasks, uint64_t time_ns, bool last)
 {
     for (struct process *process = tasks->processes; process; process = process->next) {
-        if (process->command_tries)
-            follow_command(tasks, process, time_ns);
+        follow_command(tasks, process, time_ns, last);
         if (process->mappings.needs_scan)
             mappings_scan(&process->mappings, processes_live_tid(tasks, process));
         if (process->usage_due || last)

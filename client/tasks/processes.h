@@ -33,7 +33,7 @@ void processes_free(struct tasks *tasks, struct process *process);
 /* A tid through which the process's memory can be reached, even if its main thread has ended. */
 pid_t processes_live_tid(const struct tasks *tasks, const struct process *process);
 
-/* Sends mappings where a scan is due, and new names of generated code, dated time_ns. */
+/* Sends mappings where a scan is due, and new command lines and names of code, dated time_ns. */
 void processes_send_code(struct tasks *tasks, uint64_t time_ns, bool last);
 
 /* How much of a copy from sp up can hold frames. */

@@ -51,9 +51,26 @@ struct process *scan_add_process(struct tasks *tasks, pid_t pid)
     return process;
 }
 
+/* One below another target is found through that, so that parents come before their children. */
+static bool add_if_topmost(struct tasks *tasks, pid_t pid)
+{
+    struct os_task_stat stat = {.parent = pid};
+
+    for (int generation = 0; tasks->target.others && generation < GENERATIONS_MAX &&
+                             os_task_stat(stat.parent, stat.parent, &stat) == 0;
+         generation++)
+        if (sampler_target_names(&tasks->target, stat.parent))
+            return true;
+    return processes_find(tasks, pid) || scan_add_process(tasks, pid);
+}
+
 int scan_add_target(struct tasks *tasks, char message[SAMPLER_MESSAGE_SIZE])
 {
-    if (scan_add_process(tasks, tasks->target.pid))
+    bool is_there = add_if_topmost(tasks, tasks->target.pid);
+
+    for (const pid_t *other = tasks->target.others; other && *other; other++)
+        add_if_topmost(tasks, *other);
+    if (is_there)
         return 0;
     snprintf(message, SAMPLER_MESSAGE_SIZE, "process %d has ended, or /proc does not show it",
              tasks->target.pid);

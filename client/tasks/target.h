@@ -29,17 +29,26 @@ struct sampler_settings {
     uint32_t rate_hz, stack_bytes;
     uint32_t heap_bytes; /* between samples of the heap; 0 for none */
     uint32_t engine;     /* enum profd_engine, or enum settings_engine */
-    bool rate_is_default, cpu_time, no_switches, no_scripts;
+    bool rate_is_default, cpu_time, no_switches, no_waits, no_scripts;
 };
 
 struct sampler_target {
     pid_t pid;
+    const pid_t *others; /* to be recorded beside it; 0 ends them. Borrowed, and may be NULL */
     enum wire_engine engine;
     bool inside;      /* the caller is a thread of the target */
     bool before_exec; /* it is the caller's child, held back: recording starts with its next exec */
     bool adopts_orphans; /* the caller is a subreaper, so its other children are the target's */
     pid_t own_tids[2];   /* threads and processes of profd's, which are left out */
 };
+
+static inline bool sampler_target_names(const struct sampler_target *target, pid_t pid)
+{
+    for (const pid_t *other = target->others; other && *other; other++)
+        if (*other == pid)
+            return true;
+    return pid == target->pid;
+}
 
 static inline uint64_t sampler_interval_ns(const struct sampler_settings *settings)
 {

@@ -27,9 +27,14 @@ struct process {
     uint64_t stack_start;    /* 0 until it is first needed; it changes with each exec */
     uint64_t child_ended_ns; /* when one was last seen to */
     int statm_fd, threads_fd;
-    uint32_t usage_due;    /* how many more usage records are worth sending */
-    uint8_t command_tries; /* left, while its command line reads as empty */
-    bool hides_registers;  /* the kernel has refused them, and logs each further try */
+    int pidfd; /* by which to learn how it ended, or -1 */
+    struct {
+        uint64_t hash, due_ns;
+        uint8_t tries; /* left, while it reads as empty */
+        bool is_stale; /* it has run since this was read */
+    } command;
+    uint32_t usage_due;   /* how many more usage records are worth sending */
+    bool hides_registers; /* the kernel has refused them, and logs each further try */
     struct {
         uint64_t mapped_pages, maps_due_ns, maps_allowed_ns, checked_ns, program_ns;
         uint64_t scan_due_ns, scanned_end_ns;

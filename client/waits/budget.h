@@ -18,6 +18,12 @@ static inline bool budget_allows(const struct budget *budget, uint64_t now_ns)
     return budget->paid_until_ns < now_ns + budget->burst_ns * budget->share;
 }
 
+/* For work that can wait, and so leaves half of the burst to work that cannot. */
+static inline bool budget_is_ample(const struct budget *budget, uint64_t now_ns)
+{
+    return budget->paid_until_ns < now_ns + budget->burst_ns * budget->share / 2;
+}
+
 static inline void budget_charge(struct budget *budget, uint64_t now_ns, uint64_t cpu_ns)
 {
     budget->paid_until_ns = most(budget->paid_until_ns, now_ns) + cpu_ns * budget->share;

@@ -8,6 +8,10 @@
 #include "client/tasks/thread_files.h"
 #include "client/tasks/threads.h"
 
+enum {
+    PROOFS_MAX = 3 /* that may fail for one wait on one peer */
+};
+
 /* The one thread that can end the wait, or NULL. In a process with several, any might. */
 static struct thread *awaited_by(const struct tasks *tasks, const struct thread *thread)
 {
@@ -82,5 +86,9 @@ static bool prove(struct tasks *tasks, struct inspector *inspector, const struct
 bool deadlocks_find(struct tasks *tasks, struct inspector *inspector, struct thread *thread,
                     struct deadlock *deadlock)
 {
-    return trace_cycle(tasks, thread, deadlock) && prove(tasks, inspector, deadlock);
+    if (thread->wait.failed_proofs >= PROOFS_MAX || !trace_cycle(tasks, thread, deadlock))
+        return false;
+    bool is_proved = prove(tasks, inspector, deadlock);
+    thread->wait.failed_proofs += !is_proved;
+    return is_proved;
 }

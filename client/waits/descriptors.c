@@ -173,12 +173,14 @@ static bool peer_has_ended(const struct tasks *tasks, const struct wait_finding 
     return found->peer_pid && !*found->peer_name && !processes_find(tasks, found->peer_pid);
 }
 
-static bool wants_search(const struct descriptors_memo *memo, enum call_kind kind, uint64_t now_ns)
+static bool may_search(const struct descriptors_memo *memo, enum call_kind kind,
+                       const struct budget *searches, uint64_t now_ns)
 {
-    if (kind == CALL_EPOLL && now_ns > memo->searched_ns + EPOLL_EVERY_NS)
-        return true;
-    return memo->found.may_change &&
-           descriptors_search_is_due(memo->first_ns, memo->searched_ns, now_ns);
+    bool is_due = memo->found.may_change &&
+                  descriptors_search_is_due(memo->first_ns, memo->searched_ns, now_ns);
+
+    is_due |= kind == CALL_EPOLL && now_ns > memo->searched_ns + EPOLL_EVERY_NS;
+    return is_due && (memo->searched_ns ? budget_is_ample : budget_allows)(searches, now_ns);
 }
 
 static struct descriptors_memo *memo_of(struct descriptors *descriptors,
@@ -220,8 +222,7 @@ void descriptors_inspect(const struct tasks *tasks, struct descriptors *descript
     } else if (memo->searched_ns) {
         not_before_ns = now_ns - (now_ns - memo->first_ns) / 2;
     }
-    if (!searches ||
-        (wants_search(memo, wait->call.kind, now_ns) && budget_allows(searches, now_ns))) {
+    if (!searches || may_search(memo, wait->call.kind, searches, now_ns)) {
         uint64_t cpu_ns = budget_clock_ns();
         search_all(&(struct search){tasks, descriptors, not_before_ns, !searches}, thread, watched,
                    &memo->found);
@@ -229,5 +230,7 @@ void descriptors_inspect(const struct tasks *tasks, struct descriptors *descript
         if (searches)
             budget_charge(searches, now_ns, budget_clock_ns() - cpu_ns);
     }
-    wait->found = memo->found;
+    /* Another sleeper may have taken the memo over since the last look. */
+    if (memo->searched_ns || !*wait->found.text || peer_has_ended(tasks, &wait->found))
+        wait->found = memo->found;
 }

@@ -15,7 +15,8 @@
 #define SCAN_MAX_NS (20 * OS_MS)
 
 enum {
-    FILES_PER_CLOCK = 64
+    FILES_PER_CLOCK = 64,
+    REST_FACTOR = 50,
 };
 
 struct scan {
@@ -132,8 +133,10 @@ struct holder holders_find(struct holders *holders, const struct tasks *tasks, u
                         .until_cpu_ns = budget_clock_ns() + SCAN_MAX_NS,
                         .is_cut = !holders->is_whole};
     uint64_t key = inode << 2 | end;
+    bool is_stale = holders->scanned_ns < not_before_ns;
 
-    if (!holders->round || holders->scanned_ns < not_before_ns) {
+    if (!holders->round || (is_stale && (everywhere || os_now_ns() >= holders->rested_ns))) {
+        is_stale = false;
         holders->round++;
         holders->count = 0;
         holders->scanned_ns = os_now_ns();
@@ -141,9 +144,11 @@ struct holder holders_find(struct holders *holders, const struct tasks *tasks, u
         for (const struct process *process = tasks->processes; process; process = process->next)
             scan_process(&scan, process->pid,
                          process->threads ? process->threads->tid : process->pid);
+        holders->rested_ns = holders->scanned_ns +
+                             REST_FACTOR * (budget_clock_ns() + SCAN_MAX_NS - scan.until_cpu_ns);
     }
-    if ((everywhere || slot_of(holders, key)->round != holders->round) && !holders->has_strangers &&
-        !tasks->target.inside) {
+    if (!is_stale && (everywhere || slot_of(holders, key)->round != holders->round) &&
+        !holders->has_strangers && !tasks->target.inside) {
         int fd = os_open("/proc");
         if (fd >= 0)
             os_each_number(fd, visit_stranger, &scan);

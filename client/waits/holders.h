@@ -25,13 +25,15 @@ struct holder {
 /* A zeroed one is empty. */
 struct holders {
     uint32_t round, count;
-    uint64_t scanned_ns;
-    bool has_strangers; /* it has looked beyond the recorded processes */
-    bool is_whole;      /* and had the time and the room for all that it may read */
+    uint64_t scanned_ns, rested_ns; /* until the second, it will not scan again */
+    bool has_strangers;             /* it has looked beyond the recorded processes */
+    bool is_whole;                  /* and had the time and the room for all that it may read */
     struct holder slots[HOLDERS_SLOTS];
 };
 
-/* The answer is no older than not_before_ns. Unless `everywhere`, the first that is found serves.
+/*
+ * The answer is no older than not_before_ns, unless the last scan was dear and has only just been
+ * made. With `everywhere` it is always that new, and counts processes that are not recorded too.
  */
 struct holder holders_find(struct holders *holders, const struct tasks *tasks, uint64_t inode,
                            enum holders_end end, uint64_t not_before_ns, bool everywhere);

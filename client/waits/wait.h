@@ -32,7 +32,7 @@ struct wait_call {
 
 struct wait {
     struct thread *next, **link; /* while another look is due */
-    uint8_t queue;
+    uint8_t queue, failed_proofs;
     bool is_hidden, knows_state, was_handed_over, is_deadlocked;
     uint64_t since_ns, peer_since_ns, looked_ns, due_ns;
     uint64_t searched_ns; /* for the holder of a file lock */

@@ -23,6 +23,8 @@ struct queue {
 struct waits {
     struct budget looks;
     struct queue queues[QUEUES];
+    pid_t unstopped_pid; /* the last process that was seen not to be stopped */
+    uint64_t unstopped_ns;
     struct inspector inspector;
 };
 
@@ -32,8 +34,8 @@ struct waits *waits_new(void)
 
     if (!waits)
         return NULL;
-    waits->looks = (struct budget){.share = 1000, .burst_ns = 10 * OS_MS};
-    waits->inspector.searches = (struct budget){.share = 1000, .burst_ns = 30 * OS_MS};
+    waits->looks = (struct budget){.share = 2000, .burst_ns = 10 * OS_MS};
+    waits->inspector.searches = (struct budget){.share = 1000, .burst_ns = 40 * OS_MS};
     for (size_t i = 0; i < QUEUES; i++)
         waits->queues[i].end = &waits->queues[i].first;
     return waits;
@@ -59,15 +61,15 @@ void waits_forget(struct tasks *tasks, struct thread *thread)
 }
 
 /* If there is more to learn. */
-static void plan_next_look(struct waits *waits, struct thread *thread, uint64_t now_ns)
+static void plan_next_look(struct waits *waits, struct thread *thread, uint64_t now_ns,
+                           bool has_time)
 {
     struct wait *wait = &thread->wait;
     uint64_t age_ns = excess(now_ns, wait->since_ns);
-    uint64_t delay_ns = wait->call.kind == CALL_FUTEX && wait->found.may_change
+    uint64_t delay_ns = has_time && wait->call.kind == CALL_FUTEX && wait->found.may_change
                             ? age_ns / LOCK_DELAY_SHARE
                             : most(age_ns / 2, STATE_AFTER_NS);
 
-    wait->looked_ns = now_ns;
     if (wait->is_deadlocked ||
         (wait->knows_state && !wait->found.may_change && !wait->found.needs_peer))
         return;
@@ -119,11 +121,13 @@ void waits_begin(struct tasks *tasks, struct thread *thread, const struct wire_s
     uint64_t since_ns = ledger_sleep_start_ns(thread->ledger), now_ns = os_now_ns();
 
     /* The stream had no room for the stack, or this is a larger copy of it. */
-    if (ledger_wants_stack(thread->ledger) || since_ns == wait->since_ns)
+    if (ledger_wants_stack(thread->ledger) || since_ns == wait->since_ns ||
+        tasks->settings.no_waits)
         return;
     waits_forget(tasks, thread);
     *wait = (struct wait){.since_ns = since_ns,
                           .peer_since_ns = since_ns,
+                          .looked_ns = now_ns,
                           .is_hidden = !place->known_registers,
                           .call = inspect_call(place)};
     if (!inspect_is_dear(wait)) {
@@ -137,7 +141,7 @@ void waits_begin(struct tasks *tasks, struct thread *thread, const struct wire_s
         struct wire_wait record = record_of(thread, os_now_ns());
         put(tasks, &record, wait->found.text);
     }
-    plan_next_look(waits, thread, now_ns);
+    plan_next_look(waits, thread, now_ns, true);
 }
 
 static void put_deadlock(struct tasks *tasks, const struct deadlock *deadlock)
@@ -157,23 +161,39 @@ static void put_deadlock(struct tasks *tasks, const struct deadlock *deadlock)
     }
 }
 
+/* A stop is of the whole process, so one reading serves for all the sleeps that began before it. */
+static void check_state(struct tasks *tasks, struct thread *thread, uint64_t now_ns)
+{
+    struct waits *waits = tasks->waits;
+    struct wait *wait = &thread->wait;
+
+    if (wait->knows_state || now_ns < wait->since_ns + STATE_AFTER_NS)
+        return;
+    wait->knows_state = !wait->is_hidden && waits->unstopped_pid == thread->process->pid &&
+                        waits->unstopped_ns > wait->since_ns + STATE_AFTER_NS / 2;
+    if (wait->knows_state)
+        return;
+    inspect_state(tasks, thread);
+    waits->unstopped_pid = wait->found.task_state ? 0 : thread->process->pid;
+    waits->unstopped_ns = now_ns;
+}
+
 static void look(struct tasks *tasks, struct thread *thread, uint64_t now_ns)
 {
     struct waits *waits = tasks->waits;
     struct wait *wait = &thread->wait;
     struct wait_finding before = wait->found;
-    struct deadlock deadlock;
 
     if (before.may_change || (inspect_is_dear(wait) && !wait->knows_state))
         inspect(tasks, &waits->inspector, thread, INSPECT_THRIFTY);
-    if (!wait->knows_state && now_ns >= wait->since_ns + STATE_AFTER_NS)
-        inspect_state(tasks, thread);
+    check_state(tasks, thread, now_ns);
     /* Between two holders there is none, and so it is once the sleep is over. */
     if (before.peer_pid && !wait->found.peer_pid && wait->call.kind == CALL_FUTEX)
         wait->found = before;
     if (before.peer_pid &&
         (before.peer_pid != wait->found.peer_pid || before.peer_tid != wait->found.peer_tid)) {
         wait->was_handed_over = true;
+        wait->failed_proofs = 0;
         wait->peer_since_ns = wait->looked_ns + (now_ns - wait->looked_ns) / 2;
     }
     if (!says_the_same(&before, &wait->found)) {
@@ -181,10 +201,21 @@ static void look(struct tasks *tasks, struct thread *thread, uint64_t now_ns)
             record_of(thread, wait->was_handed_over ? wait->peer_since_ns : now_ns);
         put(tasks, &record, wait->found.text);
     }
-    if (now_ns >= wait->peer_since_ns + DEADLOCK_AFTER_NS &&
-        deadlocks_find(tasks, &waits->inspector, thread, &deadlock))
+    wait->looked_ns = now_ns;
+}
+
+/* A crowd behind a deadlock uses up the budget, so the search for a cycle must not depend on it. */
+static void tend_thread(struct tasks *tasks, struct thread *thread, uint64_t now_ns, bool may_look)
+{
+    struct deadlock deadlock;
+
+    waits_forget(tasks, thread);
+    if (may_look)
+        look(tasks, thread, now_ns);
+    if (now_ns >= thread->wait.peer_since_ns + DEADLOCK_AFTER_NS &&
+        deadlocks_find(tasks, &tasks->waits->inspector, thread, &deadlock))
         put_deadlock(tasks, &deadlock);
-    plan_next_look(waits, thread, now_ns);
+    plan_next_look(tasks->waits, thread, now_ns, may_look);
 }
 
 /* The one that has been due for longest, of those that still sleep. */
@@ -208,16 +239,16 @@ void waits_tend(struct tasks *tasks, uint64_t now_ns)
     struct waits *waits = tasks->waits;
     const struct budget *searches = &waits->inspector.searches;
 
-    if (!budget_allows(&waits->looks, now_ns) || !next_due(tasks, now_ns))
+    if (!next_due(tasks, now_ns))
         return;
+    bool may_look = budget_allows(&waits->looks, now_ns);
     uint64_t cpu_ns = budget_clock_ns(), start_ns = os_now_ns(), at_ns = start_ns;
     uint64_t searched_ns = most(searches->paid_until_ns, start_ns);
     for (struct thread *thread;
-         at_ns < start_ns + TEND_MAX_NS && (thread = next_due(tasks, now_ns));
-         at_ns = os_now_ns()) {
-        waits_forget(tasks, thread);
-        look(tasks, thread, at_ns);
-    }
+         at_ns < start_ns + TEND_MAX_NS && (thread = next_due(tasks, now_ns)); at_ns = os_now_ns())
+        tend_thread(tasks, thread, at_ns, may_look);
+    if (!may_look)
+        return;
     /* Searches have been paid for already. */
     budget_charge(&waits->looks, now_ns,
                   excess(budget_clock_ns() - cpu_ns,

@@ -54,6 +54,7 @@ int capture_open_sampler(struct capture *capture, enum wire_engine engine, bool 
                          struct error *error)
 {
     struct sampler_target target = {.pid = capture->pid,
+                                    .others = capture->others,
                                     .engine = engine,
                                     .before_exec = before_exec,
                                     .adopts_orphans = capture->adopts_orphans,
@@ -104,7 +105,7 @@ static void take_signals(struct capture *capture)
 static void await_news(struct capture *capture, uint64_t timeout_ns)
 {
     struct pollfd news[] = {
-        {capture->pidfd, POLLIN, 0},
+        {capture->has_ended ? -1 : capture->pidfd, POLLIN, 0},
         {capture->signals, POLLIN, 0},
         {capture->hung_up ? -1 : terminal_descriptor(), 0, 0},
         {capture->sampler ? sampler_descriptor(capture->sampler) : -1, POLLIN, 0}};
@@ -112,7 +113,7 @@ static void await_news(struct capture *capture, uint64_t timeout_ns)
                                (long)(timeout_ns % CLOCK_SECOND)};
 
     ppoll(news, COUNT_OF(news), &timeout, NULL);
-    capture->has_ended = news[0].revents;
+    capture->has_ended |= news[0].revents != 0;
     capture->hung_up |= news[2].revents != 0;
     if (news[1].revents || capture->has_ended)
         take_signals(capture);
@@ -164,6 +165,16 @@ static void reap_orphans(const struct capture *capture)
         orphans_reap(capture->pid, capture->relay.witness);
 }
 
+static bool all_have_ended(const struct capture *capture)
+{
+    struct error ignored;
+
+    for (const pid_t *other = capture->others; capture->has_ended && other && *other; other++)
+        if (capture_check_pid(*other, &ignored) == 0)
+            return false;
+    return capture->has_ended;
+}
+
 static void sample_until_stopped(struct capture *capture)
 {
     uint64_t duration_ns = capture->options->duration_ns;
@@ -171,7 +182,7 @@ static void sample_until_stopped(struct capture *capture)
     uint64_t chores_ns = capture->start_ns + CHORES_EVERY_NS, now_ns;
     bool shows_progress = !capture->quiet && isatty(STDERR_FILENO);
 
-    while (!capture->has_ended && (now_ns = clock_ns(CLOCK_MONOTONIC)) < stop_ns) {
+    while (!all_have_ended(capture) && (now_ns = clock_ns(CLOCK_MONOTONIC)) < stop_ns) {
         if (now_ns >= chores_ns) {
             if (!sampler_is_connected(capture->sampler))
                 reconnect(capture);

@@ -12,7 +12,7 @@ struct capture_options {
     const char *rate, *engine, *name, *heap;
     uint64_t duration_ns, stack_bytes;
     struct cli_list skip_threads;
-    bool cpu_time, no_switches, locks, itt, no_scripts;
+    bool cpu_time, no_switches, no_waits, locks, itt, no_scripts;
 };
 
 extern const struct cli_option capture_option_table[];
@@ -30,6 +30,7 @@ struct capture {
     struct child_heritage heritage;
     struct child_variables variables; /* for the command; owned */
     pid_t pid;
+    const pid_t *others; /* set before capture_process, as in sampler_target */
     int pidfd, signals;
     int client; /* a connection to the client inside the process, or -1 */
     bool adopts_orphans;

@@ -31,6 +31,8 @@ const struct cli_option capture_option_table[] = {
      .help = "Find thread states by polling: coarser, but cheaper for a switch-bound program"},
     {"no-scripts", 0, CLI_FLAG, FIELD(no_scripts),
      .help = "Show an interpreter's native stacks alone, and load nothing into it for its scripts"},
+    {"no-waits", 0, CLI_FLAG, FIELD(no_waits),
+     .help = "Do not look up what sleeps are on: no paths, addresses, peers or deadlocks"},
     {"locks", 0, CLI_FLAG, FIELD(locks), .help = "Record waits for pthread mutexes and rwlocks"},
     {"heap", 0, CLI_TEXT, FIELD(heap), "SIZE", .implied = "on",
      .help = "Sample allocations, one in SIZE bytes on average (default 512K); 1 takes them all"},
@@ -53,6 +55,7 @@ int capture_prepare(struct capture *capture, const struct capture_options *optio
     settings->cpu_time = options->cpu_time;
     settings->no_switches = options->no_switches;
     settings->no_scripts = options->no_scripts;
+    settings->no_waits = options->no_waits;
     sampler_make_id(settings->recording);
     if (options->rate && (wanted = settings_parse_rate(options->rate, &settings->rate_hz)))
         return cli_usage_error("--rate must be %s, not '%s'", wanted, options->rate);

@@ -85,6 +85,8 @@ int capture_invite(const struct capture *capture)
 
     memcpy(target.socket_path, capture->settings.socket_path, sizeof target.socket_path);
     memcpy(target.recording, capture->settings.recording, sizeof target.recording);
+    for (const pid_t *other = capture->others; other && *other; other++)
+        trace_invite(*other, &target);
     return trace_invite(capture->pid, &target);
 }
 
@@ -156,7 +158,8 @@ int capture_process(struct capture *capture, struct daemon_handle *daemon, pid_t
         return error_set(error, -ESRCH, "process %d has ended; look its pid up with `pgrep NAME`",
                          pid);
     capture_begin(capture, daemon, stat.name);
-    capture->client = wake_connect(pid);
+    /* A client samples only its own process, and always looks up its waits. */
+    capture->client = capture->others || capture->settings.no_waits ? -1 : wake_connect(pid);
 
     /* From outside, nothing is lost in a crash and children are followed. So that comes first. */
     bool is_readable = sleepers_probe(pid) == 0;

@@ -123,7 +123,7 @@ static void print_zsh(void)
     static const char *const operands[] = {
         [CLI_NO_OPERANDS] = "",
         [CLI_RECORDINGS] = (" '*:recording:{compadd " RECORDING_IDS "; _files -g \"*.profd\"}'"),
-        [CLI_PROCESS] = " ':process:_pids'",
+        [CLI_PROCESS] = " '*:process:_pids'",
         [CLI_COMMAND_LINE] = " '(-)*::command:_normal'",
         [CLI_WORDS] = " ':command:{_describe command names}'",
         [CLI_FILES] = " '*:file:_files'"};

@@ -88,3 +88,22 @@ int operand_read_pid(const char *word, pid_t *pid)
     *pid = (pid_t)number;
     return CLI_OK;
 }
+
+int operand_read_pids(const char *const *words, struct operand_pids *pids)
+{
+    static const char separators[] = ", \t\r\n";
+    int status = CLI_OK;
+
+    for (; *words && status == CLI_OK; words++) {
+        const char *at = *words + strspn(*words, separators);
+        do {
+            size_t length = strcspn(at, separators);
+            char *word = memory_copy(at, length);
+            status = operand_read_pid(word, vec_push(pids, 0));
+            free(word);
+            at += length + strspn(at + length, separators);
+        } while (*at && status == CLI_OK);
+    }
+    vec_push(pids, 0);
+    return status;
+}

@@ -19,4 +19,12 @@ void operand_explain_file(const char *word, struct error *error);
 /* Returns an exit status, after a message if it is not CLI_OK. */
 int operand_read_pid(const char *word, pid_t *pid);
 
+struct operand_pids {
+    pid_t *items;
+    size_t count, capacity;
+};
+
+/* The same for words that may each hold several, as `pgrep` prints them. A 0 ends the pids. */
+int operand_read_pids(const char *const *words, struct operand_pids *pids);
+
 #endif

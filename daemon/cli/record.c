@@ -1,6 +1,7 @@
 /* profd record and profd attach: make a recording, then save it or give its link. */
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -42,7 +43,7 @@ static const struct cli_option options[] = {
 
 static const struct cli_option pid_option[] = {
     {"pid", 'p', CLI_LIST, offsetof(struct settings, pids), "PID",
-     .help = "Attach to this running process"},
+     .help = "Attach to this running process; may be repeated"},
     {0},
 };
 
@@ -214,21 +215,31 @@ static int record(struct job *job, char *const *arguments, pid_t pid)
     return command_status ? command_status : outcome;
 }
 
-static int attach(const struct settings *settings, const char *const *words)
+static int attach_to(const struct settings *settings, const struct operand_pids *pids)
 {
     struct job job = {0};
     struct error error;
-    pid_t pid;
+    int status = prepare(&job, settings, NULL);
 
-    if (words[1])
-        return cli_usage_error("that is more than one pid; choose one");
-    int status = operand_read_pid(words[0], &pid) ?: prepare(&job, settings, NULL);
     if (status != CLI_OK)
         return status;
     if (settings->capture.itt)
         return cli_usage_error(
             "a program picks its ITT collector as it starts; use `profd record --itt`");
-    return capture_check_pid(pid, &error) < 0 ? cli_fail_with(&error) : record(&job, NULL, pid);
+    vec_each (pid, pids)
+        if (*pid && capture_check_pid(*pid, &error) < 0)
+            return cli_fail_with(&error);
+    job.capture.others = pids->items[1] ? &pids->items[1] : NULL;
+    return record(&job, NULL, pids->items[0]);
+}
+
+static int attach(const struct settings *settings, const char *const *words)
+{
+    struct operand_pids pids = {0};
+    int status = operand_read_pids(words, &pids) ?: attach_to(settings, &pids);
+
+    vec_free(&pids);
+    return status;
 }
 
 /* With perf, "-p PID -- sleep 5" is the way to give a duration. */
@@ -314,9 +325,10 @@ const struct cli_command cli_record_command = {
 
 const struct cli_command cli_attach_command = {
     .name = "attach",
-    .summary = "Record a running process, with its children",
-    .usage = "[OPTIONS] PID",
-    .description = "Records a process of yours until Ctrl-C, --duration or its end. Unless "
+    .summary = "Record running processes, with their children",
+    .usage = "[OPTIONS] PID...",
+    .description = "Records a process of yours until Ctrl-C, --duration or its end. Several, such "
+                   "as a client and its server, go into one recording. Unless "
                    "--engine pause is given, the process is "
                    "not stopped, traced or sent any signal. If it links the client library, its "
                    "zones are recorded too.\n" PAUSE_HELP
@@ -325,6 +337,6 @@ const struct cli_command cli_attach_command = {
                 "profd attach -d 10s --skip-thread 'bio_*' -o redis.json 4242",
     MAKES_A_RECORDING,
     .operands = CLI_PROCESS,
-    .most_operands = 1,
+    .most_operands = INT_MAX,
     .run = run_attach,
 };

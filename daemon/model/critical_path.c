@@ -57,6 +57,18 @@ static const struct model_slice *last_sleep(const struct model_thread *thread, u
     return NULL;
 }
 
+/* When it had a CPU again. The moment at which it became runnable is only an estimate. */
+static uint64_t resumed_ns(const struct model_thread *thread, const struct model_slice *sleep)
+{
+    const struct model_slice *last = sleep;
+
+    for (const struct model_slice *next = sleep + 1;
+         next <= vec_last(&thread->slices) && next <= sleep + 2; next++)
+        if (next->state == WIRE_STATE_PREEMPTED && next->stack == sleep->stack)
+            last = next;
+    return last->start_ns + last->duration_ns;
+}
+
 static bool may_be_ended_by(enum wait_kind kind, bool is_child)
 {
     if (kind == WAIT_UNKNOWN || kind == WAIT_POLL || kind == WAIT_FUTEX || kind == WAIT_CONDITION)
@@ -71,7 +83,8 @@ static struct model_task ended_near(const struct walk *walk, const struct model_
 {
     uint32_t pid = walk->trail[walk->depth - 1].process->pid;
     uint64_t lead_ns = ENDING_LEAD_NS + (sleep->wait == WAIT_CHILD ? sleep->duration_ns / 4 : 0);
-    uint64_t from_ns = MAX(sleep->start_ns, woke_ns - MIN(woke_ns, lead_ns)), best_ns = UINT64_MAX;
+    uint64_t runnable_ns = MIN(woke_ns, sleep->start_ns + sleep->duration_ns), best_ns = UINT64_MAX;
+    uint64_t from_ns = MAX(sleep->start_ns, runnable_ns - MIN(runnable_ns, lead_ns));
     const struct task_entry *end, *first = task_index_endings(walk->index, pid, from_ns, &end);
     struct model_task best = {0};
 
@@ -111,8 +124,8 @@ static struct model_task awaited(const struct walk *walk, const struct model_sli
         if (can_enter(walk, peer, woke_ns) && peer.thread->end_ns > sleep->start_ns)
             return peer;
     struct model_task ended = ended_near(walk, sleep, woke_ns);
-    /* A peer that is known outweighs the end of some other process. */
-    if (ended.thread && (!peer.process || peer.process == ended.process))
+    /* A known peer outweighs the end of another process, but a SIGCHLD ends a poll of anything. */
+    if (ended.thread && (!peer.thread || peer.process == ended.process || sleep->wait == WAIT_POLL))
         return ended;
     return sleep->wait == WAIT_CHILD && is_cut ? running_child(walk, woke_ns)
                                                : (struct model_task){0};
@@ -154,7 +167,7 @@ static uint64_t follow(struct walk *walk, struct model_task first, uint64_t from
             continue;
         }
         const struct model_slice *sleep = last_sleep(task.thread, floor_ns, now_ns);
-        uint64_t woke_ns = sleep ? MIN(sleep->start_ns + sleep->duration_ns, now_ns) : floor_ns;
+        uint64_t woke_ns = sleep ? MIN(resumed_ns(task.thread, sleep), now_ns) : floor_ns;
         add_span(walk, woke_ns, now_ns);
         now_ns = woke_ns;
         if (!sleep)
@@ -171,6 +184,8 @@ static uint64_t follow(struct walk *walk, struct model_task first, uint64_t from
             walk->leg += !base;
             continue;
         }
+        woke_ns = MIN(woke_ns, sleep->start_ns + sleep->duration_ns);
+        add_span(walk, woke_ns, now_ns);
         now_ns = MAX(sleep->start_ns, floor_ns);
         if (can_enter(walk, peer, woke_ns) && peer.thread->end_ns + ENDING_LEAD_NS >= woke_ns)
             woke_ns = follow(walk, peer, now_ns, woke_ns);
@@ -180,13 +195,19 @@ static uint64_t follow(struct walk *walk, struct model_task first, uint64_t from
     return now_ns;
 }
 
-static struct model_task busiest(const struct model *model, const struct task_index *index)
+static uint64_t active_ns(const struct model_thread *thread)
+{
+    return task_cpu_ns(thread) + thread->state_ns[WIRE_STATE_PREEMPTED] +
+           thread->state_ns[WIRE_STATE_LOCK];
+}
+
+static struct model_task least_idle(const struct model *model, const struct task_index *index)
 {
     struct model_task best = {0};
 
     vec_each (process, &model->processes)
         vec_each (thread, &process->threads)
-            if (!best.thread || task_cpu_ns(thread) > task_cpu_ns(best.thread))
+            if (!best.thread || active_ns(thread) > active_ns(best.thread))
                 best = task_index_thread(index, thread->tid, thread->start_ns + 1);
     return best;
 }
@@ -206,9 +227,10 @@ struct critical_path critical_path_new(const struct model *model, const struct t
     follow(&walk, first, model->from_ns, last->end_ns);
 
     /* A server's main thread may have nothing to do with its work. */
-    if (!root->ending && walk.path.count == 1 && task_only_idles(last)) {
-        first = busiest(model, index);
-        if (first.thread) {
+    if (!root->ending && walk.path.count == 1 && walk.path.items->task.thread == first.thread &&
+        task_only_idles(last)) {
+        first = least_idle(model, index);
+        if (first.thread && !task_only_idles(first.thread)) {
             walk.path.count = 0;
             follow(&walk, first, model->from_ns, first.thread->end_ns);
         }

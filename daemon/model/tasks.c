@@ -6,9 +6,12 @@
 
 /* Threads that a process's exit ends do so within this time of each other. */
 #define TOGETHER_NS (20 * CLOCK_MS)
+/* More CPU time than it takes a thread to be killed. */
+#define DYING_NS CLOCK_MS
 
 enum {
-    IDLER_PERCENT = 99
+    IDLE_PERCENT = 99,
+    ONE_PLACE_PERCENT = 80,
 };
 
 static int in_order(const void *left, const void *right)
@@ -43,6 +46,23 @@ const struct model_thread *task_last_thread(const struct model_process *process)
     return last;
 }
 
+/* Whether the end of its process seems to have cut a sleep short, so that it woke nobody. */
+static bool was_swept_away(const struct model_thread *thread, const struct model_thread *last)
+{
+    uint64_t cpu_ns = 0;
+
+    if (thread->end_ns + TOGETHER_NS < last->end_ns)
+        return false;
+    for (size_t at = thread->slices.count; at-- && cpu_ns < DYING_NS;) {
+        const struct model_slice *slice = &thread->slices.items[at];
+        if (model_state_is_asleep(slice->state) && slice->cause)
+            return slice->wait != WAIT_CHILD && slice->wait != WAIT_TIMER;
+        if (model_state_is_running(slice->state))
+            cpu_ns += slice->duration_ns;
+    }
+    return false;
+}
+
 static void add_process(struct task_index *index, const struct model_process *process)
 {
     const struct model_thread *busiest = process->threads.items, *last = task_last_thread(process);
@@ -50,7 +70,7 @@ static void add_process(struct task_index *index, const struct model_process *pr
     vec_each (thread, &process->threads) {
         struct model_task task = {process, thread};
         vec_push(&index->threads, (struct task_entry){thread->tid, thread->start_ns, task});
-        if (thread != last && thread->exited)
+        if (thread != last && thread->exited && !was_swept_away(thread, last))
             vec_push(&index->endings, (struct task_entry){process->pid, thread->end_ns, task});
         if (task_cpu_ns(thread) > task_cpu_ns(busiest))
             busiest = thread;
@@ -138,7 +158,8 @@ bool task_only_idles(const struct model_thread *thread)
         most_ns = MAX(most_ns, sum_ns);
     }
     tally_free(&stacks);
-    return most_ns >= all_ns / 100 * IDLER_PERCENT;
+    return thread->state_ns[WIRE_STATE_IDLE] >= all_ns / 100 * IDLE_PERCENT &&
+           most_ns >= all_ns / 100 * ONE_PLACE_PERCENT;
 }
 
 uint64_t task_process_cpu_ns(const struct model_process *process)

@@ -134,7 +134,7 @@ static void add(json_t *report, const struct report_input *input)
 /* A line that belongs to the row above. */
 static void begin_detail(struct table *table)
 {
-    for (int column = 0; column < 3; column++)
+    for (int column = 0; column < 4; column++)
         table_cell(table, "%s", "");
 }
 
@@ -149,7 +149,8 @@ static void add_peer(struct table *table, json_t *wait, bool explains)
     begin_detail(table);
     table_cell(table, "  %s %s%s (%.0f)%s", is_lock ? "held by" : "on", is_thread ? "" : "process ",
                report_text(peer, "name"), report_number(peer, is_thread ? "tid" : "pid"),
-               json_is_true(json_object_get(peer, "recorded")) ? "" : ", which is not recorded");
+               json_is_true(json_object_get(peer, "recorded")) ? ""
+                                                               : ", not recorded: attach to both");
     json_array_foreach (json_object_get(wait, "peer_was"), i, activity) {
         double share = MIN(report_number(activity, "ms") / examined_ms, 1);
         if (i && (!explains || share < 0.1))
@@ -164,7 +165,7 @@ static void add_peer(struct table *table, json_t *wait, bool explains)
 static void print(json_t *report, size_t top, FILE *out)
 {
     struct table table =
-        table_begin("Waits", "rlll", "time|thread|kind|for what, where and on whom");
+        table_begin("Waits", "rlrll", "time|thread|tid|kind|for what, where and on whom");
     size_t explained = 0, i;
     json_t *wait;
 
@@ -176,6 +177,7 @@ static void print(json_t *report, size_t top, FILE *out)
             table_cell(&table, "%s +%.0f", report_text(wait, "name"), others);
         else
             table_cell(&table, "%s", report_text(wait, "name"));
+        table_cell(&table, "%.0f", report_number(wait, "tid"));
         table_cell(&table, "%s", report_text(wait, "kind"));
         if (*report_text(wait, "what")) {
             table_cell(&table, "%s", report_text(wait, "what"));

@@ -202,7 +202,7 @@ test('bad input gets one line with the cause and the fix, before the target star
     [2, ['record', '--engine', 'magic', ...touch], /auto, perf, timer or pause/],
     [1, ['attach', gone.pid], /no running process.*pgrep/],
     [2, ['attach', 'redis'], /not a pid.*pgrep/],
-    [2, ['attach', '12 13'], /more than one pid/],
+    [2, ['attach', '12 x'], /'x' is not a pid/],
   ];
   // In a pid namespace of the user's own, every process is theirs.
   if (statSync('/proc/1').uid !== process.getuid())

@@ -1,6 +1,7 @@
 // What each thread waited for and on whom, deadlocks, and the critical path.
 import assert from 'node:assert/strict';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { release } from 'node:os';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { sandbox, until, workload } from './lib/index.mjs';
@@ -94,13 +95,39 @@ for (const engine of s.ENGINES)
       for (const text of [run.stderr, (await box.profd(['report'])).stdout]) {
         assert.match(text, /teller-1 \(\d+\) waits for lock savings, held by teller-2 .*\n.* < deposit/);
         assert.match(text, /teller-2 \(\d+\) waits for lock checking, held by teller-1 .*\n.* < withdraw/);
-        assert.match(text, /reader +pipe +pipe:\[\d+\]\n.* < read_command/);
+        assert.match(text, /reader +\d+ +pipe +pipe:\[\d+\]\n.* < read_command/);
       }
       assert.match(run.stderr, /^profd: a deadlock in recording \w+, /m);
       assert.match((await box.profd(['report'])).stdout, /^A deadlock of 2 threads/);
       const { deadlocks } = await report(box, '--last', '100ms');
       assert.equal(deadlocks.length, 1);
       assert.deepEqual(deadlocks[0].map(({ holder }) => holder).reverse(), deadlocks[0].map(({ tid }) => tid));
+    });
+
+    test('a crowd that waits behind a deadlock does not hide it', async (t) => {
+      const box = sandbox(t);
+      const target = box.spawn(locks, ['mutexes', '1000']);
+      await target.waitFor(/ready/);
+      await (await s.attachWith(box, engine, target.pid, ['-d', '1s'])).finish();
+      const { deadlocks, waits } = await report(box);
+      assert.deepEqual(deadlocks.map((cycle) => cycle.length), [2]);
+      assert.deepEqual([waits[0].threads, waits[0].peer.name], [1000, 'teller-2']);
+    });
+
+    test('a child has its exit status, and its command line as it last was', async (t) => {
+      const box = sandbox(t);
+      const retitle = `perl -e '$0 = "worker: first"; sleep 1; $0 = "worker: second"; select undef, undef, undef, 1.2; exit 7'`;
+      await s.recordWith(box, engine, ['sh', '-c', `sh -c 'sleep 0.2; kill -USR1 $$' & ${retitle}; exec sleep 0.1`]);
+      const { processes } = await report(box);
+      const [killed, worker] = [/^sh -c sleep/, /^worker/].map((like) => processes.find(({ command }) => like.test(command)));
+      assert.equal(worker.command, 'worker: second');
+      assert.equal(worker.parent_pid, processes[0].pid);
+      assert.ok(worker.peak_bytes > 1e6);
+      // Older kernels forget as soon as the parent has reaped it.
+      const remembers = release().localeCompare('6.15', 'en', { numeric: true }) >= 0;
+      for (const [{ status }, expected] of [[worker, 7], [killed, 138]])
+        assert.equal(status ?? (remembers ? null : expected), expected);
+      assert.match((await box.profd(['report'])).stdout, /^Processes\n[^]* {4}worker: second\n/m);
     });
 
     test('busy locks, and a cycle with a time limit, are no deadlock', async (t) => {
@@ -203,10 +230,84 @@ test('threads that only ever idled come last, and a kind is a subcategory and a 
   assert.match(stdout, /wait:.*\n.*: signal\n.*: timer\n/);
 });
 
+test('with more jobs than slots, the critical path is in the jobs and not in make', async (t) => {
+  const box = sandbox(t);
+  writeFileSync(box.path('Makefile'), 'all: 1 2 3 4 5 6 7 8\n1 2 3 4 5 6 7 8: ; sleep 0.2$@\n');
+  await box.record(['make', '-j2']);
+  const jobs = (await report(box)).critical_path.filter(({ name }) => name === 'sleep');
+  assert.equal(jobs.length, 4, JSON.stringify(jobs));
+});
+
 test('the critical path of a pipeline goes to its slow stage', async (t) => {
   const box = sandbox(t);
   await box.record(['sh', '-c', 'sleep 0.8 | cat | wc -c']);
   const [longest] = (await report(box)).critical_path.sort((a, b) => b.ms - a.ms);
   assert.equal(longest.command, 'sleep 0.8');
   assert.ok(longest.ms > 600, `${longest.ms} ms`);
+});
+
+test("a report leads from psql to its backend, which waits for a row's lock", async (t) => {
+  const box = sandbox(t);
+  const bin = `/usr/lib/postgresql/${readdirSync('/usr/lib/postgresql').sort().at(-1)}/bin`;
+  const env = { PGDATA: box.path('cluster'), PGHOST: box.dir, PGDATABASE: 'postgres', LC_ALL: 'C' };
+  await box.run(`${bin}/initdb`, ['--no-sync', '--auth=trust'], { env });
+  const server = box.spawn(`${bin}/postgres`, ['-k', box.dir, '-h', '', '-F'], { env });
+  box.defer(() => server.stop('SIGQUIT'));
+  await server.waitFor(/ready to accept/);
+  const psql = (...args) => box.spawn(`${bin}/psql`, ['-XAt', ...args], { env });
+  const holder = psql();
+  holder.stdin.write('create table t as select 1 as n; begin; update t set n = 2;\n');
+  await holder.waitFor(/UPDATE 1/);
+  const client = psql('-c', 'select pg_backend_pid()', '-c', 'update t set n = 3');
+  const backend = Number((await client.waitFor(/^\d+$/m))[0]);
+  await until('it to block', () => /waiting/.test(readFileSync(`/proc/${backend}/cmdline`, 'utf8')));
+
+  for (const engine of s.ENGINES) {
+    await (await s.attachWith(box, engine, server.pid, ['-d', '700ms', client.pid])).finish();
+    const { waits, processes, critical_path: path } = await report(box);
+    const wait = longestOf(waits, 'psql');
+    assert.match(wait.what, /^Unix to .*\.s\.PGSQL\.5432$/);
+    assert.equal(wait.peer.pid, backend);
+    assert.equal(wait.peer_was[0].state, 'Lock');
+    assert.ok(wait.peer_was[0].stack.includes('ProcSleep'));
+    assert.match(processes.find(({ pid }) => pid === backend).command, /^postgres: .* UPDATE waiting$/);
+    assert.equal(path.sort((a, b) => b.ms - a.ms)[0].pid, backend);
+    assert.match((await box.profd(['report'])).stdout, new RegExp(`on postgres \\(${backend}\\)\n +\\d+% Lock in `));
+  }
+});
+
+test('attach takes pids as pgrep prints them, and lasts until the last has ended', async (t) => {
+  const box = sandbox(t);
+  const [first, second] = [box.spawn('cat'), box.spawn('sh', ['-c', 'exec 3<&0; cat <&3 & echo $!; wait'])];
+  const child = Number((await second.waitFor(/^\d+$/m))[0]);
+  const attach = await s.attachWith(box, 'perf', `${first.pid}\n${child},${second.pid}\n`);
+  first.stdin.end();
+  await first.wait();
+  await box.run('sleep', ['0.3']);
+  second.stdin.end();
+  await attach.finish();
+
+  const { processes } = await report(box);
+  assert.deepEqual(processes.map(({ pid }) => pid), [first.pid, second.pid, child]);
+  assert.ok(processes[1].wall_ms > processes[0].wall_ms + 200);
+});
+
+test('--no-waits stores no path and no peer', async (t) => {
+  const box = sandbox(t);
+  await box.record(['sh', '-c', 'sleep 0.2 | cat'], ['--no-waits']);
+  const { waits } = await report(box);
+  assert.equal(longestOf(waits, 'sleep').kind, 'timer');
+  assert.deepEqual([longestOf(waits, 'cat').what, longestOf(waits, 'cat').peer], ['', null]);
+});
+
+test("the JVM's monitors are Lock, and the threads that its exit ends are on no path", async (t) => {
+  const box = sandbox(t);
+  await box.run('javac', ['-Xlint:all', '-Werror', '-d', '.', s.workloadSource('runtimes/Monitors.java')]);
+  await box.record(['java', 'Monitors']);
+  const { threads, critical_path: path } = await report(box);
+  const statesOf = (thread) => threads.find(({ name }) => name === thread).states;
+
+  assert.ok(statesOf('entering').lock > 300 && statesOf('entering').idle < 100);
+  assert.ok(statesOf('waiting').idle > 300 && statesOf('waiting').lock < 100);
+  assert.equal(path.sort((a, b) => b.ms - a.ms)[0].name, 'java');
 });

@@ -216,9 +216,51 @@ static void pool(char **arguments)
     }
 }
 
+static void *sleep_in_crowd(void *number)
+{
+    int ends[2];
+
+    switch ((uintptr_t)number % 4) {
+    case 0:
+        on_mutex();
+        break;
+    case 1:
+        on_condition();
+        break;
+    default:
+        WORK_CHECK(((uintptr_t)number % 4 == 2 ? pipe(ends)
+                                               : socketpair(AF_UNIX, SOCK_STREAM, 0, ends)) == 0);
+        read_byte(ends[0]);
+    }
+    return NULL;
+}
+
+/* As an event loop does, it sleeps once for each interval. */
+static void *serve(void *unused)
+{
+    for (;;)
+        poll(&(struct pollfd){news[0], POLLIN, 0}, 1, 1);
+    return unused;
+}
+
+/* For the benchmark: so many milliseconds of work, beside so many sleepers. */
+static void crowd(char **arguments)
+{
+    WORK_CHECK(!pipe(news));
+    on_mutex();
+    work_thread(serve, NULL);
+    for (uintptr_t i = strtoul(arguments[1], NULL, 10); i; i--)
+        work_thread(sleep_in_crowd, (void *)i);
+    for (uint64_t end_ns =
+             work_clock_ns(CLOCK_MONOTONIC) + strtoul(arguments[0], NULL, 10) * WORK_MS;
+         work_clock_ns(CLOCK_MONOTONIC) < end_ns;)
+        work_spin(1);
+}
+
 int main(int argc, char **argv)
 {
     (void)argc;
     return work_main(argv,
-                     (const struct work_case[]){{"all", all}, {"disk", disk}, {"pool", pool}, {0}});
+                     (const struct work_case[]){
+                         {"all", all}, {"disk", disk}, {"pool", pool}, {"crowd", crowd}, {0}});
 }

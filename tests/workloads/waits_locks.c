@@ -39,15 +39,24 @@ FRAME void read_command(void)
     WORK_CHECK(read(commands[0], &byte, 1) == 1);
 }
 
+static void *queue_up(void *unused)
+{
+    pthread_mutex_lock(&savings);
+    return unused;
+}
+
 static void mutexes(char **arguments)
 {
     static const struct waiter waiters[] = {
         {"reader", read_command}, {"teller-1", deposit}, {"teller-2", withdraw}, {0}};
 
-    (void)arguments;
     WORK_CHECK(!pipe(commands));
     pthread_barrier_init(&both_hold_one, NULL, 2);
     pthread_t last = waiters_start(waiters);
+    while (!__atomic_load_n(&savings.__data.__owner, __ATOMIC_RELAXED))
+        work_sleep_ns(WORK_MS);
+    for (unsigned long crowd = *arguments ? strtoul(*arguments, NULL, 10) : 0; crowd; crowd--)
+        work_thread(queue_up, NULL);
     work_say("ready");
     pthread_join(last, NULL);
 }

@@ -49,7 +49,8 @@ static void watch(struct tasks *tasks, pid_t tid)
     int status = perf->failure ? 0 : perf_events_watch(&perf->events, &perf->rings, tid);
 
     /* A thread may have ended, and a child may have become another user. */
-    if (status < 0 && status != -ESRCH && (status != -EACCES || tid == tasks->target.pid))
+    if (status < 0 && status != -ESRCH &&
+        (status != -EACCES || sampler_target_names(&tasks->target, tid)))
         perf->failure = status;
 }
 
