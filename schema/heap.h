@@ -40,6 +40,7 @@ struct heap_header {
     uint64_t start_ns;
     uint64_t parent_id, parent_position; /* of a forked child: where its parent's ring had got to */
     uint32_t is_late; /* the process was sampled before, so blocks may be older than this memory */
+    uint32_t program; /* random, the same for each copy of the client, and new with each exec */
 
     /* The daemon's. Positions count bytes from the start, and never wrap. */
     _Alignas(64) _Atomic uint64_t tail;

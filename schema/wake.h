@@ -23,12 +23,14 @@ struct wake_request {
     char recording[WIRE_ID_SIZE];
     char socket_path[112];
     char skip_globs[1024];
+    uint32_t heap_bytes; /* 0 leaves the client's own setting */
 };
 
 struct wake_reply {
     int32_t status;  /* 0 or a negative errno */
     uint32_t engine; /* enum wire_engine */
     char message[320];
+    uint32_t heap_bytes; /* what it has taken of the request's */
 };
 
 #endif

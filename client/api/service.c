@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "client/heap/heap.h"
 #include "client/include/profd.h"
 #include "client/os/clock.h"
 #include "client/os/proc.h"
@@ -105,6 +106,8 @@ static void serve_attach(struct service *service, const struct wake_request *req
         join_zones(service, attached);
     else if ((reply.status = start_sampling(service, attached)) < 0)
         memcpy(reply.message, service->message, sizeof reply.message);
+    if (request->heap_bytes && reply.status == 0 && heap_start_late(request->heap_bytes))
+        reply.heap_bytes = request->heap_bytes;
     reply.engine = service->engine;
     wake_answer(&service->wake, &reply);
 }
@@ -120,6 +123,10 @@ static void check_callers(struct service *service)
         return;
     stop_sampling(service);
     trace_leave();
+    if (service->own.heap_bytes)
+        heap_start_late(service->own.heap_bytes);
+    else
+        heap_stop();
     service->is_attached = false;
     wake_hang_up(&service->wake);
 }

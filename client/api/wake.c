@@ -80,7 +80,7 @@ enum wake_event wake_check(struct wake_socket *wake, struct wake_request *reques
         return WAKE_NOTHING;
     if (wake->has_asked)
         return WAKE_CALLER_LEFT;
-    if (size < (ssize_t)sizeof *request) {
+    if (size < (ssize_t)offsetof(struct wake_request, heap_bytes)) {
         wake_hang_up(wake);
         return WAKE_NOTHING;
     }
@@ -126,7 +126,9 @@ int wake_ask(int connection, const struct wake_request *request, struct wake_rep
         return -EBUSY;
     if (!await_packet(connection))
         return -ETIMEDOUT;
-    if (recv(connection, reply, sizeof *reply, 0) < (ssize_t)sizeof *reply)
+    reply->heap_bytes = 0;
+    if (recv(connection, reply, sizeof *reply, 0) <
+        (ssize_t)offsetof(struct wake_reply, heap_bytes))
         return -EBUSY;
     reply->message[sizeof reply->message - 1] = 0;
     return 0;

@@ -68,6 +68,15 @@ void heap_start(uint32_t interval)
     errno = saved_errno;
 }
 
+bool heap_start_late(uint32_t interval)
+{
+    if (interval > HEAP_INTERVAL_MAX || !prepare())
+        return false;
+    heap_session_note_missed();
+    heap_start(interval);
+    return true;
+}
+
 void heap_listen(uint32_t interval)
 {
     int saved_errno = errno;

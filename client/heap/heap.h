@@ -17,6 +17,8 @@ bool heap_calls_are_safe(void);
 
 /* Samples malloc and the hooks, for whichever recording the zones go to. Keeps errno. */
 void heap_start(uint32_t interval);
+/* The same in a program that has run for a while. False if it cannot. */
+bool heap_start_late(uint32_t interval);
 /* The same for the hooks alone. */
 void heap_listen(uint32_t interval);
 void heap_stop(void);

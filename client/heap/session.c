@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -57,6 +58,11 @@ uint32_t heap_session_interval(void)
     return wanted_interval;
 }
 
+void heap_session_note_missed(void)
+{
+    session->has_missed = true;
+}
+
 void heap_forbid_calls(void)
 {
     calls_are_forbidden = true;
@@ -81,6 +87,15 @@ static uint64_t affordable_bytes(void)
     return heap_memory_bytes(bytes) > file.rlim_cur ? 0 : bytes;
 }
 
+/* Of the kernel's random bytes, which are also the stack's canary and so are not given away. */
+static uint32_t program_mark(void)
+{
+    uint64_t words[2];
+
+    memcpy(words, (const void *)getauxval(AT_RANDOM), sizeof words);
+    return (uint32_t)((words[0] ^ words[1]) * 0x9e3779b97f4a7c15ull >> 32);
+}
+
 /* Sealed, so that the daemon can map it without fear of a SIGBUS. */
 static struct heap_header *make_ring(int memory, uint32_t interval)
 {
@@ -98,6 +113,7 @@ static struct heap_header *make_ring(int memory, uint32_t interval)
     ring->refusal = wanted_refusal;
     /* Stale stack bytes must not look like a seal. No address or small number has these bits. */
     ring->id = 0xa5ull << 56 | ((now_ns ^ (uintptr_t)ring) * 0x9e3779b97f4a7c15ull) >> 8;
+    ring->program = program_mark();
     ring->ring_bytes = bytes;
     ring->interval = interval;
     ring->start_ns = now_ns;

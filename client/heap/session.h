@@ -13,6 +13,9 @@ bool heap_session_prepare(void);
 void heap_session_configure(uint32_t interval, enum heap_refusal refusal);
 uint32_t heap_session_interval(void);
 
+/* The process has blocks that its next ring will not know of. */
+void heap_session_note_missed(void);
+
 /* From now on, no system call is made in this process or in those that it forks. */
 void heap_forbid_calls(void);
 bool heap_may_call(void);

@@ -30,6 +30,14 @@ int capture_check_pid(pid_t pid, struct error *error)
     return 0;
 }
 
+static void tell_of_no_heap(struct capture *capture, const char *cause)
+{
+    capture_tell(capture,
+                 "--heap has no effect, as %s; the report still shows its resident memory and the "
+                 "stacks that grew it. For more, start it under `profd record --heap`",
+                 cause);
+}
+
 /* Asks the client in the process for its zones and, if `sample`, to do the sampling too. */
 static int wake(struct capture *capture, bool sample, struct wake_reply *reply, struct error *error)
 {
@@ -42,12 +50,15 @@ static int wake(struct capture *capture, bool sample, struct wake_reply *reply, 
         .rate_hz = settings->rate_hz,
         .stack_bytes = settings->stack_bytes,
         .engine = settings->engine,
+        .heap_bytes = settings->heap_bytes,
     };
 
     memcpy(request.recording, settings->recording, sizeof settings->recording);
     memcpy(request.socket_path, settings->socket_path, sizeof settings->socket_path);
     memcpy(request.skip_globs, settings->skip_globs, sizeof settings->skip_globs);
     int status = wake_ask(capture->client, &request, reply);
+    if (status == 0 && reply->status == 0 && reply->heap_bytes != request.heap_bytes)
+        tell_of_no_heap(capture, "its profd library is an older one, or under a seccomp filter");
     if (status == 0 && reply->status == 0)
         return 0;
     os_close(&capture->client);
@@ -95,6 +106,8 @@ static void call_for_zones(struct capture *capture)
     struct wake_reply reply;
     struct error error;
 
+    if (capture->client < 0 && capture->settings.heap_bytes)
+        tell_of_no_heap(capture, "no profd client runs in the process");
     if (capture->client >= 0) {
         if (wake(capture, false, &reply, &error) < 0)
             capture_tell(capture, "zones are left out: %s", error.text);

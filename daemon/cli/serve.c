@@ -28,7 +28,7 @@ struct settings {
     const char *listen_address, *token_file;
     struct cli_list allowed_hosts;
     struct retention_limits limits;
-    uint64_t zone_trigger_ns, lock_trigger_ns, pin_margin_ns;
+    uint64_t zone_trigger_ns, lock_trigger_ns, memory_trigger_bytes, pin_margin_ns;
     struct cli_symbols symbols;
 };
 
@@ -55,6 +55,8 @@ static const struct cli_option retention_options[] = {
      .help = "A zone that lasts this long is a trigger"},
     {"trigger-lock", 0, CLI_DURATION, FIELD(lock_trigger_ns), "TIME", .least = 1,
      .help = "A lock wait that lasts this long is a trigger"},
+    {"trigger-memory", 0, CLI_SIZE, FIELD(memory_trigger_bytes), "SIZE", .least = 1 << 20,
+     .help = "A process whose resident memory or live heap passes this is a trigger"},
     {"trigger-keep", 0, CLI_DURATION, FIELD(pin_margin_ns), "TIME",
      .help = "How much a trigger pins on each side of its event (default 5s)"},
     {0},
@@ -142,6 +144,7 @@ static int serve(const struct settings *settings, struct serve_options *options)
     options->limits = settings->limits;
     options->zone_trigger_ns = settings->zone_trigger_ns;
     options->lock_trigger_ns = settings->lock_trigger_ns;
+    options->memory_trigger_bytes = settings->memory_trigger_bytes;
     options->pin_margin_ns = settings->pin_margin_ns;
     if (cli_symbols_check(&settings->symbols, &options->symbols) != CLI_OK)
         return CLI_USAGE;

@@ -22,6 +22,7 @@ struct ingest_process {
     uint64_t expires_ns; /* with no sampler: when to stop waiting for news, by the daemon's clock */
     uint64_t cpu_ns;     /* in its last usage record */
     struct ingest_level usage;
+    unsigned measures_over; /* a bit for each enum memory_measure that is past the trigger */
     struct ingest_ending ending;
     struct ingest_code code;
     struct ingest_thread_group threads;

@@ -6,6 +6,7 @@
 
 #include "daemon/base/text.h"
 #include "daemon/ingest/kernel_entries.h"
+#include "daemon/ingest/memory_trigger.h"
 
 struct record {
     union {
@@ -286,6 +287,9 @@ static const char *take_run(struct ingest_sampler *sampler, struct record *in)
 static const char *take_usage(struct ingest_sampler *sampler, struct record *in)
 {
     ingest_processes_add_usage(&sampler->target->processes, &in->usage);
+    memory_trigger_check(&sampler->triggers, sampler->target,
+                         (struct memory_reading){in->usage.pid, MEMORY_RESIDENT,
+                                                 in->usage.resident_bytes, in->usage.time_ns});
     return NULL;
 }
 

@@ -241,7 +241,8 @@ static void begin(struct loader *loader, struct window counted, uint64_t first_n
     loader->zones = loader->locks =
         (struct totals){.lives = &loader->lives,
                         .other = texts_pin(texts, intern_add(&tables->strings, STORE_LABEL_OTHER))};
-    loader->heap.window = window;
+    loader->heap =
+        (struct heap_collector){.window = window, .ends_blocks = loader->options.heap_only};
     loader->tracks = (struct tracks){.window = window, .texts = texts};
 }
 

@@ -56,8 +56,8 @@ struct model_options {
     size_t max_stacks;              /* as store_tables.max_rows */
     struct model_progress progress;
     struct symbolizer *symbolizer; /* for a focus */
-    bool heap_only;                /* no slices and no markers */
-    bool may_be_empty;             /* a filter that leaves nothing is no failure */
+    bool heap_only;    /* no slices, no markers, and nothing live in a process that has ended */
+    bool may_be_empty; /* a filter that leaves nothing is no failure */
 };
 
 /* What a sleep waited for, and on whom. */

@@ -7,7 +7,7 @@ static const struct report_section *const sections[] = {
     &report_deadlocks, &report_processes, &report_process_tree, &report_critical_path,
     &report_threads,   &report_focus,     &report_scripts,      &report_functions,
     &report_sleeps,    &report_waits,     &report_locks,        &report_zones,
-    &report_heap,      &report_triggers,  &report_quality,
+    &report_memory,    &report_heap,      &report_triggers,     &report_quality,
 };
 
 json_t *report_json_new(const struct model *model, struct symbolizer *symbolizer, size_t top)

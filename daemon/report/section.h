@@ -41,8 +41,9 @@ struct report_section {
 };
 
 extern const struct report_section report_processes, report_threads, report_focus, report_scripts,
-    report_functions, report_sleeps, report_locks, report_zones, report_heap, report_triggers,
-    report_quality, report_deadlocks, report_waits, report_critical_path, report_process_tree;
+    report_functions, report_sleeps, report_locks, report_zones, report_memory, report_heap,
+    report_triggers, report_quality, report_deadlocks, report_waits, report_critical_path,
+    report_process_tree;
 
 /* A member of a report's object; 0 or "" if it is missing. */
 static inline double report_number(json_t *object, const char *key)

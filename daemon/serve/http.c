@@ -149,7 +149,7 @@ static void start(struct http *http, struct exchange *exchange)
         job_queue_submit(&server->request_jobs, &exchange->job);
         return;
     }
-    request->waited = request->route == ROUTE_SCRAPE &&
+    request->waited = (request->route == ROUTE_SCRAPE || request->route == ROUTE_SCRAPE_HEAP) &&
                       (!*request->id || recordings_has_live(server->recordings, request->id));
     exchange_watch_client(exchange, abandon);
     uv_timer_start(&exchange->delay, start_slow,

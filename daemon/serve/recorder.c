@@ -85,6 +85,7 @@ static bool start(struct recorder *recorder)
         ingest_new(recorder->writer, recorder->server->cache,
                    &(struct ingest_options){.zone_trigger_ns = options->zone_trigger_ns,
                                             .lock_trigger_ns = options->lock_trigger_ns,
+                                            .memory_trigger_bytes = options->memory_trigger_bytes,
                                             .on_trigger = on_trigger,
                                             .context = recorder});
     recorder->poll_due_ns = UINT64_MAX;

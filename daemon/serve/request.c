@@ -40,6 +40,10 @@ static const struct {
     {"GET", true, "/strips", ROUTE_STRIPS},
     {"GET", true, "/debug/pprof/profile", ROUTE_SCRAPE},
     {"GET", false, "debug/pprof/profile", ROUTE_SCRAPE},
+    {"GET", true, "/debug/pprof/heap", ROUTE_SCRAPE_HEAP},
+    {"GET", false, "debug/pprof/heap", ROUTE_SCRAPE_HEAP},
+    {"GET", true, "/debug/pprof/allocs", ROUTE_SCRAPE_HEAP},
+    {"GET", false, "debug/pprof/allocs", ROUTE_SCRAPE_HEAP},
     {"POST", false, "symbolicate/v5", ROUTE_SYMBOLICATE},
     {"POST", false, "source/v1", ROUTE_SOURCE},
     {"POST", false, "asm/v1", ROUTE_ASSEMBLY},
@@ -268,7 +272,6 @@ unsigned request_parse(const struct request_rules *rules, const struct request_h
     *request = (struct request){.columns = COLUMNS_DEFAULT,
                                 .threads = THREADS_DEFAULT,
                                 .top = REPORT_TOP_DEFAULT,
-                                .scrape_ns = SCRAPE_SECONDS_DEFAULT * CLOCK_SECOND,
                                 .encoding = accepts(codings, "zstd")   ? EXPORT_ZSTD
                                             : accepts(codings, "gzip") ? EXPORT_GZIP
                                                                        : EXPORT_PLAIN};
@@ -290,5 +293,7 @@ unsigned request_parse(const struct request_rules *rules, const struct request_h
         request->format = EXPORT_PROCESSED;
     const char *method = strcmp(head->method, "HEAD") == 0 ? "GET" : head->method;
     status = find_route(method, path + 1, request, error);
+    if (request->route == ROUTE_SCRAPE)
+        request->scrape_ns = SCRAPE_SECONDS_DEFAULT * CLOCK_SECOND;
     return !status && read_parameters(head, request, error) < 0 ? MHD_HTTP_BAD_REQUEST : status;
 }

@@ -27,6 +27,7 @@ struct serve_options {
 
     struct retention_limits limits;
     uint64_t zone_trigger_ns, lock_trigger_ns; /* 0 for never */
+    uint64_t memory_trigger_bytes;             /* likewise */
     uint64_t pin_margin_ns;                    /* on each side of a trigger */
 
     /* Takes one line for a person, which may hold a target's bytes. Called on any thread. */

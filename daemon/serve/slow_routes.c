@@ -127,9 +127,13 @@ static int answer_scrape(struct slow_task *task, struct error *error)
     struct store_catalog catalog = {0};
     VEC(const char *) ids = {0};
 
-    options.window = (struct model_window){.last_ns = length_ns, .filter = options.window.filter};
+    /* With no seconds, the heap's allocations count from as far back as they are kept. */
+    options.window = (struct model_window){.last_ns = length_ns ?: options.window.last_ns,
+                                           .filter = options.window.filter};
+    options.heap_only = task->request.route == ROUTE_SCRAPE_HEAP;
+    options.metric = NULL;
     options.scrape = true;
-    if (now_ns > length_ns + LOG_LAG_NS)
+    if (length_ns && now_ns > length_ns + LOG_LAG_NS)
         options.window.since_ns = now_ns - length_ns - LOG_LAG_NS;
     int status = find_scraped(task, &catalog, error);
     vec_each (meta, &catalog)
@@ -183,10 +187,10 @@ static int answer_symbols(struct slow_task *task, struct error *error)
 }
 
 static int (*const handlers[ROUTE_COUNT])(struct slow_task *task, struct error *error) = {
-    [ROUTE_PROFILE] = answer_profile,     [ROUTE_REPORT] = answer_summary,
-    [ROUTE_STRIPS] = answer_summary,      [ROUTE_SCRAPE] = answer_scrape,
-    [ROUTE_SYMBOLICATE] = answer_symbols, [ROUTE_SOURCE] = answer_symbols,
-    [ROUTE_ASSEMBLY] = answer_symbols,
+    [ROUTE_PROFILE] = answer_profile,    [ROUTE_REPORT] = answer_summary,
+    [ROUTE_STRIPS] = answer_summary,     [ROUTE_SCRAPE] = answer_scrape,
+    [ROUTE_SCRAPE_HEAP] = answer_scrape, [ROUTE_SYMBOLICATE] = answer_symbols,
+    [ROUTE_SOURCE] = answer_symbols,     [ROUTE_ASSEMBLY] = answer_symbols,
 };
 
 bool slow_routes_has(enum route route)

@@ -17,7 +17,7 @@
 #define MIB ((size_t)1 << 20)
 
 static void *volatile kept;
-static void *blocks[8192];
+static void *blocks[300000];
 static const char *argument = "1";
 
 static size_t scaled(size_t bytes)
@@ -35,6 +35,12 @@ STEP hold(size_t bytes)
 {
     for (size_t i = 0; i < bytes / 65536; i++)
         blocks[i] = malloc(65536); /* the hold */
+}
+
+STEP hold_small(size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        blocks[i] = malloc(16);
 }
 
 STEP let_go(void)
@@ -232,8 +238,8 @@ STEP serve(void)
     static const struct {
         char letter;
         void (*step)(size_t bytes);
-    } orders[] = {
-        {'l', leak_small}, {'h', hold}, {'c', churn}, {'t', touch_heap}, {'m', touch_mapping}};
+    } orders[] = {{'l', leak_small}, {'h', hold},       {'s', hold_small},
+                  {'c', churn},      {'t', touch_heap}, {'m', touch_mapping}};
     char line[64];
 
     setlinebuf(stdout);
@@ -241,7 +247,7 @@ STEP serve(void)
     for (int done = 1; fgets(line, sizeof line, stdin); done++) {
         for (size_t i = 0; i < sizeof orders / sizeof *orders; i++)
             if (*line == orders[i].letter)
-                orders[i].step(strtoul(line + 1, NULL, 10) * MIB);
+                orders[i].step(strtoul(line + 1, NULL, 10) * (*line == 's' ? 1 : MIB));
         if (*line == 'f')
             let_go();
         printf("done %d\n", done);

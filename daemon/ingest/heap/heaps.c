@@ -81,6 +81,8 @@ static void finish(struct heaps *heaps, size_t index, uint64_t end_ns)
             heap_source_bypass(source, *each);
     if (!account_of(heaps, source->pid))
         heap_account_free(source->account, drain.until_ns);
+    else if (source->shared->left_ns && !heir)
+        heap_source_disown(source, drain.until_ns);
     heap_source_close(source);
     free(source);
 }
@@ -119,8 +121,7 @@ static void finish_earlier(struct heaps *heaps, const struct heap_source *next)
         struct heap_source *source = heaps->sources.items[i];
         if (source->pid != next->pid || source->start_ns > next->start_ns)
             continue;
-        check_life(source, next->start_ns);
-        if (source->is_abandoned || source->shared->left_ns)
+        if (source->program != next->program || source->shared->left_ns)
             finish(heaps, i, next->start_ns);
     }
 }

@@ -52,6 +52,7 @@ int heap_source_open(struct heap_source *source, struct ingest_target *target, u
                                    .fd = fd,
                                    .shared = shared,
                                    .id = shared->id,
+                                   .program = shared->program,
                                    .ring_bytes = ring_bytes,
                                    .start_ns = MIN(start_ns, now_ns),
                                    .parent_id = shared->parent_id,
@@ -87,10 +88,19 @@ static struct block *take_block(struct heap_source *source, uint64_t address)
     return block;
 }
 
+static void check_level(struct heap_source *source, uint64_t time_ns)
+{
+    memory_trigger_check(
+        &source->triggers, source->target,
+        (struct memory_reading){source->pid, MEMORY_HEAP, source->account->live.bytes, time_ns});
+}
+
 static void end_block(struct heap_source *source, struct block *block, uint64_t time_ns)
 {
-    if (block)
-        heap_account_remove(source->account, block->site, block->amount, time_ns);
+    if (!block)
+        return;
+    heap_account_remove(source->account, block->site, block->amount, time_ns);
+    check_level(source, time_ns);
     free(block);
 }
 
@@ -164,6 +174,7 @@ static bool take_sample(struct heap_source *source, const struct heap_record *re
     put_block(source, sample.record.address, block, time_ns);
     block->site = heap_account_add(source->account, &origin, block->amount, true, time_ns);
     figures[STORE_HEAP_SAMPLES]++;
+    check_level(source, time_ns);
     return true;
 }
 
@@ -243,6 +254,13 @@ void heap_source_bequeath(struct heap_source *source, struct heap_source *child,
         }
         heap_account_remove(source->account, block->site, block->amount, time_ns);
     }
+}
+
+void heap_source_disown(struct heap_source *source, uint64_t time_ns)
+{
+    map_each (entry, &source->blocks)
+        end_block(source, entry->pointer, time_ns);
+    map_free(&source->blocks);
 }
 
 void heap_source_bypass(const struct heap_source *source, struct heap_source *child)

@@ -4,17 +4,19 @@
 
 #include "daemon/base/error.h"
 #include "daemon/ingest/heap/account.h"
-#include "daemon/ingest/target.h"
+#include "daemon/ingest/memory_trigger.h"
 #include "schema/heap.h"
 
 struct heap_source {
     struct ingest_target *target;
     uint32_t pid;
     struct heap_account *account; /* shared with the process's other copies of the client */
+    struct rings_triggers triggers;
     int fd;
     struct heap_header *shared;
     uint64_t id, ring_bytes, start_ns;
     uint64_t parent_id, parent_position;
+    uint32_t program;
     bool ignores_malloc;
     uint64_t position;
     uint64_t samples_lost, frees_lost; /* as far as they have been counted */
@@ -49,6 +51,9 @@ static inline bool heap_source_is_drained(const struct heap_source *source)
 /* Its process has ended, and a forked child lives on: the blocks that they shared become the
  * child's. */
 void heap_source_bequeath(struct heap_source *source, struct heap_source *child, uint64_t time_ns);
+
+/* Takes its blocks out of the account: their frees will not be heard of. */
+void heap_source_disown(struct heap_source *source, uint64_t time_ns);
 
 /* The child now descends from the source's parent. */
 void heap_source_bypass(const struct heap_source *source, struct heap_source *child);

@@ -351,6 +351,8 @@ static void place_sites(struct heap_collector *collector, struct model *model)
         for (int i = 0; i < HEAP_ALLOCATED; i++)
             if (!program->counts_for[i] || place->moments[i] != program->moments[i])
                 site->answers[i] = (struct heap_estimate){0};
+        if (collector->ends_blocks && program->process->ending != WIRE_ENDING_NONE)
+            site->answers[HEAP_LIVE] = (struct heap_estimate){0};
         /* What is live at the end was not freed there. */
         if (site->answers[HEAP_LIVE].bytes)
             vec_last(&site->steps)->live_bytes = site->answers[HEAP_LIVE].bytes;
@@ -404,6 +406,15 @@ void heap_collector_finish(struct heap_collector *collector, struct model *model
     place_programs(collector, model);
     place_sites(collector, model);
     warn_of_losses(collector, model);
+    vec_each (process, &model->processes) {
+        if (process->heap.interval && process->heap.late_ns) {
+            quality_add_warning(
+                &model->quality,
+                "heap sampling began after the program did, so older blocks are missing from what "
+                "is live; for those, start it under `profd record --heap`, or with the daemon up");
+            break;
+        }
+    }
 }
 
 void heap_collector_free(struct heap_collector *collector)

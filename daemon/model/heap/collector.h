@@ -4,9 +4,10 @@
 
 #include "daemon/model/lives.h"
 
-/* Set the window in a zeroed one. */
+/* Set the first two in a zeroed one. */
 struct heap_collector {
     struct window window;
+    bool ends_blocks; /* with their process */
     VEC(struct heap_program) programs;
     struct map program_of;
     VEC(struct heap_place) places;
