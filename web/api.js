@@ -12,15 +12,25 @@
  *   rate: number, keep: boolean, pinned: boolean, triggers: Trigger[], losses: string[],
  *   trouble?: string}} Entry
  * @typedef {{pid: number, tid: number, name: string, process: string}} Thread
- * @typedef {Thread & {title: string, strip: string}} Lane
- * @typedef {{name: string, process_count: number, thread_count: number, strip: string}} Program
+ * @typedef {{strip: string, waits: string}} Strip
+ * @typedef {Thread & Strip & {title: string}} Lane
+ * @typedef {Strip & {name: string, process_count: number, thread_count: number}} Program
  * @typedef {{from_ms: number, to_ms: number, columns: number, thread_count: number,
- *   threads: Lane[], program_count: number, programs: Program[]}} Strips
+ *   threads: Lane[], program_count: number, programs: Program[], wait_kinds: string[]}} Strips
  * @typedef {Record<string, number>} States Milliseconds by a state's name in lower case.
  * @typedef {{name: string, library: string | null, self_ms: number, total_ms: number}} Cost
  * @typedef {{total_ms: number, longest_ms: number, longest_at_ms: number}} Timed
+ * @typedef {{tid: number, name: string, state: string, kind: string | null, ms: number,
+ *   where: string}} Activity
+ * @typedef {Timed & {state: string, threads: number, where: string}} Sleep
+ * @typedef {Sleep & {kind: string, what: string, name: string, peer_was: Activity[],
+ *   peer: {pid: number, tid: number | null, name: string} | null}} Wait
+ * @typedef {{tid: number, name: string, kind: string, lock: string, holder: number,
+ *   holder_name: string, at_ms: number, ms: number, where: string}} Deadlocked
+ * @typedef {{pid: number, tid: number, name: string, command: string, at_ms: number, ms: number,
+ *   did: Activity[]}} Link
  * @typedef {Timed & {name: string, address: string, waits: number, waiter_where: string,
- *   holders: {tid: number, name: string}[], holder_was: {state: string, where: string}[]}} Lock
+ *   holders: {tid: number, name: string}[], holder_was: Activity[]}} Lock
  * @typedef {{engine: string, rate_asked_hz: number, rate_reached_hz: number, samples: number,
  *   samples_lost: number, stacks_cut: number, sampled_cpu_ms: number, true_cpu_ms: number,
  *   own_cpu_ms: number, zones_lost: number, gap_ms: number}} Quality
@@ -28,9 +38,9 @@
  * @typedef {{pid: number, name: string, title: string, command: string, ending: string | null,
  *   start_ms: number, wall_ms: number, cpu_ms: number}} Process
  * @typedef {{duration_ms: number, states: States, threads: (Thread & {states: States})[],
- *   processes: Process[],
+ *   processes: Process[], deadlocks: Deadlocked[][], critical_path: Link[],
  *   functions: {cpu_ms: number, by_self: Cost[]}, locks: Lock[],
- *   sleeps: (Timed & {state: string, threads: number, where: string})[],
+ *   sleeps: Sleep[], waits: Wait[],
  *   zones: (Timed & {name: string, category: string, count: number})[],
  *   notes: Note[], quality: Quality, warnings: string[], thinned: string | null}} Report
  */

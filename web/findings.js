@@ -1,11 +1,16 @@
-// What the first screen says: the command, what went wrong, and the commands that took longest.
-import { aside, eventButton, meter, tableCard } from './cards.js';
+// What the first screen says: the command, what went wrong, and what took longest.
+import { aside, eventButton, line, meter, tableCard } from './cards.js';
 import { byId, fill, html, say } from './dom.js';
-import { capitalized, duration } from './format.js';
+import { capitalized, duration, percent } from './format.js';
+import { activityWords, deadlockNotice } from './waits.js';
 
-/** @import {Entry, Process, Report} from './api.js' */
+/** @import {Deadlocked, Entry, Process, Report} from './api.js' */
+/** @import {Child} from './dom.js' */
 
 const COMMANDS_SHOWN = 6;
+const LINKS_SHOWN = 4;
+const DEADLOCKS_SHOWN = 3;
+const NOTABLE_SHARE = 0.01; // of the critical path
 
 /** @param {Entry} entry @param {Report | null} report @param {Process} [main] */
 function warningsOf(entry, report, main) {
@@ -32,11 +37,43 @@ function commandsCard({ processes }) {
   return tableCard('Top commands', ['Command', 'CPU time', 'Length'], rows);
 }
 
-/** @param {Entry} entry @param {Report | null} report */
-export function showFindings(entry, report) {
-  const main = report?.processes.find(({ pid }) => pid === entry.pid);
-  fill(byId('warnings'), ...warningsOf(entry, report, main));
-  fill(byId('leading'), report && commandsCard(report));
+/** Its longest links, in order of time. One link alone would say nothing.
+ * @param {Report} report */
+function criticalPathCard({ critical_path: links, processes }) {
+  const whole = links.reduce((sum, { ms }) => sum + ms, 0);
+  const notable = links.filter(({ tid, ms }) => tid && ms > whole * NOTABLE_SHARE);
+  if (new Set(notable.map(({ tid }) => tid)).size < 2) return undefined;
+  const shown = notable.sort((a, b) => b.ms - a.ms).slice(0, LINKS_SHOWN);
+  /** @type {Child[][]} */
+  const rows = links
+    .filter((link) => shown.includes(link))
+    .flatMap(({ tid, name, at_ms, ms, did: [mostly] }) => {
+      const title = processes.find(({ pid }) => pid === tid)?.title ?? name;
+      const row = [meter(ms, whole, title), percent(ms, whole), eventButton(duration(ms), at_ms, ms)];
+      return [row, [mostly && line(aside(`Mostly ${activityWords(mostly)}`))]];
+    });
+  const rest = whole - shown.reduce((sum, { ms }) => sum + ms, 0);
+  if (rest > whole * NOTABLE_SHARE)
+    rows.push([aside('Shorter links'), percent(rest, whole), duration(rest)]);
+  return tableCard('Critical path', ['Command or thread', 'Share', 'Time'], rows);
+}
+
+/** @param {Deadlocked[][]} cycles */
+function deadlocksOf(cycles) {
+  const more = cycles.length - DEADLOCKS_SHOWN;
+  return [
+    ...cycles.slice(0, DEADLOCKS_SHOWN).map(deadlockNotice),
+    more > 0 && html('p', { class: 'notice bad' }, `profd report lists ${more} more.`),
+  ];
+}
+
+/** Notices are of all that the strips show, so that a pick does not move the strips.
+ * @param {Entry} entry @param {Report | null} overview @param {Report | null} report */
+export function showFindings(entry, overview, report) {
+  const main = overview?.processes.find(({ pid }) => pid === entry.pid);
+  const deadlocks = deadlocksOf(overview?.deadlocks ?? []);
+  fill(byId('warnings'), ...deadlocks, ...warningsOf(entry, overview, main));
+  fill(byId('leading'), ...(report ? [commandsCard(report), criticalPathCard(report)] : []));
 }
 
 /** @param {Entry} entry @param {Report | null} report Of all that the strips show. */

@@ -5,7 +5,7 @@ import { counted, duration } from './format.js';
 import { placeTabStop } from './roving.js';
 import { stripOf } from './strips.js';
 
-/** @import {Lane, Program, Report, States, Strips} from './api.js' */
+/** @import {Lane, Program, Report, States, Strip, Strips} from './api.js' */
 
 /**
  * @typedef {object} Scene
@@ -25,17 +25,20 @@ function sumOf(threads) {
   return threads.length ? Object.fromEntries(keys.map((key) => [key, sum(key)])) : undefined;
 }
 
-/** @param {Record<string, string>} attributes @param {Element} label @param {string} name
- * @param {string} strip @param {States | undefined} states */
-function row(attributes, label, name, strip, states) {
+/** @param {Scene} scene @param {Record<string, string>} attributes @param {Element} label
+ * @param {Strip & {name: string}} lane @param {States | undefined} states */
+function row(scene, attributes, label, lane, states) {
   const times = STATES.map((state) => `${state} ${duration(states?.[state.toLowerCase()] ?? 0)}`);
-  const title = states ? `${name}: ${times.join(', ')}` : name;
+  const title = states ? `${lane.name}: ${times.join(', ')}` : lane.name;
   const cpu = html('span', {}, states && duration(states.user + states.kernel));
-  return html('div', { ...attributes, title }, label, stripOf(strip, title), cpu);
+  const strip = stripOf(lane, scene.strips.wait_kinds, title);
+  return html('div', { ...attributes, title }, label, strip, cpu);
 }
 
 /** @param {Scene} scene @param {Lane} lane @param {string} [kind] */
-function threadRow({ times, thread }, { name, process, title, pid, tid, strip }, kind = '') {
+function threadRow(scene, lane, kind = '') {
+  const { times, thread } = scene;
+  const { name, process, title, pid, tid } = lane;
   const shown = name === process && tid === pid ? title : name;
   const label = html(
     'button',
@@ -45,7 +48,8 @@ function threadRow({ times, thread }, { name, process, title, pid, tid, strip },
   );
   const classes = `row thread ${kind} ${thread && tid !== thread ? 'left-out' : ''}`;
   const states = times.find((each) => each.tid === tid)?.states;
-  return row({ class: classes, 'data-key': `thread ${tid}` }, label, shown, strip, states);
+  const attributes = { class: classes, 'data-key': `thread ${tid}` };
+  return row(scene, attributes, label, { ...lane, name: shown }, states);
 }
 
 /** @param {Lane} a @param {Lane} b */
@@ -64,7 +68,8 @@ function plainRows(scene) {
 }
 
 /** @param {Scene} scene @param {Program} program */
-function programRows(scene, { name, process_count, thread_count, strip }) {
+function programRows(scene, program) {
+  const { name, process_count, thread_count } = program;
   const lanes = scene.strips.threads.filter(({ process }) => process === name);
   if (thread_count === 1 && lanes.length) return [threadRow(scene, lanes[0])];
 
@@ -85,7 +90,7 @@ function programRows(scene, { name, process_count, thread_count, strip }) {
     ? html('p', { class: 'more' }, `The profile has ${counted(hidden, 'quieter thread')} more.`)
     : html('button', { class: 'link more', ...toggle }, `Show ${counted(hidden, 'thread')} more`);
   return [
-    row({ class: 'row program', 'data-key': `program ${name}` }, label, name, strip, states),
+    row(scene, { class: 'row program', 'data-key': `program ${name}` }, label, program, states),
     ...shown.sort(byStart).map((lane) => threadRow(scene, lane, 'member')),
     hidden > 0 && (isOpen || previewed > 0) && more,
   ];

@@ -62,12 +62,15 @@ export function showMarks(view, triggers, notes) {
   fill(byId('marks'), ...(view ? [ruler(view), ...eventRows(view, triggers, notes)] : []));
 }
 
-/** @param {States | undefined} states */
-export function showLegend(states) {
+/** @param {States | undefined} states @param {{tone: string, words: string}[]} tones Of Idle. */
+export function showLegend(states, tones) {
   const legend = STATES.map((state) => {
     const key = state.toLowerCase();
     const time = states && html('span', { class: 'faint' }, duration(states[key]));
     return html('li', {}, html('span', { class: `swatch ${key}` }), `${state} `, time);
   });
-  fill(byId('legend'), ...legend);
+  const kinds = tones.map(({ tone, words }) =>
+    html('li', { class: 'faint' }, html('span', { class: `swatch ${tone}` }), words),
+  );
+  fill(byId('legend'), ...legend, ...kinds);
 }

@@ -1,10 +1,12 @@
-// The tables below the flame graph: functions, locks, sleeps, zones, events and quality.
+// The tables below the flame graph: functions, waits, zones, events and quality.
 import { aside, card, eventButton, line, longest, meter } from './cards.js';
 import { pickButton, tableCard, when } from './cards.js';
 import { byId, fill, html } from './dom.js';
 import { count, duration, percent } from './format.js';
+import { locksCard, sleepsCard, waitsCard } from './waits.js';
 
-/** @import {Entry, Lock, Quality, Report} from './api.js' */
+/** @import {Entry, Report} from './api.js' */
+/** @import {Child} from './dom.js' */
 
 const TRIGGER_MARGIN_MS = 100;
 
@@ -16,38 +18,6 @@ function functionsCard({ functions: { cpu_ms, by_self } }) {
   });
   const heads = ['Function', 'Self', 'Share', 'With calls'];
   return tableCard('Top functions', heads, rows, 'No thread ran in this window.');
-}
-
-/** @param {Lock} lock */
-function lockRows(lock) {
-  const [holder] = lock.holders;
-  const [doing] = lock.holder_was;
-  const meanwhile = doing ? `, ${doing.state} in ${doing.where}` : '';
-  const label = line(html('code', {}, lock.name), aside(lock.address));
-  const details = html(
-    'div',
-    {},
-    lock.waiter_where && line(aside(`Waited for in ${lock.waiter_where}`)),
-    holder && line(aside(`Held by ${holder.name || holder.tid}${meanwhile}`)),
-  );
-  return [[label, count(lock.waits), duration(lock.total_ms), longest(lock)], [details]];
-}
-
-/** @param {Report} report */
-function locksCard({ locks }) {
-  const heads = ['Lock', 'Waits', 'Waited', 'Longest'];
-  return tableCard('Locks', heads, locks.flatMap(lockRows));
-}
-
-/** @param {Report} report */
-function sleepsCard({ sleeps }) {
-  const rows = sleeps.map((sleep) => {
-    const { state, where, threads, total_ms } = sleep;
-    const swatch = { class: `swatch ${state.toLowerCase()}`, role: 'img', 'aria-label': state };
-    const label = line(html('span', swatch), html('code', {}, where));
-    return [label, count(threads), duration(total_ms), longest(sleep)];
-  });
-  return tableCard('Top sleeps', ['Stack', 'Threads', 'Asleep', 'Longest'], rows);
 }
 
 /** @param {Report} report */
@@ -78,8 +48,8 @@ function notesCard({ notes }) {
   return tableCard('Notes', ['Note', 'At'], rows);
 }
 
-/** @param {Quality} quality */
-function qualityCard(quality) {
+/** @param {Report} report */
+function qualityCard({ quality }) {
   const figures = [
     ['Engine', quality.engine || 'none'],
     ['Rate reached', `${count(quality.rate_reached_hz)} of ${count(quality.rate_asked_hz)} Hz`],
@@ -96,11 +66,12 @@ function qualityCard(quality) {
 
 /** @param {Entry} entry @param {Report | null} report */
 export function showPanels(entry, report) {
+  const cardsOf = (/** @type {((report: Report) => Child)[]} */ ...makers) =>
+    report ? makers.map((make) => make(report)) : [];
   fill(
     byId('panels'),
-    ...(report ? [functionsCard(report), locksCard(report)] : []),
+    ...cardsOf(functionsCard, waitsCard, sleepsCard, locksCard),
     triggersCard(entry),
-    ...(report ? [sleepsCard(report), zonesCard(report), notesCard(report)] : []),
-    report && qualityCard(report.quality),
+    ...cardsOf(zonesCard, notesCard, qualityCard),
   );
 }

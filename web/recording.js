@@ -12,6 +12,7 @@ import { Loader } from './loader.js';
 import { showLegend, showMarks } from './marks.js';
 import { showPanels } from './panels.js';
 import { watchArrows } from './roving.js';
+import { tonesIn } from './strips.js';
 
 /** @import {Place} from './address.js' */
 /** @import {Config, Entry, Query, Report, Span, Strips} from './api.js' */
@@ -212,10 +213,10 @@ export class RecordingView {
     const strips = this.#strips.latest;
     const times = (picked ? report : overview)?.threads ?? [];
     showCommand(entry, overview);
-    showLegend(report?.states);
+    showLegend(report?.states, strips ? tonesIn(strips) : []);
     showMarks(this.#view, entry.triggers, overview?.notes ?? []);
     showLanes(strips && { strips, times, thread, opened: this.#opened });
-    showFindings(entry, report);
+    showFindings(entry, overview, report);
     showPanels(entry, report);
 
     const withIdle = idle ?? (report !== null && isMostlyIdle(report));

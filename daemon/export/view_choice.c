@@ -34,6 +34,9 @@ static void show_holders(struct view *view)
         vec_each (marker, &shown->thread->markers)
             if (model_marker_is_wait(marker) && holders.count < THREADS_VISIBLE)
                 map_put(&holders, marker->values[STORE_LOCK_HOLDER], 1);
+    vec_each (cause, &view->model->causes)
+        if (wait_kind_is_lock(cause->kind) && cause->peer_pid && holders.count < THREADS_VISIBLE)
+            map_put(&holders, cause->peer_tid ?: cause->peer_pid, 1);
     vec_each (shown, &view->threads)
         shown->visible |= shown->holder = map_get(&holders, shown->thread->tid) != 0;
     map_free(&holders);
@@ -104,6 +107,15 @@ static char *command_new(const struct model *model)
                          command, command[shown] ? "…" : "");
 }
 
+static bool has_deadlock(const struct view *view)
+{
+    vec_each (shown, &view->threads)
+        vec_each (marker, &shown->thread->markers)
+            if (marker->type == STORE_DEADLOCK)
+                return true;
+    return false;
+}
+
 json_t *view_title_new(const struct view *view)
 {
     const struct quality *quality = &view->model->quality;
@@ -112,6 +124,8 @@ json_t *view_title_new(const struct view *view)
 
     if (view->export->thinned)
         json_array_append_new(warnings, json_string(view->export->thinned));
+    if (has_deadlock(view))
+        json_array_insert_new(warnings, 0, json_string("a deadlock; see the Deadlock markers"));
     size_t count = json_array_size(warnings);
     const char *first = json_string_value(json_array_get(warnings, 0));
     if (count > 1)

@@ -21,9 +21,11 @@ static uint32_t zone_category(const struct model_marker *marker)
 void view_markers_begin(struct view_markers *markers, const struct model *model)
 {
     *markers = (struct view_markers){.model = model};
+    vec_each (process, model_all_processes(model))
+        vec_each (thread, &process->threads)
+            map_put(&markers->thread_names, thread->tid, thread->name);
     vec_each (process, &model->processes) {
         vec_each (thread, &process->threads) {
-            map_put(&markers->thread_names, thread->tid, thread->name);
             vec_each (marker, &thread->markers)
                 if (zone_category(marker) && markers->zone_categories.count < ZONE_CATEGORIES_MAX)
                     tally_number(&markers->zone_categories, zone_category(marker));
@@ -199,15 +201,23 @@ void view_markers_add_levels(struct view_markers *markers, const struct model_pr
     }
 }
 
-static void write_holder(const struct view_markers *markers, const struct model_marker *wait,
-                         struct output *output)
+/* The viewer's labels show a tid as a bare number. */
+static void write_peer_name(const struct view_markers *markers, const struct model_marker *marker,
+                            struct output *output)
 {
-    uint64_t name = map_get(&markers->thread_names, wait->values[STORE_LOCK_HOLDER]);
+    const struct model *model = markers->model;
+    uint64_t name = 0;
 
+    if (marker->type == STORE_LOCK_WAIT) {
+        name = map_get(&markers->thread_names, marker->values[STORE_LOCK_HOLDER]);
+    } else if (marker->type == STORE_SLICE || marker->type == STORE_DEADLOCK) {
+        const struct model_cause *cause = &model->causes.items[marker->values[STORE_SLEEP_CAUSE]];
+        name = map_get(&markers->thread_names, cause->peer_tid ?: cause->peer_pid) ?: cause->peer_name;
+    }
     if (!name)
         return;
-    output_text(output, ",\"holder_name\":");
-    output_json_take(output, json_string(model_text(markers->model, (uint32_t)name)));
+    output_text(output, ",\"peer_name\":");
+    output_json_take(output, json_string(model_text(model, (uint32_t)name)));
 }
 
 void view_markers_write_payload(const struct view_markers *markers,
@@ -215,8 +225,7 @@ void view_markers_write_payload(const struct view_markers *markers,
 {
     if (marker->source) {
         payload_write(output, markers->model, marker->source);
-        if (marker->source->type == STORE_LOCK_WAIT)
-            write_holder(markers, marker->source, output);
+        write_peer_name(markers, marker->source, output);
     } else if (marker->nested) {
         payload_write_nested(output, markers->model, marker->nested);
     } else if (marker->point) {

@@ -61,13 +61,16 @@ test('every thread of a hung process is shown, and a stuck one is selected', asy
   const box = await start(t);
   const target = box.spawn(scene()[0], ['hang', '0', '600000']);
   await target.waitFor(/ready/);
-  const file = await (await attachWith(box, 'perf', target.pid, ['-d', '500ms'])).finish();
+  const file = await (await attachWith(box, 'perf', target.pid, ['-d', '1s'])).finish();
 
   const { threads, viewer } = await openLink(box);
   const all = ['pipe-reader', 'scenes', 'teller-1', 'teller-2'];
   assert.deepEqual(namesOf(threads, ({ isVisible }) => isVisible), all);
   assert.match(namesOf(threads, ({ isSelected }) => isSelected).join(), /^teller-\d$/);
   assert.equal((await viewer.json('profile', 'info')).threadCount, 4);
+  assert.match(file.meta.product, /⚠ .*a deadlock/);
+  const [deadlock] = await markersOf(viewer, 'teller-1', 'Deadlock');
+  assert.match(deadlock.label, /^lock checking, held by teller-2/);
   assert.ok(hidesNoThread(file));
   assert.equal((await (await box.viewer(file.file)).json('thread', 'list')).threads.length, 4);
 });

@@ -1,9 +1,11 @@
 // What the page says of real programs: a build, a stall, waits and triggers.
 import assert from 'node:assert/strict';
+import { writeFileSync } from 'node:fs';
 import test, { after, before } from 'node:test';
 import { launchBrowser, openPage } from './lib/browser.mjs';
-import { parseViewerLink } from './lib/index.mjs';
+import { parseViewerLink, until } from './lib/index.mjs';
 import { linkedWindow, region, start, untilText } from './lib/page.mjs';
+import { attachWith } from './lib/sampling.mjs';
 import { BUILD_FILES, scene, writeBuild } from './lib/scenes.mjs';
 
 let browser;
@@ -56,6 +58,60 @@ test('a picked stall shows its caller, and a click on a thread filters everythin
 
   await page.getByRole('button', { name: /^Only helper/ }).click();
   await untilText(page.locator('#flame'), /snapshot_cache/);
+});
+
+test("a sleep in redis has another colour than its poll, and jumps to its moment", async (t) => {
+  const { box, daemon } = await start(t);
+  const socket = box.path('redis.sock');
+  const flags = ['--port', '0', '--unixsocket', socket, '--enable-debug-command', 'yes'];
+  const redis = box.spawn('redis-server', flags);
+  await redis.waitFor(/ready to accept/i);
+  const attach = await attachWith(box, 'perf', redis.pid);
+  await until('a second of polls', async () => (await box.json(['list']))[0].duration_ms > 1000);
+  await box.run('redis-cli', ['-s', socket, 'DEBUG', 'SLEEP', '0.3']);
+  await box.run('redis-cli', ['-s', socket, 'SHUTDOWN', 'NOSAVE']);
+  await attach.finish();
+
+  const page = await openPage(box, browser, daemon.url);
+  const lane = page.locator('.thread').first();
+  const colorOf = (path) => lane.locator(path).evaluate((each) => globalThis.getComputedStyle(each).fill);
+  assert.notEqual(await colorOf('path.on-timer'), await colorOf('path.idle'));
+  await untilText(page.locator('#legend'), /timer/);
+  await untilText(region(page, 'Waits'), /^poll /m);
+
+  await rowOf(page, 'Waits', /^timer/).getByRole('button', { name: /^[3-9]\d\d ms/ }).click();
+  const [sleep, picked] = [lane.locator('path.on-timer'), page.locator('#selection')];
+  await untilText(page.locator('#flame'), /debugCommand/);
+  const [inner, outer] = [await sleep.boundingBox(), await picked.boundingBox()];
+  assert.ok(outer.x < inner.x && outer.width < 3 * inner.width);
+  assert.ok(outer.x + outer.width > inner.x + inner.width - 3);
+});
+
+test('a deadlock comes first, with its locks and holders, and jumps to its moment', async (t) => {
+  const { box, page } = await show(t, scene('hang', '1000', '1000'));
+  const notice = page.locator('#warnings > *').first();
+  const text = await notice.innerText();
+  assert.match(text, /^A deadlock of 2 threads/);
+  assert.match(text, /teller-1 .* waits for lock checking, held by teller-2.*\n.*transfer/);
+  assert.match(text, /teller-2 .* waits for lock savings, held by teller-1/);
+  await assertOnFirstScreen(notice);
+  await untilText(region(page, 'Waits'), /^lock savings.*\n.*\nHeld by teller-1/ms);
+
+  await notice.getByRole('button').click();
+  const [[{ at_ms }]] = (await box.json(['report'])).deadlocks;
+  const [from, to] = await linkedWindow(page);
+  assert.ok(from > 400 && from < at_ms && to > at_ms, `${at_ms} is not in ${from} to ${to}`);
+});
+
+test('the critical path of a build names the commands that it waited for', async (t) => {
+  const { page } = await show(t, (box) => {
+    writeFileSync(box.path('Makefile'), 'all: b c\na:;sleep 0.5\nb: a;sleep 0.6\nc:;sleep 0.1\n');
+    return ['make', '-s', '-j2'];
+  });
+  const text = await region(page, 'Critical path').innerText();
+  assert.match(text, /sleep 0\.5.*Idle \(timer\).*sleep 0\.6/s);
+  assert.doesNotMatch(text, /sleep 0\.1/);
+  await assertOnFirstScreen(region(page, 'Critical path'));
 });
 
 test('a trigger keeps its length behind a long name, and jumps to its moment', async (t) => {
