@@ -33,13 +33,19 @@
  *   holders: {tid: number, name: string}[], holder_was: Activity[]}} Lock
  * @typedef {{engine: string, rate_asked_hz: number, rate_reached_hz: number, samples: number,
  *   samples_lost: number, stacks_cut: number, sampled_cpu_ms: number, true_cpu_ms: number,
- *   own_cpu_ms: number, zones_lost: number, gap_ms: number}} Quality
+ *   own_cpu_ms: number, zones_lost: number, gap_ms: number, cpu_explained: number,
+ *   wait_explained: number}} Quality
  * @typedef {{at_ms: number, duration_ms: number, text: string}} Note
  * @typedef {{pid: number, name: string, title: string, command: string, ending: string | null,
  *   start_ms: number, wall_ms: number, cpu_ms: number}} Process
+ * @typedef {Record<`${'live' | 'peak' | 'allocated'}_${'' | 'error_'}bytes`, number>} HeapFigures
+ * @typedef {HeapFigures & {interval_bytes: number, sites: (HeapFigures & {where: string})[]}} Heap
+ * @typedef {{name: string, file: string, hottest_line: number, self_ms: number,
+ *   total_ms: number}} ScriptCost
  * @typedef {{duration_ms: number, states: States, threads: (Thread & {states: States})[],
  *   processes: Process[], deadlocks: Deadlocked[][], critical_path: Link[],
- *   functions: {cpu_ms: number, by_self: Cost[]}, locks: Lock[],
+ *   functions: {cpu_ms: number, by_self: Cost[]}, locks: Lock[], heap: Heap | null,
+ *   script_functions: {cpu_ms: number, by_self: ScriptCost[]},
  *   sleeps: Sleep[], waits: Wait[],
  *   zones: (Timed & {name: string, category: string, count: number})[],
  *   notes: Note[], quality: Quality, warnings: string[], thinned: string | null}} Report

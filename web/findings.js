@@ -2,6 +2,7 @@
 import { aside, eventButton, line, meter, tableCard } from './cards.js';
 import { byId, fill, html, say } from './dom.js';
 import { capitalized, duration, percent } from './format.js';
+import { heapCard } from './memory.js';
 import { activityWords, deadlockNotice } from './waits.js';
 
 /** @import {Deadlocked, Entry, Process, Report} from './api.js' */
@@ -11,6 +12,7 @@ const COMMANDS_SHOWN = 6;
 const LINKS_SHOWN = 4;
 const DEADLOCKS_SHOWN = 3;
 const NOTABLE_SHARE = 0.01; // of the critical path
+const OTHERS_SHARE = 0.1;
 
 /** @param {Entry} entry @param {Report | null} report @param {Process} [main] */
 function warningsOf(entry, report, main) {
@@ -37,13 +39,17 @@ function commandsCard({ processes }) {
   return tableCard('Top commands', ['Command', 'CPU time', 'Length'], rows);
 }
 
-/** Its longest links, in order of time. One link alone would say nothing.
+/** @param {{ms: number}[]} links */
+const sumOf = (links) => links.reduce((sum, { ms }) => sum + ms, 0);
+
+/** Its longest links, in order of time. One thread that has nearly all of it says nothing.
  * @param {Report} report */
 function criticalPathCard({ critical_path: links, processes }) {
-  const whole = links.reduce((sum, { ms }) => sum + ms, 0);
+  const whole = sumOf(links);
   const notable = links.filter(({ tid, ms }) => tid && ms > whole * NOTABLE_SHARE);
-  if (new Set(notable.map(({ tid }) => tid)).size < 2) return undefined;
   const shown = notable.sort((a, b) => b.ms - a.ms).slice(0, LINKS_SHOWN);
+  const others = notable.filter(({ tid }) => tid !== shown[0].tid);
+  if (sumOf(others) <= whole * OTHERS_SHARE) return undefined;
   /** @type {Child[][]} */
   const rows = links
     .filter((link) => shown.includes(link))
@@ -52,7 +58,7 @@ function criticalPathCard({ critical_path: links, processes }) {
       const row = [meter(ms, whole, title), percent(ms, whole), eventButton(duration(ms), at_ms, ms)];
       return [row, [mostly && line(aside(`Mostly ${activityWords(mostly)}`))]];
     });
-  const rest = whole - shown.reduce((sum, { ms }) => sum + ms, 0);
+  const rest = whole - sumOf(shown);
   if (rest > whole * NOTABLE_SHARE)
     rows.push([aside('Shorter links'), percent(rest, whole), duration(rest)]);
   return tableCard('Critical path', ['Command or thread', 'Share', 'Time'], rows);
@@ -73,7 +79,8 @@ export function showFindings(entry, overview, report) {
   const main = overview?.processes.find(({ pid }) => pid === entry.pid);
   const deadlocks = deadlocksOf(overview?.deadlocks ?? []);
   fill(byId('warnings'), ...deadlocks, ...warningsOf(entry, overview, main));
-  fill(byId('leading'), ...(report ? [commandsCard(report), criticalPathCard(report)] : []));
+  const cards = [heapCard, commandsCard, criticalPathCard];
+  fill(byId('leading'), ...cards.map((make) => report && make(report)));
 }
 
 /** @param {Entry} entry @param {Report | null} report Of all that the strips show. */

@@ -21,6 +21,16 @@ function functionsCard({ functions: { cpu_ms, by_self } }) {
 }
 
 /** @param {Report} report */
+function scriptsCard({ script_functions: { cpu_ms, by_self } }) {
+  const rows = by_self.map(({ name, file, hottest_line, self_ms, total_ms }) => {
+    const place = `${file.split('/').at(-1)}${hottest_line ? `:${hottest_line}` : ''}`;
+    const label = meter(self_ms, cpu_ms, html('code', {}, name), aside(place));
+    return [label, duration(self_ms), percent(self_ms, cpu_ms), percent(total_ms, cpu_ms)];
+  });
+  return tableCard('Top script functions', ['Function', 'Self', 'Share', 'With calls'], rows);
+}
+
+/** @param {Report} report */
 function zonesCard({ zones }) {
   const rows = zones.map((zone) => [
     line(zone.name, aside(zone.category)),
@@ -51,6 +61,8 @@ function notesCard({ notes }) {
 /** @param {Report} report */
 function qualityCard({ quality }) {
   const figures = [
+    ['CPU time explained', percent(quality.cpu_explained, 1)],
+    ['Waiting explained', percent(quality.wait_explained, 1)],
     ['Engine', quality.engine || 'none'],
     ['Rate reached', `${count(quality.rate_reached_hz)} of ${count(quality.rate_asked_hz)} Hz`],
     ['Samples', count(quality.samples)],
@@ -70,7 +82,7 @@ export function showPanels(entry, report) {
     report ? makers.map((make) => make(report)) : [];
   fill(
     byId('panels'),
-    ...cardsOf(functionsCard, waitsCard, sleepsCard, locksCard),
+    ...cardsOf(scriptsCard, functionsCard, waitsCard, sleepsCard, locksCard),
     triggersCard(entry),
     ...cardsOf(zonesCard, notesCard, qualityCard),
   );

@@ -17,7 +17,7 @@ struct settings {
 
 static const struct cli_option options[] = {
     {"format", 0, CLI_TEXT, offsetof(struct settings, format), "FORMAT", .choices = cli_formats,
-     .help = "gecko (the default) or processed, in the viewer; any other, as a plain link"},
+     .help = "gecko or processed, in the viewer; any other, as a plain link"},
     {"page", 0, CLI_FLAG, offsetof(struct settings, page),
      .help = "The daemon's own page, which lists every recording"},
     {0},

@@ -1,8 +1,6 @@
 /* Chooses what the viewer's first screen shows. */
 #include "daemon/export/view_choice.h"
 
-#include <inttypes.h>
-
 #include "daemon/base/text.h"
 
 enum {
@@ -133,9 +131,9 @@ json_t *view_title_new(const struct view *view)
     else if (count)
         title = json_sprintf("%s · ⚠ %s", command, first);
     else
-        title = json_sprintf("%s · %s engine, %" PRIu64 " samples, no warnings", command,
+        title = json_sprintf("%s · %s engine, explains %.0f%% of CPU and %.0f%% of waits", command,
                              quality->engines[0] ? store_engine_name(quality->engines[0]) : "no",
-                             quality->figures[STORE_QUALITY_SAMPLES]);
+                             explained_percent(&quality->cpu), explained_percent(&quality->wait));
     json_decref(warnings);
     free(command);
     return title;

@@ -212,7 +212,8 @@ static void write_peer_name(const struct view_markers *markers, const struct mod
         name = map_get(&markers->thread_names, marker->values[STORE_LOCK_HOLDER]);
     } else if (marker->type == STORE_SLICE || marker->type == STORE_DEADLOCK) {
         const struct model_cause *cause = &model->causes.items[marker->values[STORE_SLEEP_CAUSE]];
-        name = map_get(&markers->thread_names, cause->peer_tid ?: cause->peer_pid) ?: cause->peer_name;
+        name =
+            map_get(&markers->thread_names, cause->peer_tid ?: cause->peer_pid) ?: cause->peer_name;
     }
     if (!name)
         return;

@@ -79,8 +79,8 @@ static void cap_idle(double *shares)
 }
 
 /* Adds `strip` and `waits`, of these threads together. */
-static json_t *with_strip(json_t *lane, const struct model *model, const struct report_thread *threads,
-                         size_t thread_count, size_t count)
+static json_t *with_strip(json_t *lane, const struct model *model,
+                          const struct report_thread *threads, size_t thread_count, size_t count)
 {
     struct column *columns = memory_new(count * sizeof *columns);
     double carries[WIRE_STATE_COUNT] = {0};
@@ -155,9 +155,10 @@ json_t *report_strips_new(const struct model *model, size_t columns, size_t max_
         json_object_set_new(thread, "title", json_string(model_text(model, each->process->title)));
         json_array_append_new(list, with_strip(thread, model, each, 1, columns));
     }
-    json_t *strips = json_pack("{sf sf sI so so sI so}", "from_ms", model_ms(model->from_ns), "to_ms",
-                               model_ms(model->to_ns), "columns", (json_int_t)columns, "states",
-                               states, "wait_kinds", kinds, "thread_count", (json_int_t)threads.count, "threads", list);
+    json_t *strips =
+        json_pack("{sf sf sI so so sI so}", "from_ms", model_ms(model->from_ns), "to_ms",
+                  model_ms(model->to_ns), "columns", (json_int_t)columns, "states", states,
+                  "wait_kinds", kinds, "thread_count", (json_int_t)threads.count, "threads", list);
     add_programs(strips, model, &threads, columns);
     vec_free(&threads);
     return strips;

@@ -177,10 +177,10 @@ test('the title has the command line, the quality and the first warning', async 
   const box = await start(t);
   const titleOf = async (source) => (await (await box.viewer(source)).json('profile', 'meta')).product;
   await box.record(scene('nest'));
-  assert.match(await titleOf(await linkOf(box)), /^scenes nest · (perf engine, .*no warnings|⚠ .*)$/);
+  assert.match(await titleOf(await linkOf(box)), /^scenes nest · (perf engine, explains .*|⚠ .*)$/);
 
   await synthetic(box, { name: 'steady' });
-  assert.match(await titleOf(await linkOf(box)), /^steady.* · perf engine, .*no warnings$/);
+  assert.match(await titleOf(await linkOf(box)), /^steady.* · perf engine, explains 100% of CPU and 100% of waits$/);
   await box.profd(['export', '--format', 'processed', '--max-rows', '100', '-o', 'thin.json']);
   const { json } = readProcessed(readFileSync(box.path('thin.json')));
   assert.match(json.meta.product, /^steady.* · ⚠ .*thinned/);

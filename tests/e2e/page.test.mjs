@@ -42,7 +42,8 @@ test('the strips and tables show the known answer, in light and in dark', async 
   assert.match(label, /User 6\.00 s, .* Idle [34]\.\d\d s/);
   const top = page.getByRole('region', { name: 'Top functions' }).locator('tbody tr').first();
   assert.match(await top.innerText(), /^hot.*\s(69|70)\.\d%/s);
-  assert.match(await page.getByRole('region', { name: 'Quality' }).innerText(), /Samples lost\s+0/);
+  const quality = await page.getByRole('region', { name: 'Quality' }).innerText();
+  assert.match(quality, /CPU time explained\s+100\.0%\s+Waiting explained\s+100\.0%.*Samples lost\s+0/s);
 
   const background = () =>
     page.locator('body').evaluate((body) => globalThis.getComputedStyle(body).backgroundColor);

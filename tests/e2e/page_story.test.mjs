@@ -3,9 +3,9 @@ import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import test, { after, before } from 'node:test';
 import { launchBrowser, openPage } from './lib/browser.mjs';
-import { parseViewerLink, until } from './lib/index.mjs';
+import { parseViewerLink, until, workload } from './lib/index.mjs';
 import { linkedWindow, region, start, untilText } from './lib/page.mjs';
-import { attachWith } from './lib/sampling.mjs';
+import { PYTHON, attachWith } from './lib/sampling.mjs';
 import { BUILD_FILES, scene, writeBuild } from './lib/scenes.mjs';
 
 let browser;
@@ -112,6 +112,19 @@ test('the critical path of a build names the commands that it waited for', async
   assert.match(text, /sleep 0\.5.*Idle \(timer\).*sleep 0\.6/s);
   assert.doesNotMatch(text, /sleep 0\.1/);
   await assertOnFirstScreen(region(page, 'Critical path'));
+});
+
+test('the heap comes first, with what leaked apart from what was only held', async (t) => {
+  const { page } = await show(t, [workload('heap'), 'three'], ['--heap']);
+  const cellsOf = (site) => rowOf(page, 'Heap', site).getByRole('cell').allInnerTexts();
+  assert.match((await cellsOf(/^leak_small/))[1], /^(1[5-9]|2[0-5])\d MiB$/);
+  assert.match((await cellsOf(/^hold/)).join('|'), /\|0\|[23]\d\d MiB\|/);
+  await assertOnFirstScreen(region(page, 'Heap'));
+});
+
+test("a script's functions have a table of their own", async (t) => {
+  const { page } = await show(t, PYTHON);
+  await untilText(region(page, 'Top script functions'), /^fib <string>:2\s/m);
 });
 
 test('a trigger keeps its length behind a long name, and jumps to its moment', async (t) => {
