@@ -4,13 +4,14 @@ pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET
   libuv jansson libzstd zlib libmicrohttpd libdw libelf)
 pkg_check_modules(CAPSTONE IMPORTED_TARGET capstone)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
+find_library(DEFLATE_LIBRARY deflate REQUIRED)
 
 file(GLOB daemon_sources CONFIGURE_DEPENDS
   base/*.c binary/*.c store/*.c unwind/*.c symbolize/*.c ingest/*.c model/*.c symbol_api/*.c
   export/*.c report/*.c serve/*.c ingest/heap/*.c model/heap/*.c)
 add_library(profd_daemon STATIC ${daemon_sources})
-target_link_libraries(profd_daemon PUBLIC PkgConfig::DEPS ${IBERTY_LIBRARY} Threads::Threads m
-  profd_sanitize)
+target_link_libraries(profd_daemon PUBLIC PkgConfig::DEPS ${IBERTY_LIBRARY} ${DEFLATE_LIBRARY}
+  Threads::Threads m profd_sanitize)
 if(CAPSTONE_FOUND)
   target_link_libraries(profd_daemon PUBLIC PkgConfig::CAPSTONE)
   target_compile_definitions(profd_daemon PUBLIC PROFD_HAVE_CAPSTONE)

@@ -140,9 +140,23 @@ uint32_t store_dictionary_stack(struct store_dictionary *dictionary,
                                 const struct store_frame *frames, size_t count,
                                 struct bytes *entries)
 {
+    size_t left = count < STORE_STACK_DEPTH_MAX ? count : STORE_STACK_DEPTH_MAX, shared = 0;
     uint32_t stack = 0;
-    for (size_t i = count < STORE_STACK_DEPTH_MAX ? count : STORE_STACK_DEPTH_MAX; i--;)
-        stack = number_stack(dictionary, stack, &frames[i]);
+
+    /* A sample mostly has the outer frames of the one before it. */
+    for (; left && shared < dictionary->recent.count; left--, shared++) {
+        const struct store_dictionary_step *step = &dictionary->recent.items[shared];
+        if (step->frame.origin != frames[left - 1].origin ||
+            step->frame.address != frames[left - 1].address)
+            break;
+        stack = step->stack;
+    }
+    if (left)
+        dictionary->recent.count = shared;
+    while (left--) {
+        stack = number_stack(dictionary, stack, &frames[left]);
+        vec_push(&dictionary->recent, (struct store_dictionary_step){frames[left], stack});
+    }
     define_stack(dictionary, stack, entries);
     return stack;
 }
@@ -166,6 +180,7 @@ void store_dictionary_free(struct store_dictionary *dictionary)
     vec_free(&dictionary->frames);
     vec_free(&dictionary->stacks);
     map_free(&dictionary->stack_numbers);
+    vec_free(&dictionary->recent);
     vec_free(&dictionary->due);
     vec_free(&dictionary->body);
     *dictionary = (struct store_dictionary){0};

@@ -18,6 +18,11 @@ struct store_dictionary_stack {
     uint32_t parent, frame, stamp;
 };
 
+struct store_dictionary_step {
+    struct store_frame frame;
+    uint32_t stack;
+};
+
 /* A zeroed one is empty. Numbers count from 1, so each is its index plus one. */
 struct store_dictionary {
     struct intern strings;
@@ -25,8 +30,9 @@ struct store_dictionary {
     VEC(struct store_origin *) origins;
     VEC(struct store_dictionary_frame) frames;
     VEC(struct store_dictionary_stack) stacks;
-    struct map stack_numbers; /* by parent and frame */
-    size_t bytes;             /* roughly, of memory */
+    struct map stack_numbers;                 /* by parent and frame */
+    VEC(struct store_dictionary_step) recent; /* the stack that was numbered last, root first */
+    size_t bytes;                             /* roughly, of memory */
 
     uint32_t sealed_frames;
     uint32_t top_frame, top_stack; /* the highest numbers that the log's open frame defines */

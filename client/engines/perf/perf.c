@@ -25,6 +25,10 @@ enum {
     SPACE_OVER_RING = 64,
     SCANS_MAX = 4,
     RECORD_OVERHEAD = 256,
+    /* A smaller copy repays the risk of a cut stack at this rate, if new events are quick to open.
+     */
+    SHRINK_RATE_HZ = 2000,
+    SHRINK_EVENTS_MAX = 256,
 };
 
 struct perf {
@@ -257,7 +261,7 @@ static void grow_copy(struct tasks *tasks, uint32_t stack_bytes)
     uint64_t affordable = perf->rings.ring_bytes / most(tasks->settings.rate_hz / 200, 8);
 
     sampling.stack_bytes = (uint32_t)least(stack_bytes, affordable) / 8 * 8;
-    if (sampling.stack_bytes <= perf->events.sampling.stack_bytes || perf->failure)
+    if (sampling.stack_bytes <= tasks->stream.quality.stack_bytes || perf->failure)
         return;
     if (replace_events(tasks, sampling))
         tasks->stream.quality.stack_bytes = sampling.stack_bytes;
@@ -281,13 +285,29 @@ static void check_gaps(struct tasks *tasks)
     }
 }
 
-static void keep_pace(struct tasks *tasks)
+/* quality.stack_bytes stays the full size, so the daemon takes no cut here for a lack of that. */
+static uint32_t choose_copy(struct tasks *tasks)
+{
+    struct perf *perf = tasks->engine_data;
+    uint32_t full_bytes = tasks->stream.quality.stack_bytes;
+
+    if (tasks->settings.rate_hz < SHRINK_RATE_HZ ||
+        tasks->settings.stack_bytes != SAMPLER_STACK_DEFAULT ||
+        perf->events.count > least(SHRINK_EVENTS_MAX, perf->events.capacity / 4))
+        return full_bytes;
+    return perf_copy_size_choose(&perf->records.copy_size, perf->events.sampling.stack_bytes,
+                                 full_bytes);
+}
+
+static void tune_events(struct tasks *tasks)
 {
     struct perf *perf = tasks->engine_data;
     struct perf_sampling sampling = perf->events.sampling;
 
     sampling.period_ns = perf_pace_period_ns(&perf->pace, tasks);
-    if (sampling.period_ns != perf->events.sampling.period_ns && !perf->failure)
+    sampling.stack_bytes = choose_copy(tasks);
+    if (!perf->failure && (sampling.period_ns != perf->events.sampling.period_ns ||
+                           sampling.stack_bytes != perf->events.sampling.stack_bytes))
         replace_events(tasks, sampling);
 }
 
@@ -301,7 +321,7 @@ static uint64_t collect(struct tasks *tasks, uint64_t now_ns, enum step_kind kin
     if (kind == STEP_PUBLISH)
         check_gaps(tasks);
     if (kind != STEP_LAST)
-        keep_pace(tasks);
+        tune_events(tasks);
     /* A fifth of the time for which the rings could be left alone. */
     return least(due_ns, now_ns + perf->rings.ring_bytes * OS_SECOND /
                                       bytes_a_second(&perf->events.sampling) / 5);

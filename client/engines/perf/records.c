@@ -81,8 +81,8 @@ static bool place_sample(const struct perf_records *records, struct thread *thre
     return !own->callers.watch;
 }
 
-static void handle_sample(const struct perf_records *records,
-                          const struct perf_event_header *header, uint32_t ring, uint64_t time_ns)
+static void handle_sample(struct perf_records *records, const struct perf_event_header *header,
+                          uint32_t ring, uint64_t time_ns)
 {
     const struct perf_identity *identity = (const void *)(header + 1);
     const uint64_t *at = (const void *)(identity + 1), *kernel_frames = NULL;
@@ -115,6 +115,7 @@ static void handle_sample(const struct perf_records *records,
         uint32_t wanted = processes_trim_stack(thread->process, sp, (uint32_t)room);
         sample.stack_bytes = (uint32_t)least(wanted, at[room / sizeof *at]);
         reach_further(records->tasks, thread, sp + sample.stack_bytes, wanted - sample.stack_bytes);
+        perf_copy_size_see(&records->copy_size, sample.stack_bytes);
     }
     struct stream_stack_extras extras = {kernel_frames, scripts_stand_in(thread, &sample)};
     threads_sample(records->tasks, thread, ring % records->tasks->plan.rules.timers, &sample,

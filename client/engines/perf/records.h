@@ -3,6 +3,7 @@
 #define PROFD_ENGINES_PERF_RECORDS_H
 
 #include "client/engines/perf/callers/callers.h"
+#include "client/engines/perf/copy_size.h"
 #include "client/engines/perf/rings.h"
 #include "client/tasks/tasks.h"
 
@@ -22,6 +23,7 @@ struct perf_records {
     const struct perf_rings *rings;
     bool with_kernel;
     uint64_t throttled_until_ns;
+    struct perf_copy_size copy_size;
 };
 
 /* Takes a struct perf_records. */
