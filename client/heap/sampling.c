@@ -1,18 +1,24 @@
 /* Picks allocations as a Poisson process over their bytes, and writes their records. */
 #include "client/heap/sampling.h"
 
+#include "client/guest/ticks.h"
 #include "client/heap/random.h"
 #include "client/heap/session.h"
 #include "client/heap/stack.h"
 #include "client/os/arithmetic.h"
 #include "client/os/clock.h"
 #include "client/os/syscall.h"
+#include "client/scripts/host.h"
 
 enum {
     /* With sampling off, a thread looks this often whether it is on again. */
     IDLE_BYTES = 64 << 10,
     DOUBLINGS_MAX = 20,
 };
+
+_Static_assert(sizeof(struct heap_sample) + HEAP_STACK_MAX + sizeof(struct script_stack) <=
+                   HEAP_RECORD_BYTES_MAX,
+               "the largest sample must fit");
 
 OS_THREAD_LOCAL uint64_t heap_countdown;
 
@@ -83,10 +89,12 @@ static uint32_t own_tid(const struct heap_header *ring)
     return local.tid;
 }
 
-static bool write_sample(struct heap_header *ring, const struct heap_pick *pick, uint64_t address)
+static bool write_sample(struct heap_header *ring, const struct heap_pick *pick, uint64_t address,
+                         const struct script_stack *script)
 {
-    size_t wanted = heap_stack_bytes(pick->sp);
-    struct heap_sample *sample = heap_session_claim(ring, HEAP_SAMPLE, sizeof *sample + wanted);
+    size_t stack_bytes = heap_stack_bytes(pick->sp), script_bytes = script_stack_bytes(script);
+    struct heap_sample *sample =
+        heap_session_claim(ring, HEAP_SAMPLE, sizeof *sample + script_bytes + stack_bytes);
 
     if (!sample)
         return false;
@@ -97,11 +105,26 @@ static bool write_sample(struct heap_header *ring, const struct heap_pick *pick,
     sample->sp = pick->sp;
     sample->fp = pick->fp;
     sample->tid = own_tid(ring);
+    uint8_t *stack = (uint8_t *)(sample + 1);
     sample->stack_bytes =
-        (uint32_t)heap_stack_copy(heap_may_call() ? local.tid : 0, sample + 1, pick->sp, wanted);
-    sample->section_bytes = sample->reserved = 0;
+        (uint32_t)heap_stack_copy(heap_may_call() ? local.tid : 0, stack, pick->sp, stack_bytes);
+    cpu_copy(stack + WIRE_ALIGNED(sample->stack_bytes), script, script_bytes);
+    sample->section_bytes = (uint32_t)script_bytes;
+    sample->reserved = 0;
     heap_session_commit(&sample->record);
     return true;
+}
+
+/* The names of a script's functions go by the timer engine's ring, so there are none without it. */
+static const struct script_stack *take_script(uintptr_t sp)
+{
+    struct guest_ring *ticks =
+        guest_self && scripts_host_has_runtime() ? guest_ticks_hold_ring() : NULL;
+    const struct script_stack *script = ticks ? scripts_host_take(ticks, guest_self, sp) : NULL;
+
+    if (ticks)
+        guest_ticks_release_ring();
+    return script;
 }
 
 /* An address that is there already was freed unseen. The daemon can tell, and counts it. */
@@ -117,10 +140,12 @@ void heap_allocated(const struct heap_pick *pick, uint64_t address)
 
     if (!ring)
         return;
+    const struct script_stack *script = take_script(pick->sp);
     if (!track(address))
         ring->samples_lost++;
-    else if (!write_sample(ring, pick, address))
+    else if (!write_sample(ring, pick, address, script))
         heap_blocks_remove(address);
+    scripts_host_release(script);
     heap_session_release(ring);
 }
 

@@ -75,10 +75,19 @@ uint64_t ingest_sampled_until(struct ingest_target *target, uint32_t pid)
 void ingest_unwind(struct ingest_target *target, const struct unwind_input *input,
                    struct store_record *record)
 {
+    ingest_unwind_mixed(target, input, NULL, record);
+}
+
+void ingest_unwind_mixed(struct ingest_target *target, const struct unwind_input *input,
+                         struct ingest_script_stack *script, struct store_record *record)
+{
     struct ingest_process *process = ingest_processes_find(&target->processes, record->pid);
 
     ingest_stack_clear(&target->unwound);
-    if (process)
+    if (process && script)
+        ingest_stacks_add_mixed(&target->stacks, &process->code, input, script, record->time_ns,
+                                &target->unwound);
+    else if (process)
         ingest_stacks_add_user(&target->stacks, &process->code, input, record->time_ns,
                                &target->unwound);
     record->frames = target->unwound.frames.items;

@@ -41,5 +41,8 @@ uint64_t ingest_sampled_until(struct ingest_target *target, uint32_t pid);
 /* Unwinds with the process's mappings into record's frames, which last until the next call. */
 void ingest_unwind(struct ingest_target *target, const struct unwind_input *input,
                    struct store_record *record);
+/* The same with a script's frames, unless that is NULL. */
+void ingest_unwind_mixed(struct ingest_target *target, const struct unwind_input *input,
+                         struct ingest_script_stack *script, struct store_record *record);
 
 #endif

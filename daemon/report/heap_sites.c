@@ -31,6 +31,32 @@ static bool is_to_blame(const struct names *names, uint32_t function)
     return true;
 }
 
+static uint32_t library_of(const struct names *names, uint32_t frame)
+{
+    return names->functions.items[names->calls.items[names->frames[frame].first_call].function]
+        .library;
+}
+
+static bool is_script(const struct store_tables *tables, uint32_t frame)
+{
+    return tables->origins.items[tables->frames.items[frame].origin].kind == STORE_FRAME_SCRIPT;
+}
+
+/* The library that runs the innermost script frame, or 0. */
+static uint32_t interpreter_of(const struct names *names, uint32_t stack)
+{
+    const struct store_tables *tables = &names->model->tables;
+    bool has_script = false;
+
+    for (; stack; stack = tables->stacks.items[stack].parent) {
+        uint32_t frame = tables->stacks.items[stack].frame;
+        if (has_script && names_binary(names->model, frame))
+            return library_of(names, frame);
+        has_script |= is_script(tables, frame);
+    }
+    return 0;
+}
+
 struct blame {
     struct names_call call;
     uint32_t depth; /* how many calls lie between it and the leaf */
@@ -41,13 +67,15 @@ static struct blame blame_of(struct names *names, uint32_t stack)
 {
     const struct store_stack_row *rows = names->model->tables.stacks.items;
     const struct names_frame *leaf = &names->frames[rows[stack].frame];
-    uint32_t depth = 0, path = names_path_of(names, stack);
+    uint32_t depth = 0, path = names_path_of(names, stack),
+             interpreter = interpreter_of(names, stack);
 
     for (; stack; stack = rows[stack].parent) {
         const struct names_frame *frame = &names->frames[rows[stack].frame];
+        bool is_runtime = interpreter && library_of(names, rows[stack].frame) == interpreter;
         for (uint32_t i = frame->depth; i--; depth++, path = names_path(names, path).parent) {
             struct names_call call = names->calls.items[frame->first_call + i];
-            if (is_to_blame(names, call.function) && !role_is_startup(names, path))
+            if (!is_runtime && is_to_blame(names, call.function) && !role_is_startup(names, path))
                 return (struct blame){call, depth};
         }
     }

@@ -232,13 +232,44 @@ STEP resident(void)
     usleep(200000);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion) */
+STEP replace_block(size_t slot, unsigned depth)
+{
+    if (depth) {
+        replace_block(slot, depth - 1);
+        return;
+    }
+    free(blocks[slot]);
+    blocks[slot] = malloc(64);
+}
+
+static void *shift(void *count)
+{
+    static unsigned random;
+
+    for (size_t i = 0; i < *(size_t *)count; i++) {
+        random = random * 1664525 + 1013904223;
+        replace_block((random >> 8) % 10000, random >> 28);
+    }
+    return NULL;
+}
+
+/* A new thread replaces blocks at random, of which 10,000 stay live. */
+STEP work_a_shift(size_t count)
+{
+    pthread_t thread;
+
+    pthread_create(&thread, NULL, shift, &count);
+    pthread_join(thread, NULL);
+}
+
 /* Does what each line of its input says, and answers it. */
 STEP serve(void)
 {
     static const struct {
         char letter;
         void (*step)(size_t bytes);
-    } orders[] = {{'l', leak_small}, {'h', hold},       {'s', hold_small},
+    } orders[] = {{'l', leak_small}, {'h', hold},       {'s', hold_small},   {'w', work_a_shift},
                   {'c', churn},      {'t', touch_heap}, {'m', touch_mapping}};
     char line[64];
 
@@ -247,7 +278,7 @@ STEP serve(void)
     for (int done = 1; fgets(line, sizeof line, stdin); done++) {
         for (size_t i = 0; i < sizeof orders / sizeof *orders; i++)
             if (*line == orders[i].letter)
-                orders[i].step(strtoul(line + 1, NULL, 10) * (*line == 's' ? 1 : MIB));
+                orders[i].step(strtoul(line + 1, NULL, 10) * (strchr("sw", *line) ? 1 : MIB));
         if (*line == 'f')
             let_go();
         printf("done %d\n", done);

@@ -121,7 +121,25 @@ static bool awaits_sampler(const struct heap_source *source, uint64_t time_ns)
            clock_ns(CLOCK_MONOTONIC) < time_ns + SAMPLER_PATIENCE_NS;
 }
 
-/* False if the mappings that it needs may still be on their way. A crowded ring waits least. */
+/* Takes what follows a sample's stack. False if no script's frames are there. */
+static bool read_script(struct ingest_script_stack *script, struct bytes_reader sections)
+{
+    struct wire_section section;
+
+    for (const uint8_t *bytes; (bytes = bytes_read(&sections, sizeof section));) {
+        memcpy(&section, bytes, sizeof section);
+        bytes = bytes_read(&sections, WIRE_ALIGNED((uint64_t)section.size));
+        if (!bytes)
+            break;
+        if (section.tag == WIRE_SECTION_SCRIPT)
+            return ingest_script_stack_read(
+                script, (struct bytes_reader){.at = bytes, .end = bytes + section.size});
+    }
+    return false;
+}
+
+/* False if the mappings or the names that it needs may still be on their way. A crowded ring waits
+ * least. */
 static bool unwind(struct heap_source *source, const struct heap_sample *sample,
                    const uint8_t *stack, bool may_wait, struct store_record *origin)
 {
@@ -135,11 +153,18 @@ static bool unwind(struct heap_source *source, const struct heap_sample *sample,
 
     if (may_wait && awaits_sampler(source, is_crowded ? source->start_ns : origin->time_ns))
         return false;
-    ingest_unwind(source->target, &input, origin);
+    const uint8_t *sections = stack + WIRE_ALIGNED(sample->stack_bytes);
+    struct ingest_script_stack script;
+    bool has_script = read_script(
+        &script, (struct bytes_reader){.at = sections, .end = sections + sample->section_bytes});
+    ingest_unwind_mixed(source->target, &input, has_script ? &script : NULL, origin);
     const struct unwind_result *unwound = &source->target->stacks.unwound;
     bool lacks_code = !origin->frame_count;
     for (size_t i = 0; origin->frame_count && i < unwound->count; i++)
         lacks_code |= !unwound->frames[i].mapping;
+    for (size_t i = 0; has_script && i < script.count; i++)
+        lacks_code |=
+            !ingest_scripts_frame(&source->target->stacks.scripts, &script.frames[i]).origin;
     return !(may_wait && lacks_code && awaits_sampler(source, origin->time_ns + MAPPING_LAG_NS));
 }
 
@@ -157,8 +182,9 @@ static bool take_sample(struct heap_source *source, const struct heap_record *re
     uint64_t *figures = source->account->figures;
 
     memcpy(&sample, record, sizeof sample);
-    if (sample.stack_bytes > size - sizeof sample || sample.bytes > BLOCK_BYTES_MAX ||
-        sample.interval > BLOCK_BYTES_MAX << 2 || source->blocks.count >= BLOCKS_MAX) {
+    if (WIRE_ALIGNED((uint64_t)sample.stack_bytes) + sample.section_bytes > size - sizeof sample ||
+        sample.bytes > BLOCK_BYTES_MAX || sample.interval > BLOCK_BYTES_MAX << 2 ||
+        source->blocks.count >= BLOCKS_MAX) {
         figures[STORE_HEAP_SAMPLES_LOST]++;
         return true;
     }

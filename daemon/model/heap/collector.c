@@ -11,7 +11,7 @@
 
 enum {
     PLACES_MAX = 1 << 20,
-    STEPS_MAX = 200000,
+    STEPS_MAX = 50000,
     POINTS_MAX = 100000,
 };
 
