@@ -2,8 +2,9 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import * as h from './lib/harm.mjs';
-import { profdPath, sandbox, workload } from './lib/index.mjs';
+import { profdPath, sandbox, until, workload } from './lib/index.mjs';
 import * as s from './lib/sampling.mjs';
 
 const PAUSE = ['--engine', 'pause'];
@@ -59,6 +60,25 @@ test("pausing leaves a thread to LeakSanitizer's own tracer", async (t) => {
   await box.run('gcc', [...flags, s.workloadSource('split.c')]);
   const loop = 'for round in $(seq 15); do ./host 5 || exit; done';
   await box.profd(['record', ...PAUSE, '-r', '10000', '-o', 'out.json', '--', 'sh', '-c', loop]);
+});
+
+test('Ctrl-Z of a pausing attach never leaves a thread paused', async (t) => {
+  const box = sandbox(t);
+  const target = box.spawn(workload('split'), [600_000]);
+  const status = (pid) => readFileSync(`/proc/${pid}/status`, 'utf8');
+  // The signal stops only a job that has a shell above it.
+  const job = ['-c', 'set -m; "$@" & echo $!; read', 'bash', profdPath, 'attach', ...PAUSE];
+  const shell = box.spawn('bash', [...job, '-r', 10_000, '-o', 'out.json', target.pid]);
+  const pid = Number((await shell.waitFor(/^\d+$/m))[0]);
+  box.defer(() => process.kill(pid, 'SIGKILL'));
+  await until('samples', async () => (await box.json(['list']))[0]?.samples > 20);
+  for (let round = 0; round < 30; round++) {
+    process.kill(pid, 'SIGTSTP');
+    await until('profd to stop', () => /^State:\tT/m.test(status(pid)));
+    assert.match(status(target.pid), /^TracerPid:\t0$/m);
+    process.kill(pid, 'SIGCONT');
+    await sleep(5);
+  }
 });
 
 /** Records a host that works when asked. `work(ms)` waits until it has. */

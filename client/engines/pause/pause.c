@@ -8,6 +8,7 @@
 #include "client/cpu/cpu.h"
 #include "client/engines/pause/tracee.h"
 #include "client/os/seccomp.h"
+#include "client/os/syscall.h"
 #include "client/scripts/reader.h"
 #include "client/states/polling/polling.h"
 #include "client/tasks/discovery.h"
@@ -39,6 +40,8 @@ struct paused_thread {
     bool is_traced, is_awaited, was_refused;
 };
 
+#define CTRL_Z OS_SIGNAL_BIT(SIGTSTP)
+
 static int open_engine(struct tasks *tasks, char message[SAMPLER_MESSAGE_SIZE])
 {
     if (!os_seccomp_spares((const long[]){SYS_ptrace, SYS_timer_create}, 2)) {
@@ -50,7 +53,20 @@ static int open_engine(struct tasks *tasks, char message[SAMPLER_MESSAGE_SIZE])
     tasks_follow(tasks, &(struct sampling_plan){.states = &polling_source,
                                                 .rules = tasks_lagging_rules(tasks, SILENCE_NS),
                                                 .thread_bytes = sizeof(struct paused_thread)});
+    os_mask_signals(SIG_BLOCK, CTRL_Z);
     return discovery_begin(tasks, message);
+}
+
+/* A paused thread would stay so for as long as we did. True while it waits for such threads. */
+static bool put_off_ctrl_z(const struct pauser *pauser)
+{
+    sigset_t pending;
+
+    if (sigpending(&pending) < 0 || !sigismember(&pending, SIGTSTP))
+        return false;
+    if (!pauser->count)
+        os_mask_signals(SIG_SETMASK, os_mask_signals(SIG_UNBLOCK, CTRL_Z));
+    return pauser->count;
 }
 
 static void stop_awaiting(const struct tasks *tasks, struct thread *thread)
@@ -207,9 +223,12 @@ static uint64_t collect(struct tasks *tasks, uint64_t now_ns, enum step_kind kin
     struct pauser *pauser = tasks->engine_data;
 
     attend_all(tasks);
+    bool is_stopping = put_off_ctrl_z(pauser);
     discovery_follow_tasks(tasks, now_ns, kind);
     discovery_follow_code(tasks, now_ns);
-    if (kind != STEP_LAST && now_ns >= pauser->due_ns)
+    if (is_stopping)
+        pauser->due_ns = now_ns + OS_MS;
+    else if (kind != STEP_LAST && now_ns >= pauser->due_ns)
         pause_running_threads(tasks, now_ns);
     uint64_t due_ns = attend_all(tasks);
     for (struct thread *thread = tasks->busy; kind == STEP_LAST && thread;
@@ -227,6 +246,7 @@ static void close_engine(struct tasks *tasks)
         struct timespec due = os_timespec(due_ns);
         clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
     }
+    os_mask_signals(SIG_UNBLOCK, CTRL_Z);
 }
 
 const struct engine pause_engine = {
