@@ -13,6 +13,7 @@ enum wake_flag {
     WAKE_NO_SWITCHES = 1 << 2,
     WAKE_LOCKS = 1 << 3,
     WAKE_DEFAULT_RATE = 1 << 4, /* nobody asked for rate_hz */
+    WAKE_SWITCHES = 1 << 5,
 };
 
 /* One packet each way. Later versions add fields at the end. */

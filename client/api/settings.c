@@ -127,7 +127,8 @@ int settings_read(const struct profd_options *given, struct sampler_settings *se
         return -EINVAL;
     }
     uint32_t cpu_time = options.cpu_time, no_switches = options.no_switches,
-             asleep = options.dormant, heap_bytes = (uint32_t)options.heap_bytes, no_scripts = 0;
+             asleep = options.dormant, heap_bytes = (uint32_t)options.heap_bytes, no_scripts = 0,
+             keeps_switches = 0;
     const struct {
         const char *name;
         const char *(*parse)(const char *text, uint32_t *value);
@@ -138,6 +139,7 @@ int settings_read(const struct profd_options *given, struct sampler_settings *se
         {"PROFD_STACK_SIZE", parse_stack_size, &options.stack_bytes},
         {"PROFD_CPU_TIME", parse_switch, &cpu_time},
         {"PROFD_NO_SWITCHES", parse_switch, &no_switches},
+        {"PROFD_SWITCHES", parse_switch, &keeps_switches},
         {"PROFD_NO_SCRIPTS", parse_switch, &no_scripts},
         {"PROFD_DORMANT", parse_switch, &asleep},
         {HEAP_VARIABLE, heap_parse_interval, &heap_bytes},
@@ -158,6 +160,7 @@ int settings_read(const struct profd_options *given, struct sampler_settings *se
         .rate_is_default = !options.rate_hz,
         .cpu_time = cpu_time,
         .no_switches = no_switches,
+        .keeps_switches = keeps_switches,
         .no_scripts = no_scripts,
     };
     *dormant = asleep;

@@ -57,6 +57,7 @@ struct ledger {
     int64_t cpu_base_ns, wait_base_ns;
     bool has_base, base_is_exact, gaps_are_kernel, holds_gaps;
 
+    float user_share_of_gaps;
     uint32_t timer;
     int64_t unsampled_ns[]; /* CPU time that each timer has counted and no sample has claimed */
 };
@@ -161,7 +162,10 @@ static void fill_gap(struct ledger *ledger)
     if (ledger->common->samples_were_lost) {
         put_sum(ledger, &gap_ns, 0, UNDER(WIRE_STATE_USER, WIRE_SLICE_LOST));
     } else if (ledger->gaps_are_kernel) {
+        uint64_t user_ns = (uint64_t)((float)gap_ns * ledger->user_share_of_gaps);
         ledger->kernel_gaps_ns += gap_ns;
+        gap_ns -= user_ns = least(user_ns, gap_ns);
+        put_sum(ledger, &user_ns, 0, UNDER(WIRE_STATE_USER, WIRE_SLICE_LAST_SAMPLE));
         ledger->latest = WIRE_SLICE_KERNEL;
         put_sum(ledger, &gap_ns, 0, POOLED(WIRE_STATE_KERNEL, WIRE_SLICE_KERNEL));
     } else {
@@ -470,6 +474,11 @@ void ledger_correct(struct ledger *ledger, uint64_t cpu_ns, uint64_t wait_ns, ui
 void ledger_trust_gaps(struct ledger *ledger, bool trusted)
 {
     ledger->gaps_are_kernel = trusted && ledger->common->rules.gaps_are_kernel;
+}
+
+void ledger_divide_gaps(struct ledger *ledger, float user_share)
+{
+    ledger->user_share_of_gaps = user_share;
 }
 
 void ledger_hold_gaps(struct ledger *ledger, bool held)

@@ -93,6 +93,9 @@ void ledger_correct(struct ledger *ledger, uint64_t cpu_ns, uint64_t wait_ns, ui
 /* Whether the thread spends enough time in the kernel to explain the gaps that follow. */
 void ledger_trust_gaps(struct ledger *ledger, bool trusted);
 
+/* This share of the gaps that follow is User time, under its latest sample. */
+void ledger_divide_gaps(struct ledger *ledger, float user_share);
+
 /* While they are held, no CPU time is given up on: a late sample will stand for all of it. */
 void ledger_hold_gaps(struct ledger *ledger, bool held);
 

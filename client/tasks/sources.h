@@ -65,6 +65,7 @@ struct state_source {
 /* What an engine decides as it opens. */
 struct sampling_plan {
     const struct state_source *states;
+    const struct state_source *other_states; /* that may take over; NULL if none does */
     struct ledger_rules rules;
     size_t thread_bytes, process_bytes; /* zeroed for it, at the engine_data of each */
     uint64_t exit_news_ns; /* how long its news of a thread's end may take; 0 if it has none */

@@ -80,9 +80,10 @@ void tasks_follow(struct tasks *tasks, const struct sampling_plan *plan)
     tasks->plan.thread_bytes = WIRE_ALIGNED(plan->thread_bytes);
     tasks->ledgers.rules = plan->rules;
     tasks->process_pool.item_size = sizeof(struct process) + WIRE_ALIGNED(plan->process_bytes);
-    tasks->thread_pool.item_size = sizeof(struct thread) + ledger_size(&plan->rules) +
-                                   tasks->plan.thread_bytes +
-                                   WIRE_ALIGNED(plan->states->thread_bytes);
+    tasks->thread_pool.item_size =
+        sizeof(struct thread) + ledger_size(&plan->rules) + tasks->plan.thread_bytes +
+        WIRE_ALIGNED(most(plan->states->thread_bytes,
+                          plan->other_states ? plan->other_states->thread_bytes : 0));
 }
 
 void tasks_share_descriptors(struct tasks *tasks, size_t engine_fds)

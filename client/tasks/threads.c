@@ -154,6 +154,20 @@ void threads_restart(struct tasks *tasks, struct thread *thread, uint64_t time_n
     begin_accounts(tasks, thread, time_ns, ledger_activity(thread->ledger), false);
 }
 
+void threads_change_states(struct tasks *tasks, const struct state_source *states)
+{
+    if (states == tasks->plan.states)
+        return;
+    tasks->plan.states->tend(tasks, tasks->step_ns = os_now_ns(), STEP_LAST);
+    tasks->plan.states = states;
+    for (struct process *process = tasks->processes; process; process = process->next) {
+        for (struct thread *thread = process->threads; thread; thread = thread->next) {
+            states->begin(tasks, thread, false);
+            threads_mark_busy(tasks, thread);
+        }
+    }
+}
+
 void threads_confirm_name(struct tasks *tasks, struct thread *thread)
 {
     if (!thread->name_is_skipped || thread->skipped)

@@ -40,6 +40,9 @@ void threads_free(struct tasks *tasks, struct thread *thread);
 void threads_leave(struct tasks *tasks, struct thread *thread, uint64_t time_ns);
 void threads_end(struct tasks *tasks, struct thread *thread, uint64_t time_ns);
 
+/* One of the plan's two sources takes over from the other. */
+void threads_change_states(struct tasks *tasks, const struct state_source *states);
+
 void threads_mark_busy(struct tasks *tasks, struct thread *thread);
 void threads_mark_quiet(struct thread *thread);
 

@@ -12,7 +12,7 @@ struct capture_options {
     const char *rate, *engine, *name, *heap;
     uint64_t duration_ns, stack_bytes;
     struct cli_list skip_threads;
-    bool cpu_time, no_switches, no_waits, locks, itt, no_scripts;
+    bool cpu_time, no_switches, switches, no_waits, locks, itt, no_scripts;
 };
 
 extern const struct cli_option capture_option_table[];

@@ -29,6 +29,8 @@ const struct cli_option capture_option_table[] = {
      .least = SAMPLER_STACK_MIN, .most = SAMPLER_STACK_MAX},
     {"no-switches", 0, CLI_FLAG, FIELD(no_switches),
      .help = "Find thread states by polling: coarser, but cheaper for a switch-bound program"},
+    {"switches", 0, CLI_FLAG, FIELD(switches),
+     .help = "Follow every context switch, however much that slows a switch-bound program"},
     {"no-scripts", 0, CLI_FLAG, FIELD(no_scripts),
      .help = "Show an interpreter's native stacks alone, and load nothing into it for its scripts"},
     {"no-waits", 0, CLI_FLAG, FIELD(no_waits),
@@ -54,9 +56,12 @@ int capture_prepare(struct capture *capture, const struct capture_options *optio
         options->stack_bytes ? (uint32_t)options->stack_bytes : SAMPLER_STACK_DEFAULT;
     settings->cpu_time = options->cpu_time;
     settings->no_switches = options->no_switches;
+    settings->keeps_switches = options->switches;
     settings->no_scripts = options->no_scripts;
     settings->no_waits = options->no_waits;
     sampler_make_id(settings->recording);
+    if (options->switches && options->no_switches)
+        return cli_usage_error("--switches and --no-switches are opposites; give one of them");
     if (options->rate && (wanted = settings_parse_rate(options->rate, &settings->rate_hz)))
         return cli_usage_error("--rate must be %s, not '%s'", wanted, options->rate);
     if (options->heap && (wanted = heap_parse_interval(options->heap, &settings->heap_bytes)))

@@ -45,6 +45,7 @@ static int wake(struct capture *capture, bool sample, struct wake_reply *reply, 
     struct wake_request request = {
         .flags = (sample ? WAKE_SAMPLE : 0) | (settings->cpu_time ? WAKE_CPU_TIME : 0) |
                  (settings->no_switches ? WAKE_NO_SWITCHES : 0) |
+                 (settings->keeps_switches ? WAKE_SWITCHES : 0) |
                  (capture->options->locks ? WAKE_LOCKS : 0) |
                  (settings->rate_is_default ? WAKE_DEFAULT_RATE : 0),
         .rate_hz = settings->rate_hz,

@@ -10,7 +10,7 @@
 #include "schema/call_sites.h"
 
 static const char *const call_names[] = {
-#include "call_names.inc"
+#include <call_names.inc>
 };
 
 static int32_t number_at(struct space *space, uint64_t site)

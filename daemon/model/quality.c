@@ -18,7 +18,6 @@
 #define CPU_MISMATCH_SHARE 0.10
 #define RATE_SHARE 0.5
 #define OWN_CPU_SHARE 0.25
-#define SWITCHES_PER_SECOND 20000
 
 /* Below this, shares of CPU time are mostly noise. */
 #define ENOUGH_NS (200 * CLOCK_MS)
@@ -251,17 +250,10 @@ static void warn_of_coverage(const struct quality *quality, json_t *warnings)
 
 static void warn_of_cost(const struct quality *quality, json_t *warnings)
 {
-    double switches_hz =
-        ratio(quality->figures[STORE_QUALITY_SWITCHES], quality->duration_ns) * CLOCK_SECOND;
     uint64_t own_ns = own_cpu_ns(quality);
 
     if (quality->duration_ns < ENOUGH_NS)
         return;
-    if (switches_hz > SWITCHES_PER_SECOND && used(quality, WIRE_ENGINE_PERF))
-        warn(warnings,
-             "the target switches context %.0f times a second, and recording that slows it; "
-             "try --no-switches",
-             switches_hz);
     if (own_ns > ENOUGH_NS &&
         ratio(own_ns, MAX(quality->duration_ns, explained_total_ns(&quality->cpu))) > OWN_CPU_SHARE)
         warn(warnings, "profd itself used %s of CPU in %s; lower --rate",

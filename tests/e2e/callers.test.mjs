@@ -61,9 +61,11 @@ for (const engine of ['perf', 'timer']) {
   test(`${engine}: sleeps of 0.1 and 0.3 ms have their true shares`, async (t) => {
     const box = sandbox(t);
     const profile = await s.recordWith(box, engine, callers('naps', 3000));
-    const naps = s.below(s.inState(profile.samples, 'Idle'), 'work_sleep_ns');
+    // The program's own clock counts its wait for a CPU after each.
+    const waits = s.inState(profile.samples, 'Idle', 'Preempted');
+    const naps = s.below(waits, 'work_sleep_ns');
     assertShares(profile, naps, 7);
-    assert.ok(naps.length > 0.8 * s.inState(profile.samples, 'Idle').length);
+    assert.ok(naps.length > 0.8 * waits.length);
   });
 }
 

@@ -291,7 +291,6 @@ static void only_poor_figures_raise_warnings(void **state)
     } cases[] = {
         {STORE_QUALITY_SAMPLES_LOST, 5, 250, "20% of the samples were lost"},
         {STORE_QUALITY_STACKS_CUT, 15, 100, "--stack-size"},
-        {STORE_QUALITY_SWITCHES, 19000, 21000, "--no-switches"},
         {STORE_QUALITY_TRUE_CPU_US, 1050000, 1500000, "own clocks"},
         {STORE_QUALITY_SAMPLER_CPU_US, 20000, 400000, "profd itself"},
         {STORE_QUALITY_ZONES_LOST, 0, 3, "3 zones"},

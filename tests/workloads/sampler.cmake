@@ -6,7 +6,7 @@ function(sampler_workload name source)
 endfunction()
 
 foreach(name split states host_signals host_lives host_stacks no_perf host_service
-    callers clock_cost gaps pingpong timed replay)
+    callers clock_cost gaps handoffs pingpong timed replay)
   sampler_workload(${name} ${name})
 endforeach()
 target_link_libraries(host_service PRIVATE profd_shared)

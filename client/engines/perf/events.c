@@ -73,25 +73,52 @@ static struct perf_event_attr attributes_of(const struct perf_sampling *sampling
         .comm = 1,
         .comm_exec = 1,
         .task = 1,
-        .context_switch = sampling->with_switches,
+        .context_switch = sampling->with_switches && !sampling->are_shared,
     };
+}
+
+static struct perf_event_attr switch_attributes_of(const struct perf_sampling *sampling)
+{
+    struct perf_event_attr attributes = attributes_of(sampling);
+
+    attributes.config = PERF_COUNT_SW_DUMMY;
+    attributes.sample_period = 0;
+    attributes.mmap = attributes.mmap2 = attributes.comm = attributes.comm_exec = attributes.task =
+        0;
+    attributes.context_switch = 1;
+    return attributes;
+}
+
+static int add(struct perf_events *events, struct perf_event_attr attributes,
+               const struct perf_ring *ring, pid_t tid)
+{
+    int fd = events->count < events->capacity ? os_perf_event_open(&attributes, tid, ring->cpu, -1)
+                                              : -EMFILE;
+    if (fd < 0)
+        return fd;
+    events->fds[events->count++] = fd;
+    return (int)OS_SYSCALL(SYS_ioctl, fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd);
 }
 
 int perf_events_watch(struct perf_events *events, const struct perf_rings *rings, pid_t tid)
 {
-    struct perf_event_attr attributes = attributes_of(&events->sampling);
+    const struct perf_sampling *sampling = &events->sampling;
     int status = 0;
 
     for (size_t i = 0; status == 0 && i < rings->count; i++) {
-        int fd = events->count < events->capacity
-                     ? os_perf_event_open(&attributes, tid, rings->items[i].cpu, -1)
-                     : -EMFILE;
-        if (fd < 0)
-            return fd;
-        events->fds[events->count++] = fd;
-        status = (int)OS_SYSCALL(SYS_ioctl, fd, PERF_EVENT_IOC_SET_OUTPUT, rings->items[i].fd);
+        status = add(events, attributes_of(sampling), &rings->items[i], tid);
+        if (status == 0 && sampling->are_shared)
+            status = add(events, switch_attributes_of(sampling), &rings->items[i], tid);
     }
     return status;
+}
+
+void perf_events_follow_switches(struct perf_events *events, bool is_on)
+{
+    events->sampling.with_switches = is_on;
+    for (size_t i = 1; i < events->count; i += 2)
+        OS_SYSCALL(SYS_ioctl, events->fds[i],
+                   is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
 void perf_events_close(struct perf_events *events, size_t from, size_t to)

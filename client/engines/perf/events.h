@@ -11,6 +11,8 @@ struct perf_sampling {
     bool with_kernel, with_switches;
     bool threads_only; /* forked children inherit nothing */
     bool from_exec;
+    /* All are inherited from one thread's, and its switch records have events of their own. */
+    bool are_shared;
 };
 
 struct perf_events {
@@ -24,6 +26,9 @@ int perf_events_begin(struct perf_events *events, const struct perf_rings *rings
 void perf_events_end(struct perf_events *events);
 
 int perf_events_watch(struct perf_events *events, const struct perf_rings *rings, pid_t tid);
+
+/* Of events that are shared. */
+void perf_events_follow_switches(struct perf_events *events, bool is_on);
 
 /* Closes those in a range of places, in the order in which they were opened. */
 void perf_events_close(struct perf_events *events, size_t from, size_t to);

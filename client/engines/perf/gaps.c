@@ -19,6 +19,9 @@ bool perf_gaps_check(struct thread *thread)
     uint64_t gaps_ns = excess(ledger_kernel_gaps_ns(thread->ledger), own->checked.gaps_ns);
     struct os_task_stat stat;
 
+    if (own->gaps_are_divided)
+        ledger_divide_gaps(thread->ledger, 0);
+    own->gaps_are_divided = false;
     if ((own->gaps_are_doubted ? cpu_ns < ENOUGH_CPU_NS : gaps_ns < ENOUGH_GAPS_NS) ||
         os_task_stat(thread->process->pid, thread->tid, &stat) < 0)
         return false;
@@ -30,4 +33,26 @@ bool perf_gaps_check(struct thread *thread)
                                                   : system_ns * GAPS_OVER_SYSTEM_MAX < gaps_ns;
     ledger_trust_gaps(thread->ledger, !own->gaps_are_doubted);
     return own->gaps_are_doubted;
+}
+
+void perf_gaps_divide(struct thread *thread)
+{
+    struct perf_thread *own = thread->engine_data;
+    uint64_t gaps_ns = ledger_kernel_gaps_ns(thread->ledger);
+    struct os_task_stat stat;
+
+    if (os_task_stat(thread->process->pid, thread->tid, &stat) < 0)
+        return;
+    uint64_t system_ns = os_clock_ticks_ns(stat.system_ticks);
+    if (!own->gaps_are_divided) {
+        own->checked.cpu_ns = ledger_cpu_ns(thread->ledger);
+        own->checked.gaps_ns = gaps_ns;
+        own->checked.system_ns = system_ns;
+    }
+    own->gaps_are_divided = true;
+    gaps_ns -= own->checked.gaps_ns;
+    if (gaps_ns >= ENOUGH_GAPS_NS)
+        ledger_divide_gaps(thread->ledger,
+                           (float)excess(gaps_ns, system_ns - own->checked.system_ns) /
+                               (float)gaps_ns);
 }

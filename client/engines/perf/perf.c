@@ -1,15 +1,12 @@
-/* The perf engine: sizes its rings, watches every thread, and replaces its events when it must. */
+/* The perf engine: sizes its rings, and changes its events to suit the target. */
 #include "client/engines/perf/perf.h"
 
 #include <errno.h>
-#include <string.h>
 #include <sys/resource.h>
 
 #include "client/engines/perf/access.h"
-#include "client/engines/perf/events.h"
 #include "client/engines/perf/gaps.h"
-#include "client/engines/perf/pace.h"
-#include "client/engines/perf/records.h"
+#include "client/engines/perf/watching.h"
 #include "client/states/polling/polling.h"
 #include "client/states/switches/switches.h"
 #include "client/tasks/scan.h"
@@ -17,65 +14,22 @@
 
 /* The exit record of a thread whose files have gone comes well within this, unless it was lost. */
 #define EXIT_RECORD_NS (200 * OS_MS)
+/* A timer that is due after the next tick is stopped and started without a word to the hardware. */
+#define SLOWED_PERIOD_NS (23 * OS_MS + OS_MS / 3)
 
 enum {
     RING_BYTES_INSIDE = 2 << 20,
     RING_BYTES_OUTSIDE = 4 << 20,
     RING_WANTED_MS = 100,
     SPACE_OVER_RING = 64,
-    SCANS_MAX = 4,
-    RECORD_OVERHEAD = 256,
-    /* A smaller copy repays the risk of a cut stack at this rate, if new events are quick to open.
-     */
+    /* A smaller copy repays the risk of a cut stack at this rate, if new events open quickly. */
     SHRINK_RATE_HZ = 2000,
     SHRINK_EVENTS_MAX = 256,
 };
 
-struct perf {
-    struct perf_records records;
-    struct perf_events events;
-    struct perf_pace pace;
-    struct callers callers;
-    int failure; /* the first reason why a living thread could not be watched */
-    uint64_t replacing_since_ns, drained_ns;
-    bool warned_of_gaps;
-    struct perf_rings rings;
-};
-
 static uint64_t bytes_a_second(const struct perf_sampling *sampling)
 {
-    return OS_SECOND / sampling->period_ns * (sampling->stack_bytes + RECORD_OVERHEAD);
-}
-
-static void watch(struct tasks *tasks, pid_t tid)
-{
-    struct perf *perf = tasks->engine_data;
-    int status = perf->failure ? 0 : perf_events_watch(&perf->events, &perf->rings, tid);
-
-    /* A thread may have ended, and a child may have become another user. */
-    if (status < 0 && status != -ESRCH &&
-        (status != -EACCES || sampler_target_names(&tasks->target, tid)))
-        perf->failure = status;
-}
-
-/* Events come first: whatever the thread does after it has been looked at is then on record. */
-static void before_thread(struct tasks *tasks, pid_t tid)
-{
-    if (!tasks->started)
-        watch(tasks, tid);
-}
-
-/* Threads born meanwhile may inherit events and get their own too: their samples say which. */
-static void watch_all(struct tasks *tasks)
-{
-    const struct perf *perf = tasks->engine_data;
-    size_t found = 1;
-
-    for (int pass = 0; pass < SCANS_MAX && found && !perf->failure; pass++) {
-        found = 0;
-        for (struct process *process = tasks->processes; process; process = process->next)
-            found += scan_threads(tasks, process);
-    }
+    return OS_SECOND / sampling->period_ns * (sampling->stack_bytes + PERF_RECORD_OVERHEAD);
 }
 
 static int open_rings(struct tasks *tasks)
@@ -110,28 +64,13 @@ static int open_rings(struct tasks *tasks)
     return status < 0 ? status : perf_events_begin(&perf->events, &perf->rings);
 }
 
-static struct ledger_rules rules_of(const struct tasks *tasks)
-{
-    const struct perf *perf = tasks->engine_data;
-    uint64_t period_ns = perf->events.sampling.period_ns;
-    struct ledger_rules rules = tasks_lagging_rules(tasks, 2 * OS_MS);
-
-    if (!tasks->settings.no_switches) {
-        rules.gap_ns = period_ns + rules.interval_ns / 4;
-        rules.lead_ns = rules.interval_ns / 2;
-        rules.timers = (uint32_t)perf->rings.count;
-    }
-    rules.period_ns = period_ns;
-    rules.gaps_are_kernel = !perf->records.with_kernel;
-    return rules;
-}
-
 static void make_plan(struct tasks *tasks)
 {
     const struct perf *perf = tasks->engine_data;
     struct sampling_plan plan = {
         .states = tasks->settings.no_switches ? &polling_source : &switches_source,
-        .rules = rules_of(tasks),
+        .other_states = &polling_source,
+        .rules = perf_rules(tasks),
         .thread_bytes = sizeof(struct perf_thread) + perf->rings.count * sizeof(uint32_t),
         .process_bytes = sizeof(struct callers_process),
         .exit_news_ns = EXIT_RECORD_NS,
@@ -156,13 +95,14 @@ static int open_engine(struct tasks *tasks, char message[SAMPLER_MESSAGE_SIZE])
         /* A forked child of our own host has no rings, and starts a sampler of its own. */
         .threads_only = tasks->target.inside,
         .from_exec = tasks->target.before_exec,
+        .are_shared = tasks->target.before_exec && !tasks->settings.no_switches,
     };
     if (status == 0 && (status = open_rings(tasks)) == 0) {
         make_plan(tasks);
         if (tasks->target.before_exec)
-            watch(tasks, tasks->target.pid);
+            perf_watch(tasks, tasks->target.pid);
         else if (scan_add_target(tasks, message) == 0)
-            watch_all(tasks);
+            perf_watch_all(tasks);
         else
             return -ESRCH;
         status = perf->failure;
@@ -183,76 +123,6 @@ static void close_engine(struct tasks *tasks)
     perf_rings_close(&perf->rings);
 }
 
-static void drain(struct tasks *tasks, uint64_t now_ns)
-{
-    struct perf *perf = tasks->engine_data;
-    bool was_full =
-        perf_rings_look(&perf->rings) < perf->events.sampling.stack_bytes + 2u * RECORD_OVERHEAD;
-
-    tasks->ledgers.samples_were_lost =
-        was_full || perf->drained_ns < perf->records.throttled_until_ns;
-    perf->drained_ns = now_ns;
-    perf_rings_drain(&perf->rings, now_ns, perf_records_handle, &perf->records);
-}
-
-static void watch_again(void *tasks, pid_t tid)
-{
-    if (!tasks_is_own(tasks, tid))
-        watch(tasks, tid);
-}
-
-static void watch_if_new(void *context, pid_t tid)
-{
-    struct tasks *tasks = context;
-    const struct perf *perf = tasks->engine_data;
-    const struct thread *thread = threads_find(tasks, tid);
-
-    if (!thread || thread->start_ns >= perf->replacing_since_ns)
-        watch_again(tasks, tid);
-}
-
-static void each_listed_thread(struct tasks *tasks, void (*visit)(void *tasks, pid_t tid))
-{
-    for (const struct process *process = tasks->processes; process; process = process->next) {
-        int fd = os_open("/proc/%d/task", process->pid);
-        if (fd >= 0)
-            os_each_number(fd, visit, tasks);
-        os_close(&fd);
-    }
-}
-
-/* Gives every thread new events, and then closes the old. False if the old had to stay. */
-static bool replace_events(struct tasks *tasks, struct perf_sampling sampling)
-{
-    struct perf *perf = tasks->engine_data;
-    struct perf_sampling old = perf->events.sampling;
-    size_t old_count = perf->events.count;
-
-    perf->events.sampling = sampling;
-    perf->replacing_since_ns = os_now_ns();
-    each_listed_thread(tasks, watch_again);
-    /* Whatever was born of a thread that had only the old events is on record by now. */
-    drain(tasks, os_now_ns());
-    each_listed_thread(tasks, watch_if_new);
-    if (perf->failure) {
-        perf_events_close(&perf->events, old_count, perf->events.count);
-        perf->events.sampling = old;
-    } else {
-        perf_events_close(&perf->events, 0, old_count);
-    }
-    drain(tasks, os_now_ns());
-    for (struct process *process = tasks->processes; process; process = process->next) {
-        for (struct thread *thread = process->threads; thread; thread = thread->next) {
-            memset(((struct perf_thread *)thread->engine_data)->event_ids, 0,
-                   perf->rings.count * sizeof(uint32_t));
-            if (!perf->failure && !tasks->settings.no_switches)
-                ledger_restart_timers(thread->ledger);
-        }
-    }
-    tasks->ledgers.rules = tasks->plan.rules = rules_of(tasks);
-    return !perf->failure;
-}
-
 static void grow_copy(struct tasks *tasks, uint32_t stack_bytes)
 {
     struct perf *perf = tasks->engine_data;
@@ -263,7 +133,7 @@ static void grow_copy(struct tasks *tasks, uint32_t stack_bytes)
     sampling.stack_bytes = (uint32_t)least(stack_bytes, affordable) / 8 * 8;
     if (sampling.stack_bytes <= tasks->stream.quality.stack_bytes || perf->failure)
         return;
-    if (replace_events(tasks, sampling))
+    if (perf_replace_events(tasks, sampling))
         tasks->stream.quality.stack_bytes = sampling.stack_bytes;
     else
         stream_put_note(&tasks->stream, 0,
@@ -276,13 +146,23 @@ static void check_gaps(struct tasks *tasks)
     struct perf *perf = tasks->engine_data;
 
     for (struct thread *thread = tasks->busy; thread; thread = thread->next_busy) {
-        if (!perf_gaps_check(thread) || perf->warned_of_gaps)
+        if (perf->records.is_slowed)
+            perf_gaps_divide(thread);
+        if (perf->records.is_slowed || !perf_gaps_check(thread) || perf->warned_of_gaps)
             continue;
         perf->warned_of_gaps = true;
         stream_warn(&tasks->stream,
                     "this machine's timers miss samples, so some CPU time is [not sampled] and a "
                     "little of it reads as [kernel]; lower --rate, or use --engine timer");
     }
+}
+
+static uint64_t wanted_period_ns(struct tasks *tasks)
+{
+    struct perf *perf = tasks->engine_data;
+    uint64_t period_ns = perf_pace_period_ns(&perf->pace, tasks);
+
+    return perf->records.is_slowed ? most(period_ns, SLOWED_PERIOD_NS) : period_ns;
 }
 
 /* quality.stack_bytes stays the full size, so the daemon takes no cut here for a lack of that. */
@@ -304,20 +184,76 @@ static void tune_events(struct tasks *tasks)
     struct perf *perf = tasks->engine_data;
     struct perf_sampling sampling = perf->events.sampling;
 
-    sampling.period_ns = perf_pace_period_ns(&perf->pace, tasks);
+    sampling.period_ns = wanted_period_ns(tasks);
     sampling.stack_bytes = choose_copy(tasks);
     if (!perf->failure && (sampling.period_ns != perf->events.sampling.period_ns ||
                            sampling.stack_bytes != perf->events.sampling.stack_bytes))
-        replace_events(tasks, sampling);
+        perf_replace_events(tasks, sampling);
+}
+
+static void warn_of_switches(struct tasks *tasks)
+{
+    struct perf *perf = tasks->engine_data;
+
+    if (perf->warned_of_switches)
+        return;
+    perf->warned_of_switches = true;
+    if (perf->events.sampling.with_switches)
+        stream_warn(&tasks->stream, "the target switches context so often that recording each "
+                                    "switch slows it; try --no-switches");
+    else
+        stream_warn(&tasks->stream,
+                    "the target switches context so often that profd backed off while it did: "
+                    "markers are coarse, %skernel time has no callers; --engine timer finds "
+                    "those cheaply, and --switches keeps it all at any price",
+                    perf->records.is_slowed ? "samples are few, and " : "and ");
+}
+
+/* A trap, like any event that is not inherited, ends the sharing of timers for good. */
+static void follow_backoff(struct tasks *tasks)
+{
+    struct perf *perf = tasks->engine_data;
+    struct perf_sampling sampling = perf->events.sampling;
+    bool is_on = perf->backoff.is_on;
+
+    perf->records.is_slowed =
+        is_on && (!sampling.are_shared || perf->callers.has_begun || !perf->backoff.is_by_handoffs);
+    sampling.with_switches = !is_on;
+    sampling.period_ns = wanted_period_ns(tasks);
+    if (sampling.are_shared && !perf->records.is_slowed)
+        perf_events_follow_switches(&perf->events, !is_on);
+    else if (perf->failure || !perf_replace_events(tasks, sampling))
+        perf->records.is_slowed = perf->events.sampling.period_ns >= SLOWED_PERIOD_NS;
+    is_on = !perf->events.sampling.with_switches;
+    if (is_on)
+        callers_release_all(&perf->callers, tasks);
+    threads_change_states(tasks, is_on ? &polling_source : &switches_source);
+    tasks->ledgers.rules = tasks->plan.rules = perf_rules(tasks);
+}
+
+static void heed_switches(struct tasks *tasks, uint64_t now_ns)
+{
+    struct perf *perf = tasks->engine_data;
+    struct backoff_reading reading = {now_ns, tasks->ledgers.cpu_ns, tasks->stream.quality.switches,
+                                      perf->records.handoffs};
+
+    if (tasks->settings.no_switches || !backoff_judge(&perf->backoff, reading))
+        return;
+    if (!tasks->settings.keeps_switches)
+        follow_backoff(tasks);
+    warn_of_switches(tasks);
 }
 
 static uint64_t collect(struct tasks *tasks, uint64_t now_ns, enum step_kind kind)
 {
     struct perf *perf = tasks->engine_data;
 
-    drain(tasks, now_ns);
-    uint64_t due_ns =
-        perf->records.with_kernel ? UINT64_MAX : callers_tend(&perf->callers, tasks, now_ns);
+    perf_drain(tasks, now_ns);
+    /* --no-switches asks for the least cost to a switch, and a trap would raise it. */
+    bool sets_traps = !perf->records.with_kernel && perf->events.sampling.with_switches;
+    uint64_t due_ns = sets_traps ? callers_tend(&perf->callers, tasks, now_ns) : UINT64_MAX;
+    if (kind != STEP_LAST)
+        heed_switches(tasks, now_ns);
     if (kind == STEP_PUBLISH)
         check_gaps(tasks);
     if (kind != STEP_LAST)
@@ -343,7 +279,7 @@ const struct engine perf_engine = {
     .close = close_engine,
     .collect = collect,
     .grow_copy = grow_copy,
-    .before_thread = before_thread,
+    .before_thread = perf_before_thread,
     .forget_thread = forget_thread,
     .forget_program = forget_program,
 };

@@ -3,9 +3,13 @@
 
 #include "client/cpu/cpu.h"
 #include "client/scripts/reader.h"
+#include "client/states/switches/switches.h"
 #include "client/tasks/processes.h"
 #include "client/tasks/scan.h"
 #include "client/tasks/threads.h"
+
+/* No other task, not even the idle one, fits between two switch records this close. */
+#define HANDOFF_NS (OS_MS / 500)
 
 /* The bodies of records, which the kernel's header describes only in comments. */
 struct task_record {
@@ -64,7 +68,7 @@ static void reach_further(struct tasks *tasks, struct thread *thread, uint64_t e
 
 /*
  * An interrupt that waited for the end of a system call finds the thread just back from it. False
- * if that is to be left to the traps, which count this time too.
+ * if that is to be left to the traps or to the thread's system time, which count it too.
  */
 static bool place_sample(const struct perf_records *records, struct thread *thread,
                          struct wire_stack *sample)
@@ -78,7 +82,7 @@ static bool place_sample(const struct perf_records *records, struct thread *thre
     sample->state = WIRE_STATE_KERNEL;
     sample->entry = WIRE_ENTRY_CALL;
     sample->syscall = -1;
-    return !own->callers.watch;
+    return !own->callers.watch && (records->with_kernel || !records->is_slowed);
 }
 
 static void handle_sample(struct perf_records *records, const struct perf_event_header *header,
@@ -122,23 +126,25 @@ static void handle_sample(struct perf_records *records, const struct perf_event_
                    (const uint8_t *)at, &extras);
 }
 
-static void handle_switch(const struct perf_records *records,
-                          const struct perf_event_header *header, uint32_t ring, uint64_t time_ns)
+static void handle_switch(struct perf_records *records, const struct perf_event_header *header,
+                          uint32_t ring, uint64_t time_ns)
 {
     struct tasks *tasks = records->tasks;
     struct thread *thread = thread_of(tasks, (const void *)(header + 1));
 
-    if (!thread)
+    if (!thread || tasks->plan.states != &switches_source)
         return;
     if (header->misc & PERF_RECORD_MISC_SWITCH_OUT) {
         struct callers_thread *callers = &((struct perf_thread *)thread->engine_data)->callers;
-        callers->left_ns = time_ns;
+        records->left_ns[ring] = callers->left_ns = time_ns;
+        callers->switches++;
         callers->left_cpu = records->rings->items[ring].cpu;
         ledger_switch(thread->ledger, time_ns,
                       header->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? LEDGER_PREEMPTED
                                                                          : LEDGER_ASLEEP);
     } else {
         tasks->stream.quality.switches++;
+        records->handoffs += time_ns < records->left_ns[ring] + HANDOFF_NS;
         ledger_switch(thread->ledger, time_ns, LEDGER_RUNNING);
         ledger_set_timer(thread->ledger, ring);
     }

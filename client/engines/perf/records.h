@@ -14,7 +14,7 @@ struct perf_thread {
     struct {
         uint64_t cpu_ns, gaps_ns, system_ns;
     } checked; /* as of the last check that its gaps are time in the kernel */
-    bool gaps_are_doubted;
+    bool gaps_are_doubted, gaps_are_divided;
     uint32_t event_ids[]; /* for each ring, the newest event that samples it there */
 };
 
@@ -22,8 +22,11 @@ struct perf_records {
     struct tasks *tasks;
     const struct perf_rings *rings;
     bool with_kernel;
+    bool is_slowed; /* the period is longer, for the back-off */
     uint64_t throttled_until_ns;
     struct perf_copy_size copy_size;
+    uint64_t handoffs;             /* switches straight from one thread of the target to another */
+    uint64_t left_ns[OS_CPUS_MAX]; /* when one last left the CPU of each ring */
 };
 
 /* Takes a struct perf_records. */

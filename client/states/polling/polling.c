@@ -34,9 +34,11 @@ static void begin(struct tasks *tasks, struct thread *thread, bool is_newborn)
 {
     struct polled *polled = polled_of(thread);
 
-    *polled = (struct polled){.account = {.ledger = thread->ledger,
-                                          .stale_ns = tasks->stale_ns,
-                                          .at_ns = thread->start_ns}};
+    *polled =
+        (struct polled){.account = {.ledger = thread->ledger,
+                                    .stale_ns = tasks->stale_ns,
+                                    .at_ns = is_newborn ? thread->start_ns
+                                                        : most(thread->start_ns, tasks->step_ns)}};
     if (!tasks->has_schedstat)
         polled->account.stale_ns += os_clock_ticks_ns(2);
     if (!is_newborn)

@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <string.h>
 
+#include "client/engines/perf/backoff.h"
 #include "client/os/syscall.h"
 #include "client/tasks/processes.h"
 
@@ -197,6 +198,18 @@ static bool settle(struct tasks *tasks, struct callers_watch *watch, uint64_t no
     return waited_ns >= watch->patience_ns;
 }
 
+static void take_refusal(struct callers *callers, struct tasks *tasks, struct callers_watch *watch,
+                         int status)
+{
+    watch->retry_cpu_ns = ledger_cpu_ns(watch->thread->ledger) + CPU_BETWEEN_TRAPS_MAX_NS;
+    if (callers->has_noted || status == -ESRCH || status == -EACCES)
+        return;
+    callers->has_noted = true;
+    stream_put_note(&tasks->stream, 0,
+                    "Hardware breakpoints are missing or taken, so time in system calls may stay "
+                    "[kernel]. --engine timer and --engine pause find its callers without them.");
+}
+
 /* Each round of a search that leaves as much uncaught gets fewer turns. */
 static bool set_search(struct callers *callers, struct tasks *tasks, struct callers_watch *watch)
 {
@@ -210,17 +223,10 @@ static bool set_search(struct callers *callers, struct tasks *tasks, struct call
                                             own_of(thread)->rota.absence_ns, tasks->scratch);
     watch->site = SEARCH;
     watch->patience_ns = batch.dwell_ns;
-    return batch.count && trap_set_exits(&watch->trap, batch.sites, batch.count) == 0;
-}
-
-static void note_refusal(struct callers *callers, struct tasks *tasks, int status)
-{
-    if (callers->has_noted || status == -ESRCH || status == -EACCES)
-        return;
-    callers->has_noted = true;
-    stream_put_note(&tasks->stream, 0,
-                    "Hardware breakpoints are missing or taken, so time in system calls may stay "
-                    "[kernel]. --engine timer and --engine pause find its callers without them.");
+    int status = trap_set_exits(&watch->trap, batch.sites, batch.count);
+    if (status < 0)
+        take_refusal(callers, tasks, watch, status);
+    return watch->trap.fd_count;
 }
 
 static void set_next(struct callers *callers, struct tasks *tasks, struct callers_watch *watch,
@@ -240,9 +246,8 @@ static void set_next(struct callers *callers, struct tasks *tasks, struct caller
     int status = trap_set_pair(&watch->trap, known->sites[watch->site].address);
     if (status == 0)
         return;
-    note_refusal(callers, tasks, status);
+    take_refusal(callers, tasks, watch, status);
     rota_record(rota, watch->site, cpu_ns, ROTA_IDLE, CPU_BETWEEN_TRAPS_MAX_NS);
-    watch->retry_cpu_ns = cpu_ns + CPU_BETWEEN_TRAPS_MAX_NS;
 }
 
 /* A free one, or else one that has waited long enough for its thread. */
@@ -294,8 +299,12 @@ static void follow_threads(struct callers *callers, struct tasks *tasks, uint64_
 
         if (thread->skipped || cpu_ns < own->rota.seen_cpu_ns + FIRST_CPU_NS)
             continue;
+        bool is_switch_bound = !tasks->settings.keeps_switches &&
+                               own->switches * (OS_SECOND / BACKOFF_SWITCHES_A_CPU_SECOND) >
+                                   cpu_ns - own->rota.seen_cpu_ns;
+        own->switches = 0;
         rota_follow(&own->rota, cpu_ns, ledger_kernel_gaps_ns(thread->ledger));
-        if (!own->watch && rota_kernel_share(&own->rota) >= KERNEL_SHARE_MIN)
+        if (!own->watch && !is_switch_bound && rota_kernel_share(&own->rota) >= KERNEL_SHARE_MIN)
             give_watch(callers, tasks, thread, now_ns);
     }
 }
@@ -342,6 +351,13 @@ uint64_t callers_tend(struct callers *callers, struct tasks *tasks, uint64_t now
         is_wanted |= now_ns < ledger_cursor_ns(watch->thread->ledger) + 2 * TASKS_STEP_MAX_NS;
     }
     return is_wanted ? tasks_next_look_ns(tasks, now_ns) : UINT64_MAX;
+}
+
+void callers_release_all(struct callers *callers, struct tasks *tasks)
+{
+    for (size_t i = 0; i < CALLERS_WATCHES_MAX; i++)
+        if (callers->watches[i].thread)
+            release(callers, tasks, &callers->watches[i]);
 }
 
 void callers_forget_thread(struct callers *callers, struct tasks *tasks, struct thread *thread)

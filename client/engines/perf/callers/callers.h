@@ -30,6 +30,7 @@ struct callers_thread {
     struct callers_watch *watch; /* NULL unless it has one */
     uint64_t left_ns;            /* when it last left a CPU, and which */
     int left_cpu;
+    uint32_t switches; /* since the rota last followed it */
 };
 
 struct callers_watch {
@@ -62,6 +63,7 @@ void callers_saw_sample(struct thread *thread, const struct wire_stack *sample);
 /* Call it just after the rings were drained, at now_ns. Returns when it is next due. */
 uint64_t callers_tend(struct callers *callers, struct tasks *tasks, uint64_t now_ns);
 
+void callers_release_all(struct callers *callers, struct tasks *tasks);
 void callers_forget_thread(struct callers *callers, struct tasks *tasks, struct thread *thread);
 void callers_forget_program(struct callers *callers, struct tasks *tasks, struct process *process);
 void callers_end(struct callers *callers);
