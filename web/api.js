@@ -40,11 +40,14 @@
  *   start_ms: number, wall_ms: number, cpu_ms: number}} Process
  * @typedef {Record<`${'live' | 'peak' | 'allocated'}_${'' | 'error_'}bytes`, number>} HeapFigures
  * @typedef {HeapFigures & {interval_bytes: number, sites: (HeapFigures & {where: string})[]}} Heap
+ * @typedef {{pid: number, name: string, start_bytes: number, peak_bytes: number,
+ *   peak_at_ms: number, end_bytes: number}} Resident
  * @typedef {{name: string, file: string, hottest_line: number, self_ms: number,
  *   total_ms: number}} ScriptCost
  * @typedef {{duration_ms: number, states: States, threads: (Thread & {states: States})[],
  *   processes: Process[], deadlocks: Deadlocked[][], critical_path: Link[],
  *   functions: {cpu_ms: number, by_self: Cost[]}, locks: Lock[], heap: Heap | null,
+ *   memory: {processes: Resident[], growth: {bytes: number, where: string}[]},
  *   script_functions: {cpu_ms: number, by_self: ScriptCost[]},
  *   sleeps: Sleep[], waits: Wait[],
  *   zones: (Timed & {name: string, category: string, count: number})[],

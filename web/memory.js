@@ -1,11 +1,14 @@
 // Where memory went: the heap by site, and what resident memory grew under.
-import { aside, line, tableCard } from './cards.js';
+import { aside, eventButton, line, tableCard } from './cards.js';
 import { html } from './dom.js';
 import { bytes } from './format.js';
 
 /** @import {HeapFigures, Report} from './api.js' */
 
 const SITES_SHOWN = 6;
+const PROCESSES_SHOWN = 4;
+const GROWTH_SHOWN_BYTES = 4 << 20;
+const PEAK_MARGIN_MS = 250;
 const ANSWERS = /** @type {const} */ (['live', 'peak', 'allocated']);
 
 /** @param {HeapFigures} figures */
@@ -27,4 +30,18 @@ export function heapCard({ heap }) {
   const method = heap.interval_bytes > 1 && `from a sample in ${bytes(heap.interval_bytes)}`;
   rows.push([line('All', aside(method || null)), ...cellsOf(heap)]);
   return tableCard('Heap', ['Site', 'Live', 'At peak', 'Allocated'], rows);
+}
+
+/** @param {Report} report */
+export function residentCard({ memory, processes }) {
+  const rows = memory.processes.slice(0, PROCESSES_SHOWN).map((each) => {
+    const title = processes.find(({ pid }) => pid === each.pid)?.title ?? each.name;
+    const peak = eventButton(bytes(each.peak_bytes), each.peak_at_ms, 0, PEAK_MARGIN_MS);
+    return [line(title), bytes(each.start_bytes), peak, bytes(each.end_bytes)];
+  });
+  const growth = memory.growth
+    .filter((site) => site.bytes >= GROWTH_SHOWN_BYTES)
+    .slice(0, SITES_SHOWN)
+    .map((site) => [line(aside(`Grew by about ${bytes(site.bytes)} in ${site.where}`))]);
+  return tableCard('Resident memory', ['Process', 'Start', 'Peak', 'End'], [...rows, ...growth]);
 }

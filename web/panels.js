@@ -1,8 +1,9 @@
-// The tables below the flame graph: functions, waits, zones, events and quality.
+// The tables below the flame graph: functions, waits, zones, memory, events and quality.
 import { aside, card, eventButton, line, longest, meter } from './cards.js';
 import { pickButton, tableCard, when } from './cards.js';
 import { byId, fill, html } from './dom.js';
 import { count, duration, percent } from './format.js';
+import { residentCard } from './memory.js';
 import { locksCard, sleepsCard, waitsCard } from './waits.js';
 
 /** @import {Entry, Report} from './api.js' */
@@ -84,6 +85,6 @@ export function showPanels(entry, report) {
     byId('panels'),
     ...cardsOf(scriptsCard, functionsCard, waitsCard, sleepsCard, locksCard),
     triggersCard(entry),
-    ...cardsOf(zonesCard, notesCard, qualityCard),
+    ...cardsOf(zonesCard, residentCard, notesCard, qualityCard),
   );
 }

@@ -120,6 +120,7 @@ test('the heap comes first, with what leaked apart from what was only held', asy
   assert.match((await cellsOf(/^leak_small/))[1], /^(1[5-9]|2[0-5])\d MiB$/);
   assert.match((await cellsOf(/^hold/)).join('|'), /\|0\|[23]\d\d MiB\|/);
   await assertOnFirstScreen(region(page, 'Heap'));
+  await untilText(region(page, 'Resident memory'), /\s[1-9]\d\d MiB\s.*Grew by about/s);
 });
 
 test("a script's functions have a table of their own", async (t) => {
