@@ -389,6 +389,13 @@ void ledger_add_short_sleeps(struct ledger *ledger, uint64_t slept_ns, uint32_t 
     put_sums(ledger, ledger->common->rules.interval_ns);
 }
 
+void ledger_add_wakings(struct ledger *ledger, uint64_t wait_ns)
+{
+    ledger->cursor_ns += wait_ns;
+    ledger->wait_ns += wait_ns;
+    ledger->waking_ns += wait_ns;
+}
+
 void ledger_sample(struct ledger *ledger, struct wire_stack *sample, const uint8_t *stack,
                    const struct stream_stack_extras *extras)
 {

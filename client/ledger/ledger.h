@@ -60,6 +60,8 @@ void ledger_set_timer(struct ledger *ledger, uint32_t timer);
 
 /* Adds, at the cursor, short sleeps of which only the sum is known. */
 void ledger_add_short_sleeps(struct ledger *ledger, uint64_t slept_ns, uint32_t sleeps);
+/* The same for the waits for a CPU that followed them. */
+void ledger_add_wakings(struct ledger *ledger, uint64_t wait_ns);
 
 /* Sends a sample. Its weight shrinks if it would claim more CPU time than there was. */
 void ledger_sample(struct ledger *ledger, struct wire_stack *sample, const uint8_t *stack,

@@ -6,6 +6,8 @@
 
 /* Less than this is the error in reading two clocks, not a sleep. */
 #define NOISE_NS (OS_MS / 20)
+#define SHORT_TURN_NS (OS_MS / 2)
+#define LATELY_NS (100 * OS_MS)
 
 /* The time between two readings. */
 struct spell {
@@ -60,6 +62,16 @@ static void explain_rest(struct account *account, uint64_t until_ns)
     account->arrivals = 0;
 }
 
+/* The clocks do not say why it waited for a CPU. Short turns between sleeps were not forced. */
+static bool waits_after_sleeps(const struct account *account, const struct spell *spell)
+{
+    bool has_just_woken = ledger_activity(account->ledger) == LEDGER_PREEMPTED;
+
+    return spell->spent.arrivals > has_just_woken &&
+           spell->spent.cpu_ns < spell->spent.arrivals * SHORT_TURN_NS &&
+           spell->from_ns < account->seen_asleep_ns + LATELY_NS;
+}
+
 static void explain(struct account *account, const struct spell *spell)
 {
     const struct os_task_clocks *spent = &spell->spent;
@@ -71,14 +83,18 @@ static void explain(struct account *account, const struct spell *spell)
     /* The clocks leap when a thread takes over the tid of another, as it does by exec. */
     uint64_t cpu_ns =
         least(spent->cpu_ns, excess(spell->to_ns + 2 * account->stale_ns, cursor_ns(account)));
-    spend(account, LEDGER_PREEMPTED,
-          least(spent->wait_ns, excess(spell->to_ns, cursor_ns(account) + cpu_ns)));
+    uint64_t wait_ns = least(spent->wait_ns, excess(spell->to_ns, cursor_ns(account) + cpu_ns));
+    if (waits_after_sleeps(account, spell))
+        ledger_add_wakings(account->ledger, wait_ns);
+    else
+        spend(account, LEDGER_PREEMPTED, wait_ns);
     spend(account, LEDGER_RUNNING, cpu_ns);
     if (spell->ends_blocked) {
         uint64_t half_turn_ns = (spell->to_ns - spell->from_ns) / most(spent->arrivals, 1) / 2;
         explain_rest(account, spent->arrivals > 1 ? spell->to_ns - half_turn_ns : spell->from_ns);
         ledger_switch(account->ledger, cursor_ns(account), LEDGER_ASLEEP);
         account->arrivals = 0;
+        account->seen_asleep_ns = spell->to_ns;
     } else if (cpu_ns) {
         explain_rest(account, excess(spell->from_ns, account->stale_ns));
     }

@@ -12,6 +12,7 @@ struct account {
     struct os_task_clocks clocks;
     uint64_t arrivals; /* on a CPU, since the last sleep that it was given */
     uint64_t pauses;   /* arrivals that the sampler caused, and no reading has shown yet */
+    uint64_t seen_asleep_ns;
 };
 
 /* True if the thread has run since the last one, or was awake then. */
