@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.19)
-project(profd VERSION 0.1.0 LANGUAGES C
+project(profd VERSION 0.2.0 LANGUAGES C
   DESCRIPTION "A wall-clock profiler for Linux that feeds the Firefox Profiler")
 
 # Inside another project, as through FetchContent, only the client is built.

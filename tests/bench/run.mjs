@@ -19,13 +19,12 @@ if (unknown) {
 
 const rows = [];
 console.log(`${availableParallelism()} CPUs, ${cpus()[0].model}, Linux ${release()}\n`);
-console.log('| Measure | profd | Beside it | Target | Met |\n|---|---|---|---|---|');
+console.log('| Measure | profd | Beside it |\n|---|---|---|');
 for (const name of positionals.length ? positionals : all) {
   try {
     const { default: run } = await import(`./${name}.bench.mjs`);
     for await (const row of await run()) {
-      const verdict = row.target ? (row.met ? 'yes' : '**no**') : '';
-      console.log(`| ${[row.measure, row.ours, row.peer, row.target, verdict].join(' | ')} |`);
+      console.log(`| ${[row.measure, row.ours, row.peer].join(' | ')} |`);
       rows.push(row);
     }
   } catch (error) {
@@ -33,4 +32,6 @@ for (const name of positionals.length ? positionals : all) {
     process.exitCode = 1;
   }
 }
+for (const { measure, target } of rows.filter(({ target, met }) => target && !met))
+  console.error(`short of its target: ${measure} (${target})`);
 if (values.chart) writeFileSync(values.chart, drawChart(rows.flatMap(({ chart }) => chart ?? [])));

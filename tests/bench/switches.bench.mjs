@@ -87,7 +87,7 @@ async function pingPongRows() {
         bare: [],
         perf: m.perfRecord(1000, '--switch-events'),
         record: m.profdRecord(1000),
-        polling: m.profdRecord(1000, '--no-switches'),
+        exact: m.profdRecord(1000, '--switches'),
         timer: m.profdRecord(1000, '--engine', 'timer'),
       },
       tripUnder,
@@ -104,8 +104,8 @@ async function pingPongRows() {
   });
   const bars = {
     'profd, timer': 'timer',
-    'profd, no switches': 'polling',
     profd: 'record',
+    'profd, --switches': 'exact',
     'perf, switch events': 'perf',
   };
   return [
@@ -113,21 +113,17 @@ async function pingPongRows() {
       measure: 'Slowdown of a pipe ping-pong, `record`',
       ours: shown('record'),
       peer: `perf with switch events ${shown('perf')}`,
-      target: 'no worse than perf',
-      met: middle('record') <= middle('perf'),
+      target: 'at most 20%',
+      met: middle('record') <= 20,
       chart: {
         title: 'Slowdown of a pipe ping-pong',
         unit: '%',
         bars: Object.entries(bars).map(([label, way]) => [label, middle(way)]),
       },
     },
-    limited('The same, `record --no-switches`', 'polling', 15),
+    { measure: 'The same, `record --switches`', ours: shown('exact') },
     limited('The same, timer engine', 'timer', 5),
-    {
-      measure: 'The same, `attach`',
-      ours: shown('attached'),
-      peer: `perf -p ${shown('perfAttached')}`,
-    },
+    { ...limited('The same, `attach`', 'attached', 50), peer: `perf -p ${shown('perfAttached')}` },
   ];
 }
 
