@@ -1,6 +1,7 @@
 /* Follows the perf map and jitdump files in which a runtime names its generated code. */
 #include "client/code/jit_files.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -154,6 +155,17 @@ void jit_files_follow(struct jit_files *files, struct stream *stream, pid_t tid,
         finish(stream, files->pid, &files->perf_map, WIRE_JIT_PERF_MAP, time_ns);
         finish(stream, files->pid, &files->dump, WIRE_JIT_DUMP, time_ns);
     }
+}
+
+void jit_files_remove(const struct jit_files *files)
+{
+    char path[32];
+
+    snprintf(path, sizeof path, "/tmp/perf-%d.map", files->pid);
+    int fd = os_open("%s", path);
+    if (fd >= 0 && belongs_to(files, fd))
+        unlink(path);
+    os_close(&fd);
 }
 
 void jit_files_rewind(struct jit_files *files)

@@ -31,6 +31,9 @@ void jit_files_take_dump(struct jit_files *files, int fd);
 void jit_files_follow(struct jit_files *files, struct stream *stream, pid_t tid, uint64_t time_ns,
                       bool last);
 
+/* Deletes its perf map, if it wrote one to our /tmp. */
+void jit_files_remove(const struct jit_files *files);
+
 /* For a new daemon, which has none of it. */
 void jit_files_rewind(struct jit_files *files);
 void jit_files_close(struct jit_files *files);

@@ -192,6 +192,18 @@ pid_t sampler_survivor(const struct sampler *sampler)
     return 0;
 }
 
+void sampler_each_process(const struct sampler *sampler, void (*visit)(void *context, pid_t pid),
+                          void *context)
+{
+    for (const struct process *each = sampler->tasks.processes; each; each = each->next)
+        visit(context, each->pid);
+}
+
+void sampler_leave_out(struct sampler *sampler, pid_t pid)
+{
+    sampler->tasks.target.own_tids[1] = pid;
+}
+
 bool sampler_is_connected(const struct sampler *sampler)
 {
     return sampler->tasks.stream.socket >= 0;
@@ -229,6 +241,8 @@ void sampler_finish(struct sampler *sampler, enum wire_ending ending, int code,
     /* Twice, so that the stacks of the latest sleeps are read and then known to be theirs. */
     step_gather(&sampler->steps, STEP_ROUTINE);
     step_gather(&sampler->steps, STEP_LAST);
+    /* Only that step may have shown the target to be gone, and its last names to be in our /tmp. */
+    processes_send_code(tasks, os_now_ns(), true);
     const struct process *target = processes_find(tasks, tasks->target.pid);
     uint64_t end_ns = target && !target->threads ? target->end_ns : 0;
     uint64_t now_ns = leave_threads(tasks, tasks->step_ns);

@@ -22,6 +22,12 @@ void sampler_flush(struct sampler *sampler);
 /* A process that it follows beside the target, and that has not ended; 0 if there is none. */
 pid_t sampler_survivor(const struct sampler *sampler);
 
+void sampler_each_process(const struct sampler *sampler, void (*visit)(void *context, pid_t pid),
+                          void *context);
+
+/* A child of the caller's that is no part of the target. It takes the place of an earlier one. */
+void sampler_leave_out(struct sampler *sampler, pid_t pid);
+
 bool sampler_is_connected(const struct sampler *sampler);
 struct wire_quality sampler_quality(const struct sampler *sampler);
 

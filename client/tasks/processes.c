@@ -147,6 +147,8 @@ static void forget_program(struct tasks *tasks, struct process *process)
     if (tasks->engine->forget_program)
         tasks->engine->forget_program(tasks, process);
     scripts_forget_program(process);
+    if (tasks->settings.removes_perf_maps)
+        jit_files_remove(&process->mappings.jit);
     jit_files_close(&process->mappings.jit);
 }
 

@@ -15,6 +15,7 @@
 #include "daemon/cli/message.h"
 #include "daemon/cli/orphans.h"
 #include "daemon/cli/terminal.h"
+#include "daemon/model/tally.h"
 
 /* A command whose terminal has gone gets this long to end on record. */
 #define GRACE_NS CLOCK_SECOND
@@ -224,6 +225,28 @@ static void tell_of_background(struct capture *capture)
                      stat.name, pid, pid);
 }
 
+static void note_jvm(void *jvms, pid_t pid)
+{
+    if (runtime_names_is_jvm(pid))
+        tally_number(jvms, (uint64_t)pid);
+}
+
+/* A JVM writes its names only when it is asked, or as it exits. */
+static void ask_jvms(struct capture *capture)
+{
+    struct tally jvms = {0};
+    struct error error;
+
+    sampler_each_process(capture->sampler, note_jvm, &jvms);
+    vec_each (jvm, &jvms)
+        if (runtime_names_ask(&capture->runtime_names, (pid_t)jvm->key, capture->sampler, &error) <
+                0 &&
+            runtime_names_is_jvm((pid_t)jvm->key))
+            sampler_warn(capture->sampler, error.text);
+    tally_free(&jvms);
+    await_news(capture, 0);
+}
+
 int capture_follow(struct capture *capture, struct error *error)
 {
     int code = 0;
@@ -231,6 +254,8 @@ int capture_follow(struct capture *capture, struct error *error)
     if (capture->is_child || terminal_is_shared_with(capture->pid))
         cli_progress_use_title();
     sample_until_stopped(capture);
+    if (capture->options->runtime_names)
+        ask_jvms(capture);
     capture->end_ns = clock_ns(CLOCK_MONOTONIC);
     if (capture->is_child && capture->has_ended && !capture->stop_signal)
         tell_of_background(capture);
@@ -275,6 +300,7 @@ void capture_close(struct capture *capture)
     int earlier_signal = capture->stop_signal;
 
     sampler_free(capture->sampler);
+    runtime_names_clear_up(&capture->runtime_names);
     release_client(capture);
     vec_each (variable, &capture->variables)
         free(*variable);

@@ -7,12 +7,13 @@
 #include "daemon/cli/command.h"
 #include "daemon/cli/daemon_handle.h"
 #include "daemon/cli/relay.h"
+#include "daemon/cli/runtime_names.h"
 
 struct capture_options {
     const char *rate, *engine, *name, *heap;
     uint64_t duration_ns, stack_bytes;
     struct cli_list skip_threads;
-    bool cpu_time, no_switches, switches, no_waits, locks, itt, no_scripts;
+    bool cpu_time, no_switches, switches, no_waits, locks, itt, no_scripts, runtime_names;
 };
 
 extern const struct cli_option capture_option_table[];
@@ -36,6 +37,7 @@ struct capture {
     bool adopts_orphans;
     bool quiet; /* say nothing of the engine, and show no progress */
     struct relay relay;
+    struct runtime_names runtime_names;
     bool is_child, has_ended;
     bool hung_up;     /* the terminal has gone */
     int stop_signal;  /* the last SIGINT, SIGTERM, SIGQUIT or SIGHUP that came; or 0 */

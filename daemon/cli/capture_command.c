@@ -92,7 +92,10 @@ static int set_variables(struct capture *capture, const struct program *program,
         SET(capture, HEAP_FILTERS_VARIABLE "=%d",
             heap_calls_are_safe() ? os_seccomp_filters(0) : INT_MAX);
     SET(capture, SETTINGS_OUTSIDE_VARIABLE "=1");
-    if (engine == WIRE_ENGINE_TIMER)
+    capture->settings.removes_perf_maps = options->runtime_names;
+    if (options->runtime_names)
+        status = runtime_names_set(&capture->runtime_names, &capture->variables, error);
+    if (status == 0 && engine == WIRE_ENGINE_TIMER)
         status = invite_guests(capture, error);
     if (status == 0 &&
         (engine == WIRE_ENGINE_TIMER || options->locks || capture->settings.heap_bytes) &&

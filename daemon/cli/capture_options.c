@@ -35,6 +35,8 @@ const struct cli_option capture_option_table[] = {
      .help = "Show an interpreter's native stacks alone, and load nothing into it for its scripts"},
     {"no-waits", 0, CLI_FLAG, FIELD(no_waits),
      .help = "Do not look up what sleeps are on: no paths, addresses, peers or deadlocks"},
+    {"runtime-names", 0, CLI_FLAG, FIELD(runtime_names),
+     .help = "Have Node, the JVM, Julia and .NET name their generated code"},
     {"locks", 0, CLI_FLAG, FIELD(locks), .help = "Record waits for pthread mutexes and rwlocks"},
     {"heap", 0, CLI_TEXT, FIELD(heap), "SIZE", .implied = "on",
      .help = "Sample allocations, one in SIZE bytes on average (default 512K); 1 takes them all"},

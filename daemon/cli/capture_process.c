@@ -174,6 +174,11 @@ int capture_process(struct capture *capture, struct daemon_handle *daemon, pid_t
     capture_begin(capture, daemon, stat.name);
     /* A client samples only its own process, and always looks up its waits. */
     capture->client = capture->others || capture->settings.no_waits ? -1 : wake_connect(pid);
+    /* It is asked again at the end, and its failure told then, unless it has exited by that time.
+     */
+    bool is_jvm = capture->options->runtime_names && runtime_names_is_jvm(pid);
+    if (is_jvm)
+        runtime_names_ask(&capture->runtime_names, pid, NULL, error);
 
     /* From outside, nothing is lost in a crash and children are followed. So that comes first. */
     bool is_readable = sleepers_probe(pid) == 0;
@@ -183,5 +188,8 @@ int capture_process(struct capture *capture, struct daemon_handle *daemon, pid_t
     if (status < 0)
         return has_client && status != -ENOTCONN ? sample_from_inside(capture, error) : status;
     call_for_zones(capture);
+    if (capture->options->runtime_names && !is_jvm)
+        capture_tell(capture, "of running programs, only a JVM can be asked for its names; start "
+                              "others under `profd record --runtime-names`");
     return 0;
 }

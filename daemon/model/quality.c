@@ -161,7 +161,8 @@ static const char *cure_for_cut_stacks(const struct quality *quality)
     if (commonest == TRUNCATION_UNKNOWN || commonest == TRUNCATION_SHORT_COPY)
         return "raise --stack-size";
     if (commonest == TRUNCATION_NO_CALLER)
-        return "build the code just below it with unwind tables or frame pointers";
+        return "build the code just below it with unwind tables or frame pointers, or for a JVM "
+               "add --runtime-names";
     return "no larger copy would help, so read them from the leaf, with the call tree inverted";
 }
 
@@ -195,7 +196,8 @@ static void warn_of_unexplained_cpu(const struct quality *quality, json_t *warni
         [UNEXPLAINED_NO_STACK] = {"has no stack", cure_for_no_stack(quality)},
         [UNEXPLAINED_CUT] = {"has a cut stack", cure_for_cut_stacks(quality)},
         [UNEXPLAINED_CODE] = {"is in generated code with no name",
-                              "have the runtime write a perf map"},
+                              "add --runtime-names for Node, the JVM, Julia or .NET, or have the "
+                              "runtime write a perf map"},
     };
 
     if (share >= EXPLAINED_SHARE && explained_share(cpu, UNEXPLAINED_NO_STACK) <= UNSAMPLED_SHARE)

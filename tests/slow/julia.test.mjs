@@ -1,8 +1,11 @@
-// The Julia example: profd's account of the garbage collector against Julia's own.
+// Julia: the example's account of the garbage collector against Julia's own, and its names.
 import assert from 'node:assert/strict';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { assertNamedSplit } from '../e2e/lib/generated.mjs';
 import { condaPrefix, library, root, sandbox, skip } from '../e2e/lib/index.mjs';
+import { script } from '../e2e/lib/scripts.mjs';
 
 test("profd stat agrees with Julia's own GC time within 2%", async (t) => {
   const prefix = condaPrefix('slow-julia');
@@ -25,4 +28,13 @@ test("profd stat agrees with Julia's own GC time within 2%", async (t) => {
     t.diagnostic(`${key}: ${ratio.toFixed(4)} of Julia's ${plain[index]} ns`);
     assert.ok(Math.abs(ratio - 1) <= 0.02, `${key}: ${ratio}`);
   }
+});
+
+test("--runtime-names names Julia's functions, and leaves no jitdump", async (t) => {
+  const prefix = condaPrefix('slow-julia');
+  if (!prefix) return skip(t, 'Julia comes from conda-forge, which needs micromamba');
+  const box = sandbox(t);
+  const julia = [join(prefix, 'bin/julia'), script('split.jl')];
+  assertNamedSplit(await box.record(julia, ['--runtime-names']));
+  assert.ok(!existsSync(box.path('.debug')));
 });
