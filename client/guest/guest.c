@@ -1,6 +1,7 @@
 /* Starts and stops the ticks of a whole process. */
 #include "client/guest/guest.h"
 
+#include "client/guest/faults.h"
 #include "client/guest/lock.h"
 #include "client/guest/signal_stack.h"
 #include "client/guest/tick_signal.h"
@@ -135,6 +136,7 @@ struct guest_ring *guest_after_fork(void)
     if (!has_lock || !guest_may_call())
         return ring;
     guest_lock_reset();
+    guest_faults_after_fork();
     for (struct guest_thread *thread = NULL; (thread = guest_threads_next(thread));) {
         thread->timer = -1;
         thread->event.page = NULL;

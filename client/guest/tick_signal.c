@@ -3,10 +3,6 @@
 
 #include "client/guest/ticks.h"
 
-#ifndef SA_RESTORER
-#define SA_RESTORER 0x04000000
-#endif
-
 static struct {
     int number, unshared;
     uint64_t masked, awaited;

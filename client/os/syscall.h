@@ -36,6 +36,10 @@ static inline uint64_t os_mask_signals(int how, uint64_t mask)
     return old;
 }
 
+#ifndef SA_RESTORER
+#define SA_RESTORER 0x04000000
+#endif
+
 /* A signal's action, as the kernel has it. */
 struct os_action {
     void *handler;

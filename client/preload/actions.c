@@ -1,6 +1,7 @@
 /* Wraps the calls that set a signal's action or stack, so that the host sees only its own. */
 #include <errno.h>
 
+#include "client/guest/faults.h"
 #include "client/guest/guest.h"
 #include "client/guest/lock.h"
 #include "client/guest/signal_stack.h"
@@ -20,7 +21,7 @@ struct loan {
 static bool concerns_guest(int number, bool is_on_stack)
 {
     return number > 0 && number < NSIG && (guest_is_wrapping() || guest_signal_number()) &&
-           (OS_SIGNAL_BIT(number) & GUEST_CANDIDATES || is_on_stack ||
+           (OS_SIGNAL_BIT(number) & (GUEST_CANDIDATES | GUEST_FAULTS) || is_on_stack ||
             guest_signal_stack_added_mask(number));
 }
 

@@ -5,12 +5,14 @@
 #include <errno.h>
 
 #include "client/cpu/cpu.h"
+#include "client/guest/faults.h"
 #include "client/guest/guest.h"
 #include "client/guest/lock.h"
 #include "client/os/arithmetic.h"
 #include "client/os/memory.h"
 #include "client/os/vdso.h"
 #include "client/scripts/hash.h"
+#include "client/scripts/python/code.h"
 #include "client/scripts/python/inside.h"
 #include "client/scripts/ruby/inside.h"
 
@@ -97,6 +99,31 @@ static struct script_workspace *take_workspace(void)
     return NULL;
 }
 
+struct taking {
+    struct script_workspace *workspace;
+    const struct profd_runtime *runtime;
+    const struct script_stack *stack;
+};
+
+static void take(void *context)
+{
+    struct taking *taking = context;
+    taking->stack = script_take(taking->workspace, taking->runtime);
+}
+
+/* Python is read through the kernel. The others follow pointers themselves. */
+static const struct script_stack *take_safely(struct script_workspace *workspace,
+                                              const struct profd_runtime *runtime)
+{
+    struct taking taking = {workspace, runtime, NULL};
+
+    if (runtime->describe == python_describe)
+        take(&taking);
+    else
+        guest_faults_survive(take, &taking);
+    return taking.stack;
+}
+
 const struct script_stack *scripts_host_take(struct guest_ring *ring,
                                              const struct guest_thread *thread, uintptr_t sp)
 {
@@ -116,7 +143,7 @@ const struct script_stack *scripts_host_take(struct guest_ring *ring,
     workspace->epoch = __atomic_load_n(&ring->script_epoch, __ATOMIC_RELAXED);
     workspace->send = write_function;
     workspace->send_context = ring;
-    const struct script_stack *stack = script_take(workspace, runtime);
+    const struct script_stack *stack = take_safely(workspace, runtime);
     if (!stack)
         scripts_host_release(&workspace->stack);
     errno = saved_errno;

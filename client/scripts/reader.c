@@ -147,16 +147,16 @@ uint64_t scripts_read_running(struct tasks *tasks, uint64_t now_ns)
     struct scripts_sampler *own = &tasks->scripts;
     uint64_t interval_ns = most(tasks->plan.rules.interval_ns, OS_MS);
     enum wire_engine engine = tasks->target.engine;
-    bool has_any = false;
 
-    if (engine != WIRE_ENGINE_PERF && engine != WIRE_ENGINE_POLL)
-        return UINT64_MAX;
     if (now_ns < own->due_ns)
-        return own->due_ns;
+        return own->is_reading ? own->due_ns : UINT64_MAX;
+    own->is_reading = false;
     for (struct thread *thread = tasks->busy; thread; thread = thread->next_busy) {
-        if (thread->skipped || !can_read(tasks, thread->process))
+        /* The other engines read for themselves, but an unknown interpreter is still told of. */
+        if (thread->skipped || !can_read(tasks, thread->process) ||
+            (engine != WIRE_ENGINE_PERF && engine != WIRE_ENGINE_POLL))
             continue;
-        has_any = true;
+        own->is_reading = true;
         if (engine == WIRE_ENGINE_POLL)
             sample_running(tasks, thread);
         else if (ledger_activity(thread->ledger) != LEDGER_ASLEEP)
@@ -164,7 +164,7 @@ uint64_t scripts_read_running(struct tasks *tasks, uint64_t now_ns)
     }
     /* The moments are random, so that no loop can keep step with them. */
     own->due_ns = now_ns + interval_ns / 2 + (uint64_t)(erand48(own->seed) * (double)interval_ns);
-    return has_any ? own->due_ns : UINT64_MAX;
+    return own->is_reading ? own->due_ns : UINT64_MAX;
 }
 
 const struct wire_section *scripts_stand_in(struct thread *thread, struct wire_stack *sample)

@@ -10,7 +10,7 @@ struct scripts_sampler {
     uint64_t epoch;            /* as in script_workspace */
     uint64_t due_ns;
     unsigned short seed[3];
-    bool has_warned;
+    bool is_reading, has_warned;
 };
 
 struct scripts_process {

@@ -197,6 +197,12 @@ test('the viewer can show script frames alone, and has their text', async (t) =>
   assert.ok(functions.find(({ name }) => name === 'burn').totalSamples > 100);
 });
 
+test('Ruby survives samples in the middle of its switches, and still sees its own faults', async (t) => {
+  const { run, samples } = await sandbox(t).record(['ruby', script('churn.rb')], ['-r', '10000']);
+  assert.equal(run.stdout, 'survived\n');
+  assert.ok(count(samples, 'fib', 'fib') > 100);
+});
+
 function assertToy({ samples }) {
   const ran = through(s.running(samples), 'order');
   s.assertNear(count(ran, 'order', 'price') / ran.length, 0.6, 0.13, 'the share of price');

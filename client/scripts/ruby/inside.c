@@ -28,6 +28,12 @@ enum {
     COLLECTOR = 1, /* as a function */
     NIL_MAX = 8,
     TAG_BITS = 7,
+    /* In an object's first word. */
+    TYPE_BITS = 0x1f,
+    STRING_TYPE = 0x05,
+    INNER_TYPE_BITS = 0xf01f,
+    METHOD_TYPE = 0x601a,
+    BYTECODE_TYPE = 0x701a,
 };
 
 /* Frames are safe to read only while scripts run, and not while the machine is made or unmade. */
@@ -54,6 +60,12 @@ static void note_start(void *unused)
 static bool is_object(ruby_value value)
 {
     return value > NIL_MAX && !(value & TAG_BITS);
+}
+
+/* Ruby raises or aborts if it is given another type, as from a frame that is half written. */
+static bool has_type(ruby_value value, ruby_value bits, ruby_value type)
+{
+    return is_object(value) && (*(const ruby_value *)value & bits) == type;
 }
 
 static bool may_walk(void)
@@ -83,6 +95,9 @@ static size_t walk(void *context, struct profd_frame *frames, size_t capacity)
     int count = rb_profile_frames(0, (int)capacity, own->frames, own->lines);
     for (int i = 0; i < count; i++) {
         ruby_value frame = own->frames[i];
+        if (!has_type(frame, INNER_TYPE_BITS, METHOD_TYPE) &&
+            !has_type(frame, INNER_TYPE_BITS, BYTECODE_TYPE))
+            return 0;
         /* A method that is collected can leave its address to another. */
         uint64_t hash = script_hash(frame, rb_profile_frame_first_lineno(frame));
         frames[i] =
@@ -101,7 +116,7 @@ static void copy_text(char *to, size_t size, const char *text)
 
 static void copy_string(char *to, size_t size, ruby_value string)
 {
-    if (is_object(string))
+    if (has_type(string, TYPE_BITS, STRING_TYPE))
         copy_text(to, size, rb_string_value_ptr(&string));
 }
 
