@@ -4,6 +4,7 @@
 
 #include <signal.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include "client/cpu/cpu.h"
 
@@ -19,6 +20,13 @@
  */
 static inline void os_close_fd(int fd)
 {
+#ifdef __SANITIZE_THREAD__
+    /* On a main thread, as in `record`, the table is shared, so our own sanitizer has to hear. */
+    if (gettid() == getpid()) {
+        close(fd);
+        return;
+    }
+#endif
     OS_SYSCALL(SYS_close, fd);
 }
 
