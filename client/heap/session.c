@@ -38,6 +38,7 @@ static struct session {
 } * session;
 
 static _Atomic uint32_t wanted_interval, wanted_refusal;
+static _Atomic uint64_t most_ring_bytes = RING_BYTES;
 static _Atomic bool calls_are_forbidden;
 static _Atomic uint64_t forked_id, forked_position;
 
@@ -77,14 +78,13 @@ bool heap_may_call(void)
 static uint64_t affordable_bytes(void)
 {
     struct rlimit file = {0}, space = {0};
-    uint64_t bytes = RING_BYTES;
+    uint64_t bytes = most_ring_bytes;
 
     OS_SYSCALL(SYS_prlimit64, 0, RLIMIT_FSIZE, NULL, &file);
     OS_SYSCALL(SYS_prlimit64, 0, RLIMIT_AS, NULL, &space);
-    while (bytes > HEAP_RING_BYTES_MIN &&
-           (heap_memory_bytes(bytes) > file.rlim_cur || bytes > space.rlim_cur / SPACE_OVER_RING))
+    while (bytes && (heap_memory_bytes(bytes) > file.rlim_cur || bytes > space.rlim_cur / SPACE_OVER_RING))
         bytes /= 2;
-    return heap_memory_bytes(bytes) > file.rlim_cur ? 0 : bytes;
+    return heap_is_ring_size(bytes) ? bytes : 0;
 }
 
 /* Of the kernel's random bytes, which are also the stack's canary and so are not given away. */
@@ -119,7 +119,7 @@ static struct heap_header *make_ring(int memory, uint32_t interval)
     ring->start_ns = now_ns;
     ring->parent_id = session->has_had_ring ? 0 : forked_id;
     ring->parent_position = forked_position;
-    ring->is_late = session->has_had_ring || session->has_missed;
+    ring->is_late = session->has_missed;
     return ring;
 }
 
@@ -149,6 +149,7 @@ static void leave_ring(void)
     struct heap_header *ring = atomic_exchange(&session->ring, NULL);
 
     ring->left_ns = os_now_ns();
+    session->has_missed = session->has_missed || ring->head;
     if (!session->holders)
         os_unmap(ring, heap_memory_bytes(ring->ring_bytes));
 }
@@ -207,6 +208,17 @@ void heap_session_release(struct heap_header *ring)
 {
     if (ring)
         session->holders--;
+}
+
+void heap_session_shrink(void)
+{
+    most_ring_bytes = HEAP_RING_BYTES_MIN;
+    if (!session || atomic_exchange(&session->is_changing, true))
+        return;
+    if (session->ring)
+        leave_ring();
+    session->generation = 0;
+    session->is_changing = false;
 }
 
 void heap_session_before_fork(void)

@@ -24,6 +24,9 @@ bool heap_may_call(void);
 struct heap_header *heap_session_hold(void);
 void heap_session_release(struct heap_header *ring); /* takes NULL */
 
+/* Gives the ring up. The next is the smallest, for a host that needs the memory. */
+void heap_session_shrink(void);
+
 void heap_session_before_fork(void);
 void heap_session_after_fork(void); /* in the child */
 

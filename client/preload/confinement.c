@@ -67,6 +67,7 @@ PROFD_API int mlockall(int flags)
 
     if (result == 0 || errno != ENOMEM)
         return result;
+    heap_session_shrink();
     bool paused = start_pause();
     if (!paused)
         guest_ring_unmap(guest_leave(GUEST_LEFT_FOR_MEMORY));

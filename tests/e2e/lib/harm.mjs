@@ -21,7 +21,7 @@ const recorded =
 
 const preloaded = (engine) => async (box, command) => {
   await box.daemon();
-  const env = { ...s.preload, PROFD_ENGINE: engine };
+  const env = { ...s.preload, PROFD_ENGINE: engine, PROFD_HEAP: engine === 'timer' ? '4K' : 'off' };
   const run = await box.run(command[0], command.slice(1), { env, timeoutMs });
   const list = await until('the recording to end', async () => {
     const found = await box.json(['list']);
@@ -35,7 +35,7 @@ export const WAYS = {
   perf: recorded('--engine', 'perf'),
   timer: recorded('--engine', 'timer'),
   pause: recorded('--engine', 'pause'),
-  locks: recorded('--locks'),
+  locks: recorded('--locks', '--heap=4K'),
   'preloaded perf': preloaded('perf'),
   'preloaded timer': preloaded('timer'),
 };
