@@ -11,9 +11,17 @@
 
 enum {
     BUFFER_INSIDE = 2 << 20,
+    CRAMPED_BYTES = 64 << 20,
     BUFFER_OUTSIDE = 16 << 20,
     SLEEP_STACK_BYTES = 64 << 10,
 };
+
+/* A host with little address space needs it more than the tables of waits do. */
+static bool is_cramped(void)
+{
+    struct rlimit space;
+    return getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur < CRAMPED_BYTES;
+}
 
 int tasks_open(struct tasks *tasks, const struct sampler_settings *settings,
                const struct sampler_target *target, const struct engine *engine)
@@ -33,7 +41,8 @@ int tasks_open(struct tasks *tasks, const struct sampler_settings *settings,
     tasks->sleep_stack_bytes = SLEEP_STACK_BYTES;
     tasks->scratch = tasks->files.scratch = os_pages_new(WIRE_STACK_MAX);
     tasks->engine_data = engine->data_bytes ? os_pages_new(engine->data_bytes) : NULL;
-    tasks->waits = waits_new();
+    tasks->settings.no_waits |= target->inside && is_cramped();
+    tasks->waits = waits_new(!tasks->settings.no_waits);
     tasks_share_descriptors(tasks, 0);
     return !tasks->scratch || !tasks->waits || (engine->data_bytes && !tasks->engine_data) ? -ENOMEM
                                                                                            : status;

@@ -21,6 +21,7 @@ struct queue {
 };
 
 struct waits {
+    size_t bytes; /* without the descriptors, which come last, if no wait is looked up */
     struct budget looks;
     struct queue queues[QUEUES];
     pid_t unstopped_pid; /* the last process that was seen not to be stopped */
@@ -28,12 +29,14 @@ struct waits {
     struct inspector inspector;
 };
 
-struct waits *waits_new(void)
+struct waits *waits_new(bool looks_up)
 {
-    struct waits *waits = os_pages_new(sizeof *waits);
+    size_t bytes = looks_up ? sizeof(struct waits) : offsetof(struct waits, inspector.descriptors);
+    struct waits *waits = os_pages_new(bytes);
 
     if (!waits)
         return NULL;
+    waits->bytes = bytes;
     waits->looks = (struct budget){.share = 2000, .burst_ns = 10 * OS_MS};
     waits->inspector.searches = (struct budget){.share = 1000, .burst_ns = 40 * OS_MS};
     for (size_t i = 0; i < QUEUES; i++)
@@ -43,7 +46,7 @@ struct waits *waits_new(void)
 
 void waits_free(struct waits *waits)
 {
-    os_pages_free(waits, sizeof *waits);
+    os_pages_free(waits, waits ? waits->bytes : 0);
 }
 
 void waits_forget(struct tasks *tasks, struct thread *thread)

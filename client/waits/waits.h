@@ -4,7 +4,7 @@
 
 #include "client/tasks/tasks.h"
 
-struct waits *waits_new(void); /* NULL if there is no memory */
+struct waits *waits_new(bool looks_up); /* NULL if there is no memory */
 void waits_free(struct waits *waits);
 
 /* The ledger has just been given the stack of this sleep, which was found at that place. */

@@ -185,6 +185,15 @@ static const char *cure_for_no_stack(const struct quality *quality)
     return "raise --rate, to catch threads that run for less than an interval";
 }
 
+/* The sampler knows better why stacks are missing, where it has said so. */
+static bool has_told_of_no_stacks(const struct quality *quality)
+{
+    for (size_t i = 0; i < MIN(quality->warning_count, QUALITY_WARNINGS_MAX); i++)
+        if (strstr(quality->warnings[i], STORE_LABEL_NOT_SAMPLED))
+            return true;
+    return false;
+}
+
 /* Losses have their own warning. */
 static void warn_of_unexplained_cpu(const struct quality *quality, json_t *warnings)
 {
@@ -204,6 +213,8 @@ static void warn_of_unexplained_cpu(const struct quality *quality, json_t *warni
         return;
     if (share >= EXPLAINED_SHARE)
         cause = UNEXPLAINED_NO_STACK;
+    if (cause == UNEXPLAINED_NO_STACK && has_told_of_no_stacks(quality))
+        return;
     if (explained_total_ns(cpu) > ENOUGH_NS && words[cause][0])
         warn(warnings, "%.0f%% of the CPU time %s, so only %.0f%% is explained; %s",
              100 * explained_share(cpu, cause), words[cause][0], explained_percent(cpu),
