@@ -80,6 +80,8 @@ uint64_t step_gather(struct steps *steps, enum step_kind kind)
     due_ns = least(due_ns, scripts_read_running(tasks, now_ns));
     due_ns = least(due_ns, tasks->plan.states->tend(tasks, now_ns, kind));
     waits_tend(tasks, now_ns);
+    if (kind == STEP_LAST)
+        waits_finish(tasks, now_ns);
     if (now_ns >= steps->usage_due_ns || kind == STEP_LAST) {
         processes_send_usage(tasks, now_ns);
         steps->usage_due_ns = now_ns + USAGE_EVERY_NS;

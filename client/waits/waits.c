@@ -207,17 +207,22 @@ static void look(struct tasks *tasks, struct thread *thread, uint64_t now_ns)
     wait->looked_ns = now_ns;
 }
 
-/* A crowd behind a deadlock uses up the budget, so the search for a cycle must not depend on it. */
-static void tend_thread(struct tasks *tasks, struct thread *thread, uint64_t now_ns, bool may_look)
+static void check_for_deadlock(struct tasks *tasks, struct thread *thread, uint64_t now_ns)
 {
     struct deadlock deadlock;
 
+    if (!thread->wait.is_deadlocked && now_ns >= thread->wait.peer_since_ns + DEADLOCK_AFTER_NS &&
+        deadlocks_find(tasks, &tasks->waits->inspector, thread, &deadlock))
+        put_deadlock(tasks, &deadlock);
+}
+
+/* A crowd behind a deadlock uses up the budget, so the search for a cycle must not depend on it. */
+static void tend_thread(struct tasks *tasks, struct thread *thread, uint64_t now_ns, bool may_look)
+{
     waits_forget(tasks, thread);
     if (may_look)
         look(tasks, thread, now_ns);
-    if (now_ns >= thread->wait.peer_since_ns + DEADLOCK_AFTER_NS &&
-        deadlocks_find(tasks, &tasks->waits->inspector, thread, &deadlock))
-        put_deadlock(tasks, &deadlock);
+    check_for_deadlock(tasks, thread, now_ns);
     plan_next_look(tasks->waits, thread, now_ns, may_look);
 }
 
@@ -256,4 +261,11 @@ void waits_tend(struct tasks *tasks, uint64_t now_ns)
     budget_charge(&waits->looks, now_ns,
                   excess(budget_clock_ns() - cpu_ns,
                          excess(searches->paid_until_ns, searched_ns) / searches->share));
+}
+
+void waits_finish(struct tasks *tasks, uint64_t now_ns)
+{
+    for (struct process *process = tasks->processes; process; process = process->next)
+        for (struct thread *thread = process->threads; thread; thread = thread->next)
+            check_for_deadlock(tasks, thread, now_ns);
 }

@@ -13,6 +13,9 @@ void waits_begin(struct tasks *tasks, struct thread *thread, const struct wire_s
 /* Looks again at the sleeps that go on: for a new holder, a stop or a deadlock. */
 void waits_tend(struct tasks *tasks, uint64_t now_ns);
 
+/* Looks for deadlocks among all threads, whether or not they are due. */
+void waits_finish(struct tasks *tasks, uint64_t now_ns);
+
 /* Before the thread is freed. */
 void waits_forget(struct tasks *tasks, struct thread *thread);
 

@@ -82,15 +82,17 @@ static struct model_task ended_near(const struct walk *walk, const struct model_
                                     uint64_t woke_ns)
 {
     uint32_t pid = walk->trail[walk->depth - 1].process->pid;
-    uint64_t lead_ns = ENDING_LEAD_NS + (sleep->wait == WAIT_CHILD ? sleep->duration_ns / 4 : 0);
+    /* Some child has ended such a sleep, however badly a busy machine lets the two be dated. */
+    bool is_certain = sleep->wait == WAIT_CHILD && sleep->start_ns + sleep->duration_ns <= woke_ns;
+    uint64_t slack_ns = is_certain ? sleep->duration_ns / 4 : 0;
+    uint64_t lead_ns = ENDING_LEAD_NS + slack_ns, until_ns = woke_ns + ENDING_LAG_NS + slack_ns;
     uint64_t runnable_ns = MIN(woke_ns, sleep->start_ns + sleep->duration_ns), best_ns = UINT64_MAX;
     uint64_t from_ns = MAX(sleep->start_ns, runnable_ns - MIN(runnable_ns, lead_ns));
     const struct task_entry *end, *first = task_index_endings(walk->index, pid, from_ns, &end);
     struct model_task best = {0};
 
-    for (const struct task_entry *ending = first; ending != end && ending - first < ENDINGS_MAX &&
-                                                  ending->time_ns <= woke_ns + ENDING_LAG_NS;
-         ending++) {
+    for (const struct task_entry *ending = first;
+         ending != end && ending - first < ENDINGS_MAX && ending->time_ns <= until_ns; ending++) {
         uint64_t distance_ns = MAX(ending->time_ns, woke_ns) - MIN(ending->time_ns, woke_ns);
         if (distance_ns < best_ns && can_enter(walk, ending->task, woke_ns) &&
             may_be_ended_by(sleep->wait, ending->task.process->pid != pid)) {

@@ -63,6 +63,17 @@ static bool was_swept_away(const struct model_thread *thread, const struct model
     return false;
 }
 
+/* Such a one serves other threads, and none of them waits for its end. */
+static bool is_often_parked(const struct model_thread *thread)
+{
+    uint64_t parked_ns = 0;
+
+    vec_each (slice, &thread->slices)
+        if (slice->wait == WAIT_CONDITION || slice->wait == WAIT_FUTEX || slice->wait == WAIT_LOCK)
+            parked_ns += slice->duration_ns;
+    return parked_ns > (thread->end_ns - thread->start_ns) / 4;
+}
+
 static void add_process(struct task_index *index, const struct model_process *process)
 {
     const struct model_thread *busiest = process->threads.items, *last = task_last_thread(process);
@@ -70,7 +81,8 @@ static void add_process(struct task_index *index, const struct model_process *pr
     vec_each (thread, &process->threads) {
         struct model_task task = {process, thread};
         vec_push(&index->threads, (struct task_entry){thread->tid, thread->start_ns, task});
-        if (thread != last && thread->exited && !was_swept_away(thread, last))
+        if (thread != last && thread->exited && !was_swept_away(thread, last) &&
+            !is_often_parked(thread))
             vec_push(&index->endings, (struct task_entry){process->pid, thread->end_ns, task});
         if (task_cpu_ns(thread) > task_cpu_ns(busiest))
             busiest = thread;

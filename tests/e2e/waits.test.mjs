@@ -106,12 +106,13 @@ for (const engine of s.ENGINES)
 
     test('a crowd that waits behind a deadlock does not hide it', async (t) => {
       const box = sandbox(t);
+      await box.daemon();
       const target = box.spawn(locks, ['mutexes', '1000']);
       await target.waitFor(/ready/);
-      await (await s.attachWith(box, engine, target.pid, ['-d', '1s'])).finish();
-      const { deadlocks, waits } = await report(box);
+      await s.attachWith(box, engine, target.pid);
+      const { deadlocks, waits } = await untilReport(box, (found) => found.deadlocks.length && found.waits[0].threads === 1000);
       assert.deepEqual(deadlocks.map((cycle) => cycle.length), [2]);
-      assert.deepEqual([waits[0].threads, waits[0].peer.name], [1000, 'teller-2']);
+      assert.equal(waits[0].peer.name, 'teller-2');
     });
 
     test('a child has its exit status, and its command line as it last was', async (t) => {
