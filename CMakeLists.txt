@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.19)
+cmake_minimum_required(VERSION 3.18)
 project(profd VERSION 0.2.0 LANGUAGES C
   DESCRIPTION "A wall-clock profiler for Linux that feeds the Firefox Profiler")
 
@@ -22,6 +22,11 @@ add_compile_options(-Wall -Wextra $<$<BOOL:${PROFD_WERROR}>:-Werror>)
 add_compile_definitions(_GNU_SOURCE PROFD_VERSION="${PROJECT_VERSION}")
 include_directories(${PROJECT_SOURCE_DIR})
 find_package(Threads REQUIRED)
+
+set(PROFD_PROCESSOR ${CMAKE_SYSTEM_PROCESSOR})
+if(NOT EXISTS ${PROJECT_SOURCE_DIR}/client/cpu/${PROFD_PROCESSOR}.c)
+  message(FATAL_ERROR "profd runs on x86_64 and aarch64, and this build is for ${PROFD_PROCESSOR}")
+endif()
 
 add_subdirectory(client)
 if(PROFD_BUILD_DAEMON)

@@ -5,14 +5,15 @@ include(kernel-headers.cmake)
 # Fortified calls are glibc's alone, and the preload library reaches children that use musl.
 add_compile_options(-fno-plt -fno-lto -U_FORTIFY_SOURCE)
 
-file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS api/*.c code/*.c cpu/*.c engines/*.c guest/*.c
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS api/*.c code/*.c engines/*.c guest/*.c
   heap/*.c ledger/*.c os/*.c sampler/*.c scripts/*.c states/*.c stream/*.c tasks/*.c
   trace/*.c waits/*.c)
-add_library(profd_core OBJECT ${core_sources})
+add_library(profd_core OBJECT ${core_sources}
+  ${CMAKE_CURRENT_SOURCE_DIR}/cpu/${PROFD_PROCESSOR}.c)
 # In any build type, since a wrapper of malloc must end in a jump.
 set_source_files_properties(heap/wrappers.c PROPERTIES COMPILE_OPTIONS -O2)
 target_include_directories(profd_core PUBLIC include)
-target_link_libraries(profd_core PUBLIC Threads::Threads)
+target_link_libraries(profd_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 file(GLOB preload_sources CONFIGURE_DEPENDS preload/*.c)
 # The preload library has no hooks, so that a program always calls the ones that it was built with.
@@ -23,7 +24,8 @@ add_library(profd_shared SHARED ${hook_sources})
 add_library(profd_static STATIC ${hook_sources})
 add_library(profd_preload SHARED ${preload_sources})
 foreach(library profd_shared profd_static profd_preload)
-  target_link_libraries(${library} PRIVATE $<BUILD_INTERFACE:profd_core> PUBLIC Threads::Threads)
+  target_link_libraries(${library} PRIVATE $<BUILD_INTERFACE:profd_core>
+    PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
   target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 endforeach()
 set_target_properties(profd_shared profd_static PROPERTIES OUTPUT_NAME profd)

@@ -2,7 +2,10 @@
 function(profd_write_call_names target)
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/generated)
   execute_process(COMMAND ${CMAKE_C_COMPILER} -dM -E -include sys/syscall.h -x c /dev/null
-    OUTPUT_VARIABLE macros COMMAND_ERROR_IS_FATAL ANY)
+    OUTPUT_VARIABLE macros)
+  if(NOT macros MATCHES SYS_read)
+    message(FATAL_ERROR "sys/syscall.h is missing; install the C library's and the kernel's headers")
+  endif()
   string(REGEX MATCHALL "#define SYS_[a-z0-9_]+" calls "${macros}")
   list(SORT calls)
   list(TRANSFORM calls REPLACE "#define SYS_(.+)" "[SYS_\\1] = \"[syscall \\1]\",\n")

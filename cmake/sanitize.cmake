@@ -8,7 +8,7 @@ get_target_property(core_sources profd_core SOURCES)
 file(GLOB hook_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/client/hooks/*.c)
 add_library(profd_inner_client STATIC ${core_sources} ${hook_sources})
 target_include_directories(profd_inner_client PUBLIC ${PROJECT_SOURCE_DIR}/client/include)
-target_link_libraries(profd_inner_client PUBLIC Threads::Threads profd_sanitize)
+target_link_libraries(profd_inner_client PUBLIC Threads::Threads ${CMAKE_DL_LIBS} profd_sanitize)
 
 if(NOT PROFD_SANITIZE)
   return()

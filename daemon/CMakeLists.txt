@@ -1,17 +1,12 @@
 # The daemon as a library, which the tests link too, and the profd command on top of it.
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET
-  libuv jansson libzstd zlib libmicrohttpd libdw libelf)
-pkg_check_modules(CAPSTONE IMPORTED_TARGET capstone)
-find_library(IBERTY_LIBRARY iberty REQUIRED)
-find_library(DEFLATE_LIBRARY deflate REQUIRED)
+include(${PROJECT_SOURCE_DIR}/cmake/dependencies.cmake)
 
 file(GLOB daemon_sources CONFIGURE_DEPENDS
   base/*.c binary/*.c store/*.c unwind/*.c symbolize/*.c ingest/*.c model/*.c symbol_api/*.c
   export/*.c report/*.c serve/*.c ingest/heap/*.c model/heap/*.c)
-add_library(profd_daemon STATIC ${daemon_sources})
+add_library(profd_daemon STATIC ${daemon_sources} cpu/machines.c cpu/${PROFD_PROCESSOR}.c)
 target_link_libraries(profd_daemon PUBLIC PkgConfig::DEPS ${IBERTY_LIBRARY} ${DEFLATE_LIBRARY}
-  Threads::Threads m profd_sanitize)
+  Threads::Threads m ${CMAKE_DL_LIBS} profd_sanitize)
 if(CAPSTONE_FOUND)
   target_link_libraries(profd_daemon PUBLIC PkgConfig::CAPSTONE)
   target_compile_definitions(profd_daemon PUBLIC PROFD_HAVE_CAPSTONE)

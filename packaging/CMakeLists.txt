@@ -53,5 +53,5 @@ configure_file(install-service.cmake.in install-service.cmake @ONLY)
 install(SCRIPT ${CMAKE_CURRENT_BINARY_DIR}/install-service.cmake)
 
 if(profd_is_top_level)
-  include(debian.cmake)
+  include(packages.cmake)
 endif()

@@ -1,4 +1,5 @@
 # Run by CPack on the files of the package: what Debian wants otherwise than other systems do.
+file(RPATH_REMOVE FILE ${CPACK_TEMPORARY_DIRECTORY}/usr/bin/profd)
 set(share ${CPACK_TEMPORARY_DIRECTORY}/usr/share)
 file(RENAME ${share}/zsh/site-functions ${share}/zsh/vendor-completions)
 
@@ -12,4 +13,7 @@ file(WRITE ${share}/doc/profd/changelog "profd (${CPACK_PACKAGE_VERSION}) unstab
 ")
 
 file(GLOB pages ${share}/man/man1/*.1)
-execute_process(COMMAND gzip -9n ${pages} ${share}/doc/profd/changelog COMMAND_ERROR_IS_FATAL ANY)
+execute_process(COMMAND gzip -9n ${pages} ${share}/doc/profd/changelog RESULT_VARIABLE failed)
+if(failed)
+  message(FATAL_ERROR "gzip could not compress the man pages: ${failed}")
+endif()

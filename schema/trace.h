@@ -39,11 +39,6 @@ enum trace_clock {
     TRACE_CLOCK_TICKS = 1,
 };
 
-static inline uint64_t trace_ticks(void)
-{
-    return __builtin_ia32_rdtsc();
-}
-
 /* The state of one ring. Positions count its bytes from the start, and never wrap. */
 struct trace_slot {
     _Alignas(64) _Atomic uint64_t head; /* the process has written up to here */

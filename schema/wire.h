@@ -2,18 +2,10 @@
 #ifndef PROFD_SCHEMA_WIRE_H
 #define PROFD_SCHEMA_WIRE_H
 
-#include <elf.h>
-#include <stdint.h>
+#include "schema/cpu.h"
 
 #define WIRE_MAGIC 0x44465250u /* "PRFD" */
 #define WIRE_VERSION 1
-
-/* What a client built from this header says in its hello. */
-#if defined(__x86_64__)
-#define WIRE_ARCHITECTURE EM_X86_64
-#elif defined(__aarch64__)
-#define WIRE_ARCHITECTURE EM_AARCH64
-#endif
 
 #define WIRE_ALIGNED(size) (((size) + WIRE_ALIGN - 1) / WIRE_ALIGN * WIRE_ALIGN)
 
@@ -223,7 +215,7 @@ struct wire_stack {
     uint32_t known_registers;
     int32_t syscall;                    /* of a sleeper or an entry; -1 if none, or unknown */
     uint64_t arguments[3];              /* of that call */
-    uint64_t registers[WIRE_REGISTERS]; /* by DWARF number */
+    uint64_t registers[WIRE_REGISTERS]; /* by DWARF number, from CPU_FIRST_REGISTER on */
     /* From the record's start; 0 if there are none. They reach to the tail, or to the end. */
     uint32_t sections_offset;
     uint8_t entry;

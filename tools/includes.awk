@@ -1,6 +1,6 @@
 # Fails on an #include that runs the wrong way. Give it the C files, as paths from the root.
 BEGIN {
-    count = split("base binary store unwind symbolize ingest model symbol_api export report " \
+    count = split("base cpu binary store unwind symbolize ingest model symbol_api export report " \
         "serve cli", folders)
     for (i = 1; i <= count; i++)
         rank[folders[i]] = i

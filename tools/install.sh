@@ -84,18 +84,33 @@ install_kernels() {
     if ! command -v apt-get >/dev/null; then
         say "there is no apt-get here, so tests that boot Debian's kernels will be skipped"
     elif ! node tools/fetch-kernels.mjs "$@"; then
-        as_root apt-get update -qq
+        as_root env ${APT_CONFIG:+"APT_CONFIG=$APT_CONFIG"} apt-get update -qq
         node tools/fetch-kernels.mjs "$@" ||
             say "Debian's kernels could not be fetched, so tests that boot them will be skipped"
     fi
 }
 
-# install_tools [bench|slow]: every list but those whose names start with the other word, or either.
+# install_aarch64 [SERIES...]: the libraries for a cross build, and with a series its guest's kernel.
+install_aarch64() {
+    local packages
+    export PROFD_SYSROOT
+    PROFD_SYSROOT=$(cache_folder)/sysroot-arm64
+    mapfile -t packages < <(list_entries tests/packages/sysroot.list)
+    if [[ ${packages[*]} != "$(cat "$PROFD_SYSROOT/.installed" 2>/dev/null)" ]]; then
+        say "fetching the libraries for aarch64 into $PROFD_SYSROOT"
+        tools/fetch-sysroot.sh arm64 "$PROFD_SYSROOT" "${packages[@]}" ||
+            die "could not fetch Debian's packages for arm64"
+        echo "${packages[*]}" >"$PROFD_SYSROOT/.installed"
+    fi
+    (($# == 0)) || APT_CONFIG=$PROFD_SYSROOT.apt/apt.conf PROFD_GUEST=arm64 install_kernels "$@"
+}
+
+# install_tools [bench|slow|distros]: every list but those whose names start with another of these.
 install_tools() {
     local list name lists=()
     for list in tests/packages/*.txt; do
         name=${list##*/}
-        [[ ($name == bench* || $name == slow*) && $name != "${1:-none}"* ]] || lists+=("$list")
+        [[ $name == @(bench|slow|distros)* && $name != "${1:-none}"* ]] || lists+=("$list")
     done
     install_debian "${lists[@]}"
     install_conda "${lists[@]}"

@@ -13,6 +13,13 @@ lint_includes() {
     c_files | xargs awk -f tools/includes.awk
 }
 
+# What depends on the processor belongs in a folder named cpu, or in schema/cpu.h.
+lint_processors() {
+    local facts='__(x86_64|aarch64)__|__builtin_(ia32|aarch64)|\b(EM_|CS_ARCH_)(X86|AARCH64|ARM)'
+    facts+='|\bREG_[RE][A-Z0-9]{1,2}\b|user_regs_struct|uc_mcontext|ld-linux-|__asm__ volatile\("[^"]'
+    ! c_files | grep -Ev '^tests/|/cpu[/.]' | xargs grep -nE "$facts"
+}
+
 lint_shell() {
     find dev .ci tools tests -type f \( -name '*.sh' -o -path dev -o -path .ci/run \) -print0 |
         xargs -0 shellcheck -x
@@ -27,11 +34,19 @@ lint_tidy() {
             2> >(grep -v ' generated\.$' >&2)
 }
 
+# The files that only a cross build compiles.
+lint_tidy_aarch64() {
+    clang-tidy --quiet {client,daemon}/cpu/aarch64.c -- --target=aarch64-linux-gnu -I. -D_GNU_SOURCE \
+        -Wall -Wextra "--sysroot=$PROFD_SYSROOT" 2> >(grep -v ' generated\.$' >&2)
+}
+
 lint() {
     check clang-format lint_format
     check includes lint_includes
+    check processors lint_processors
     check shellcheck lint_shell
     check eslint node_modules/.bin/eslint --max-warnings 0 .
     check tsc node_modules/.bin/tsc -p web
     check clang-tidy lint_tidy
+    check "clang-tidy (aarch64)" lint_tidy_aarch64
 }

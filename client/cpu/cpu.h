@@ -9,22 +9,14 @@
 
 #include "schema/wire.h"
 
-/* DWARF register numbers. */
-enum {
-    CPU_SP = 7,
-    CPU_PC = 16,
-};
-
 #define CPU_ALL_REGISTERS ((1u << WIRE_REGISTERS) - 1)
-#define CPU_BREAKPOINT_BYTES 8
 #define CPU_PAGE_MIN 4096
-#define CPU_VDSO_CLOCK "__vdso_clock_gettime"
 
 /* For sample_regs_user: WIRE_REGISTERS bits. */
 extern const uint64_t cpu_perf_registers;
 
-/* The registers that hold a system call's arguments, and still do while it sleeps. */
-extern const uint8_t cpu_argument_registers[6];
+/* The registers that hold a system call's arguments, and still do while it sleeps; or -1. */
+extern const int8_t cpu_argument_registers[6];
 
 void cpu_registers_from_perf(const uint64_t *perf_registers, uint64_t registers[WIRE_REGISTERS]);
 
@@ -54,6 +46,10 @@ static inline enum wire_entry cpu_entry_of(enum cpu_place place)
 uintptr_t cpu_stack_pointer(const ucontext_t *context);
 enum cpu_place cpu_registers_from_signal(const ucontext_t *context,
                                          uint64_t registers[WIRE_REGISTERS]);
+
+/* In the sampler: that place, or a better one if the thread's code shows more than a handler saw.
+ */
+enum cpu_place cpu_place_of_tick(pid_t tid, enum cpu_place seen, uint64_t pc);
 
 /* Of a thread that ptrace has stopped. A wait that would now fail with EINTR is made to restart. */
 enum cpu_place cpu_registers_from_stop(pid_t tid, uint64_t registers[WIRE_REGISTERS]);

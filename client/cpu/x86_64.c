@@ -6,10 +6,6 @@
 #include <sys/uio.h>
 #include <sys/user.h>
 
-#ifndef __x86_64__
-#error "profd runs on x86-64 only"
-#endif
-
 /* The kernel's own results for a call that is to be made again. User code never sees them. */
 enum {
     RESTART_FIRST = 512,
@@ -30,7 +26,7 @@ enum {
 /* ax bx cx dx si di bp sp ip, and r8 to r15. */
 const uint64_t cpu_perf_registers = 0xff01ff;
 
-const uint8_t cpu_argument_registers[6] = {5, 4, 1, 10, 8, 9};
+const int8_t cpu_argument_registers[6] = {5, 4, 1, 10, 8, 9};
 
 void cpu_registers_from_perf(const uint64_t *perf_registers, uint64_t registers[WIRE_REGISTERS])
 {
@@ -69,6 +65,13 @@ enum cpu_place cpu_registers_from_signal(const ucontext_t *context,
     if (saved[REG_RCX] == saved[REG_RIP] && saved[REG_R11] == saved[REG_EFL])
         return CPU_AFTER_CALL;
     return saved[REG_EFL] & RESUME_FLAG ? CPU_AFTER_FAULT : CPU_IN_USER_CODE;
+}
+
+enum cpu_place cpu_place_of_tick(pid_t tid, enum cpu_place seen, uint64_t pc)
+{
+    (void)tid;
+    (void)pc;
+    return seen;
 }
 
 enum cpu_place cpu_registers_from_stop(pid_t tid, uint64_t registers[WIRE_REGISTERS])

@@ -6,6 +6,7 @@
 
 #include "client/heap/blocks.h"
 #include "client/os/thread_local.h"
+#include "schema/cpu.h"
 #include "schema/heap.h"
 
 /* The bytes that this thread may allocate before its next sample. */
@@ -29,7 +30,7 @@ uint64_t heap_pick_interval(uint64_t bytes);
 #define HEAP_PICK(size)                                                                            \
     ((struct heap_pick){.bytes = (size),                                                           \
                         .interval = heap_pick_interval(size),                                      \
-                        .pc = (uintptr_t)__builtin_return_address(0) - 1,                          \
+                        .pc = (uintptr_t)__builtin_return_address(0) - CPU_INSTRUCTION_MIN,        \
                         .sp = (uintptr_t)__builtin_dwarf_cfa(),                                    \
                         .fp = *(uint64_t *)__builtin_frame_address(0)})
 

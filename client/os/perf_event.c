@@ -20,6 +20,13 @@ bool os_perf_event_is_safe(void)
     return __atomic_load_n(&answer, __ATOMIC_RELAXED);
 }
 
+void os_perf_event_inherit_to_threads_only(struct perf_event_attr *attributes)
+{
+    unsigned char *flags =
+        (unsigned char *)attributes + offsetof(struct perf_event_attr, read_format) + 8;
+    flags[35 / 8] |= 1 << 35 % 8;
+}
+
 int os_perf_event_open(struct perf_event_attr *attributes, pid_t tid, int cpu, int group_fd)
 {
     attributes->size = sizeof *attributes;

@@ -55,7 +55,7 @@ static void greet(struct sampler *sampler, int socket)
                  (os_socket_peer(socket).pid == 0 ? WIRE_HELLO_INNER_IDS : 0) |
                  (tasks->target.inside ? 0 : WIRE_HELLO_KEEP | WIRE_HELLO_OUTSIDE),
         .interval_ns = sampler_interval_ns(settings),
-        .architecture = WIRE_ARCHITECTURE,
+        .architecture = CPU_ELF_MACHINE,
     };
 
     memcpy(hello.recording, settings->recording, sizeof hello.recording);

@@ -19,6 +19,8 @@ static void parse(const char *text, struct wire_stack *place)
         uint64_t argument = strtoull(at, &at, 16);
         if (i < sizeof place->arguments / sizeof *place->arguments)
             place->arguments[i] = argument;
+        if (cpu_argument_registers[i] < 0)
+            continue;
         place->registers[cpu_argument_registers[i]] = argument;
         place->known_registers |= 1u << cpu_argument_registers[i];
     }

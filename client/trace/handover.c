@@ -25,7 +25,7 @@ static int greet(const struct trace_target *target)
         .time_ns = os_now_ns(),
         .wall_ns = os_clock_ns(CLOCK_REALTIME),
         .pid = (uint32_t)getpid(),
-        .architecture = WIRE_ARCHITECTURE,
+        .architecture = CPU_ELF_MACHINE,
     };
     memcpy(hello.recording, target->recording, sizeof hello.recording);
 

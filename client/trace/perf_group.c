@@ -42,8 +42,9 @@ static int open_group(struct perf_group *group, const struct perf_group_events *
             .exclude_kernel = 1,
             .exclude_hv = 1,
             .inherit = inherit,
-            .inherit_thread = inherit,
         };
+        if (inherit)
+            os_perf_event_inherit_to_threads_only(&attributes);
         group->fds[i] = os_perf_event_open(&attributes, tid, -1, i ? group->fds[0] : -1);
         if (group->fds[i] < 0) {
             int status = group->fds[i];

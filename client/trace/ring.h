@@ -53,7 +53,7 @@ static inline void trace_ring_commit(struct trace_ring *ring, struct trace_recor
     record->type = (uint16_t)type;
     record->size = (uint16_t)size;
     record->word = word;
-    record->stamp = __builtin_expect(ring->ticks, 1) ? trace_ticks() : os_now_ns();
+    record->stamp = __builtin_expect(ring->ticks, 1) ? cpu_ticks() : os_now_ns();
     ring->head += size;
     atomic_store_explicit(&ring->slot->head, ring->head, memory_order_release);
 }

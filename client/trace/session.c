@@ -37,17 +37,18 @@ static uint32_t affordable_rings(void)
     return count;
 }
 
-/* The kernel keeps time by the TSC only where it is steady and the same on every CPU. */
+/* The kernel keeps time by these ticks only where they are steady and the same on every CPU. */
 static bool ticks_are_steady(void)
 {
-    char source[8] = "";
+    char source[32] = "";
     int fd = open("/sys/devices/system/clocksource/clocksource0/current_clocksource",
                   O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return false;
     ssize_t size = read(fd, source, sizeof source);
     close(fd);
-    return size == 4 && memcmp(source, "tsc\n", 4) == 0;
+    return size == sizeof CPU_CLOCK_SOURCE &&
+           memcmp(source, CPU_CLOCK_SOURCE "\n", (size_t)size) == 0;
 }
 
 /* Rings stay inaccessible until they are used, or mlockall in the host would fill them all. */
@@ -96,7 +97,7 @@ static int start(struct trace_session *session, const struct trace_target *targe
     /* Again, if the thread was preempted between the two clocks. */
     for (int tries = 0; tries < 4 && os_now_ns() - header->start_ns > 2000; tries++) {
         header->start_ns = os_now_ns();
-        header->start_ticks = trace_ticks();
+        header->start_ticks = cpu_ticks();
     }
     session->references = 1;
     session->serial = next_serial();

@@ -98,7 +98,7 @@ static void search_file(struct invitation *invitation, uint64_t base, uint64_t c
         if (at->p_type == PT_LOAD && at->p_offset == 0)
             bias = base - at->p_vaddr;
         if (at->p_type == PT_LOAD && at->p_flags & PF_X)
-            loaded |= (bias + at->p_vaddr) / 4096 == code / 4096;
+            loaded |= bias + at->p_vaddr - code < (uint64_t)getpagesize();
     }
     for (const Elf64_Phdr *at = segments; loaded && at < segments + header.e_phnum; at++)
         if (at->p_type == PT_NOTE)

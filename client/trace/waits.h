@@ -8,8 +8,8 @@
 #define TRACE_WAIT_BY_CALLER(address, holder_tid)                                                  \
     (&(struct trace_wait){                                                                         \
         .lock = (uintptr_t)(address),                                                              \
-        .pc = (uintptr_t)__builtin_return_address(0) - 1,                                          \
-        .sp = (uintptr_t)((uint64_t *)__builtin_frame_address(0) + 2),                             \
+        .pc = (uintptr_t)__builtin_return_address(0) - CPU_INSTRUCTION_MIN,                        \
+        .sp = (uintptr_t)__builtin_dwarf_cfa(),                                                    \
         .fp = *(uint64_t *)__builtin_frame_address(0),                                             \
         .holder = (holder_tid),                                                                    \
     })

@@ -36,7 +36,7 @@ static inline void *vec_grown(void *items, size_t *capacity, size_t wanted, size
 #define vec_last(vec) (&(vec)->items[(vec)->count - 1])
 
 #define vec_each(item, vec)                                                                        \
-    for (__typeof__((vec)->items + 0)(item) = (vec)->items;                                        \
+    for (__typeof__(*(vec)->items) *(item) = (vec)->items;                                         \
          (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 #define vec_sort(vec, compare)                                                                     \

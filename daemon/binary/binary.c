@@ -20,7 +20,6 @@
 enum {
     GO_NOTE_BUILD_ID = 4,
     HASHED_BYTES_MAX = 256 << 20,
-    PAGE_BYTES = 4096,
 };
 
 /* What a file holds besides its segments. A higher sum is better. */
@@ -164,6 +163,22 @@ uint64_t binary_entry(const struct binary *binary)
     return binary->layout.entry;
 }
 
+unsigned binary_machine(const struct binary *binary)
+{
+    return binary->layout.machine;
+}
+
+bool binary_code_segment(const struct binary *binary, size_t index, uint64_t *address)
+{
+    vec_each (segment, &binary->layout.segments) {
+        if (segment->p_flags & PF_X && !index--) {
+            *address = segment->p_vaddr - binary->layout.base;
+            return true;
+        }
+    }
+    return false;
+}
+
 bool binary_is_go(const struct binary *binary)
 {
     return binary->is_go;
@@ -174,7 +189,7 @@ bool binary_address_of_mapping(const struct binary *binary, uint64_t file_offset
 {
     bool found = false;
     vec_each (segment, &binary->layout.segments) {
-        uint64_t slack = segment->p_offset % PAGE_BYTES;
+        uint64_t slack = segment->p_offset % (uint64_t)getpagesize();
         if (file_offset - (segment->p_offset - slack) >= segment->p_filesz + slack)
             continue;
         *address = segment->p_vaddr - binary->layout.base + file_offset - segment->p_offset;
@@ -331,4 +346,18 @@ bool binary_symbol_start(struct binary *binary, uint64_t address, uint64_t *star
     if (symbol)
         *start = symbol->start;
     return symbol;
+}
+
+bool binary_symbol_named(struct binary *binary, const char *name, uint64_t *start)
+{
+    find_symbol(binary, 0);
+    pthread_mutex_lock(&binary->tables_lock);
+    const struct symtab_symbol *found = NULL;
+    vec_each (symbol, &binary->symbols.symbols)
+        if (!found && !strcmp(symtab_name(&binary->symbols, symbol), name))
+            found = symbol;
+    pthread_mutex_unlock(&binary->tables_lock);
+    if (found)
+        *start = found->start;
+    return found;
 }

@@ -32,6 +32,9 @@ const char *binary_symbol_at(struct binary *binary, uint64_t address);
 /* Where that symbol starts. */
 bool binary_symbol_start(struct binary *binary, uint64_t address, uint64_t *start);
 
+/* The same by its name. It reads the whole table. */
+bool binary_symbol_named(struct binary *binary, const char *name, uint64_t *start);
+
 /* A hash of the ID and of how much the file holds, to key what is worked out from it. */
 uint64_t binary_key(const struct binary *binary);
 
@@ -40,6 +43,10 @@ uint64_t binary_version(struct binary *binary);
 
 uint64_t binary_entry(const struct binary *binary); /* 0 if there is none */
 bool binary_is_go(const struct binary *binary);
+unsigned binary_machine(const struct binary *binary); /* ELF's e_machine */
+
+/* Where each executable segment starts. False past the last. */
+bool binary_code_segment(const struct binary *binary, size_t index, uint64_t *address);
 
 /* Reads at most size bytes of the segment that holds the address. Returns how many. */
 size_t binary_read(struct binary *binary, uint64_t address, void *bytes, size_t size);

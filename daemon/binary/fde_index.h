@@ -10,7 +10,7 @@
 #ifndef PROFD_BINARY_FDE_INDEX_H
 #define PROFD_BINARY_FDE_INDEX_H
 
-#include "daemon/binary/encoding.h"
+#include "daemon/base/encoding.h"
 #include "daemon/binary/image.h"
 
 /* One function's description. The programs last as long as the index. */

@@ -1,7 +1,7 @@
 /* Names the functions of a stripped Go program from the table that its runtime keeps. */
 #include "daemon/binary/go_symbols.h"
 
-#include "daemon/binary/encoding.h"
+#include "daemon/base/encoding.h"
 
 #define MAGIC_GO_1_18 0xfffffff0u
 #define MAGIC_GO_1_20 0xfffffff1u

@@ -6,7 +6,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "daemon/binary/cpu.h"
+#include "daemon/cpu/machines.h"
 
 enum {
     SEGMENTS_MAX = 256,
@@ -25,12 +25,13 @@ static bool read_layout(struct image *image)
     GElf_Ehdr header;
     GElf_Phdr segment;
 
-    if (!gelf_getehdr(image->elf, &header) || header.e_machine != CPU_ELF_MACHINE ||
+    if (!gelf_getehdr(image->elf, &header) || !machines_find(header.e_machine) ||
         header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB)
         return false;
     for (int i = 0; read_segment(image, i, &segment); i++)
         if (segment.p_type == PT_LOAD)
             vec_push(&layout->segments, segment);
+    layout->machine = header.e_machine;
     layout->base = layout->segments.count ? layout->segments.items[0].p_vaddr : 0;
     layout->entry = header.e_entry ? header.e_entry - layout->base : 0;
     return true;

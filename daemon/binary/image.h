@@ -24,6 +24,7 @@ struct image_layout {
     VEC(GElf_Phdr) segments;
     uint64_t base;  /* the virtual address of address 0 */
     uint64_t entry; /* as an address; 0 if there is none */
+    unsigned machine;
 };
 
 struct image {

@@ -2,27 +2,13 @@
 #include "daemon/binary/plt_symbols.h"
 
 #include "daemon/base/map.h"
-#include "daemon/binary/cpu.h"
+#include "daemon/cpu/cpu.h"
 
 struct stubs {
     struct image *image;
     VEC(struct symtab_symbol) found;
     struct map by_slot; /* the address of a stub's pointer -> 1 + its index */
 };
-
-/* The address of the pointer through which a stub jumps, or 0. */
-static uint64_t slot_of(const uint8_t *code, size_t size, uint64_t address)
-{
-    for (size_t at = 0; at < size;) {
-        struct cpu_instruction instruction = cpu_decode(code + at, size - at);
-        at += instruction.size;
-        if (instruction.effect == CPU_JUMP_OUT)
-            return address + at + (uint64_t)instruction.value;
-        if (instruction.effect != CPU_NOTHING)
-            break;
-    }
-    return 0;
-}
 
 static void find_stubs(struct stubs *stubs, const char *name)
 {
@@ -32,12 +18,13 @@ static void find_stubs(struct stubs *stubs, const char *name)
 
     if (!gelf_getshdr(section, &header))
         return;
-    uint32_t size = header.sh_entsize == CPU_STUB_SIZE / 2 ? CPU_STUB_SIZE / 2 : CPU_STUB_SIZE;
-    for (size_t at = 0; at + size <= code.size; at += size) {
-        uint64_t slot = slot_of(code.bytes + at, size, code.address + at);
+    for (size_t at = 0, size; at < code.size; at += size) {
+        uint64_t slot;
+        size = cpu_read_stub(code.bytes + at, code.size - at, header.sh_entsize, code.address + at,
+                             &slot);
         if (slot) {
             vec_push(&stubs->found,
-                     (struct symtab_symbol){.start = code.address + at, .size = size});
+                     (struct symtab_symbol){.start = code.address + at, .size = (uint32_t)size});
             map_put(&stubs->by_slot, slot, stubs->found.count);
         }
     }
@@ -70,7 +57,7 @@ void plt_symbols_add(struct symtab *table, struct image *image, const struct sym
     struct image_span names = image_section(image, image_find_section(image, ".dynstr"));
     struct stubs stubs = {.image = image};
 
-    for (size_t i = 0; i < COUNT_OF(code_sections); i++)
+    for (size_t i = 0; image->layout.machine == CPU_ELF_MACHINE && i < COUNT_OF(code_sections); i++)
         find_stubs(&stubs, code_sections[i]);
     for (size_t i = 0;
          i < COUNT_OF(relocation_sections) && stubs.found.count > table->symbols.count; i++) {

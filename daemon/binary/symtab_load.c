@@ -3,7 +3,7 @@
 
 #include <sys/param.h>
 
-#include "daemon/binary/encoding.h"
+#include "daemon/base/encoding.h"
 #include "daemon/binary/go_symbols.h"
 #include "daemon/binary/mini_debug_info.h"
 #include "daemon/binary/plt_symbols.h"
@@ -34,11 +34,11 @@ static uint64_t reach_of(struct image *image, const Elf64_Sym *symbol)
     return section.sh_addr + section.sh_size - symbol->st_value;
 }
 
-/* As NASM writes `.loop` in `copy`: "copy.loop". */
+/* As NASM writes `.loop` in `copy`: "copy.loop"; or "$x", which only marks where code starts. */
 static bool is_inner_label(const Elf64_Sym *symbol, const char *name)
 {
     return symbol->st_info == ELF64_ST_INFO(STB_LOCAL, STT_NOTYPE) && !symbol->st_size &&
-           strchr(name, '.');
+           (strchr(name, '.') || *name == '$');
 }
 
 /* `reach` stands in for the size of a symbol that has none. */

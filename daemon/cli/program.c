@@ -12,6 +12,7 @@
 
 #include "daemon/base/memory.h"
 #include "daemon/cli/runtimes.h"
+#include "schema/cpu.h"
 
 enum {
     FIRST_LINE_SIZE = 256,
@@ -63,7 +64,7 @@ static const char *why_no_preload(int fd)
         char loader[FIRST_LINE_SIZE] = "";
         if (segment.p_type == PT_INTERP &&
             pread(fd, loader, sizeof loader - 1, (off_t)segment.p_offset) > 0)
-            reason = strstr(loader, "ld-linux-x86-64") ? NULL : "uses another C library than profd";
+            reason = strstr(loader, CPU_GLIBC_LOADER) ? NULL : "uses another C library than profd";
     }
     elf_end(elf);
     return reason;

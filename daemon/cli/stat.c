@@ -128,7 +128,8 @@ static int run_once(const struct settings *settings, struct daemon_handle *daemo
 /* Deletes their recordings. */
 static json_t *reports_new(const char *data, const struct intern *sampled)
 {
-    struct cli_reading reading = {.window = &(struct cli_window){0}};
+    struct cli_window whole = {0};
+    struct cli_reading reading = {.window = &whole};
     json_t *reports = json_array();
     char deleted[WIRE_ID_SIZE];
     struct error error;

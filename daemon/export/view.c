@@ -156,8 +156,8 @@ json_t *view_lib_new(const struct view *view, uint32_t origin)
     char breakpad_id[BINARY_ID_SIZE];
 
     symbol_api_breakpad_id(id, breakpad_id);
-    return json_pack("{ss ss ss ss ss ss ss}", "arch", "x86_64", "name", name, "path", path,
-                     "debugName", name, "debugPath", path, "breakpadId", breakpad_id, "codeId", id);
+    return json_pack("{ss ss ss ss ss ss ss}", "arch", "", "name", name, "path", path, "debugName",
+                     name, "debugPath", path, "breakpadId", breakpad_id, "codeId", id);
 }
 
 json_t *view_schemas_new(void)

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <sys/param.h>
 
-#include "daemon/binary/cpu.h"
+#include "daemon/cpu/cpu.h"
 #include "daemon/ingest/ingest.h"
 #include "daemon/ingest/sampler.h"
 #include "daemon/store/catalog.h"
@@ -49,7 +49,7 @@ int ingest_read_hello(const void *bytes, size_t size, struct wire_hello *hello, 
     memcpy(hello, bytes, MIN(hello->header.size, sizeof *hello));
     hello->name[WIRE_NAME_SIZE - 1] = 0;
     if (!hello->architecture) {
-        hello->architecture = EM_X86_64;
+        hello->architecture = CPU_FIRST_MACHINE;
         hello->flags |= hello->flags & WIRE_HELLO_KEEP ? WIRE_HELLO_OUTSIDE : 0;
     }
     int status = check_hello(hello, error);

@@ -5,7 +5,7 @@
 
 #include "daemon/base/memory.h"
 #include "daemon/binary/binary.h"
-#include "daemon/binary/cpu.h"
+#include "daemon/cpu/cpu.h"
 #include "daemon/store/record.h"
 #include "schema/call_sites.h"
 

@@ -192,14 +192,10 @@ static bool is_early(const struct rings_thread *thread)
 static bool unwind_waiter(struct rings_thread *thread, const struct trace_wait *wait,
                           const uint8_t *stack, struct span *span)
 {
-    enum {
-        FP = 6,
-        SP = 7,
-        PC = 16
-    };
     struct rings_source *source = thread->source;
-    uint64_t registers[WIRE_REGISTERS] = {[FP] = wait->fp, [SP] = wait->sp, [PC] = wait->pc};
-    struct unwind_input input = {registers, 1u << FP | 1u << SP | 1u << PC, stack,
+    uint64_t registers[WIRE_REGISTERS] = {
+        [CPU_FP] = wait->fp, [CPU_SP] = wait->sp, [CPU_PC] = wait->pc};
+    struct unwind_input input = {registers, 1u << CPU_FP | 1u << CPU_SP | 1u << CPU_PC, stack,
                                  wait->stack_bytes};
     struct store_record unwound = span->record;
 

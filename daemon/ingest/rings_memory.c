@@ -17,8 +17,8 @@ static struct rings_moment read_clocks(void)
     uint64_t narrowest = UINT64_MAX;
 
     for (int i = 0; i < 3; i++) {
-        uint64_t before = trace_ticks(), ns = clock_ns(CLOCK_MONOTONIC);
-        uint64_t width = trace_ticks() - before;
+        uint64_t before = cpu_ticks(), ns = clock_ns(CLOCK_MONOTONIC);
+        uint64_t width = cpu_ticks() - before;
         if (width <= narrowest) {
             narrowest = width;
             best = (struct rings_moment){ns, before + width / 2};

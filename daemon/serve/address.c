@@ -166,7 +166,9 @@ static void describe(const union endpoint *endpoint, struct address *address)
     bool is_v6 = endpoint->any.sa_family == AF_INET6;
     char host[INET6_ADDRSTRLEN];
 
-    uv_ip_name(&endpoint->any, host, sizeof host);
+    uv_inet_ntop(endpoint->any.sa_family,
+                 is_v6 ? (const void *)&endpoint->v6.sin6_addr : &endpoint->v4.sin_addr, host,
+                 sizeof host);
     address->loopback = strncmp(host, "127.", 4) == 0 || strcmp(host, "::1") == 0;
     if (strcmp(host, "0.0.0.0") == 0 || strcmp(host, "::") == 0)
         snprintf(host, sizeof host, is_v6 ? "::1" : "127.0.0.1");

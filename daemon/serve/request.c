@@ -16,6 +16,7 @@
 #define refuse(error, status, ...) ((unsigned)error_set(error, status, __VA_ARGS__))
 
 enum {
+    HTTP_TOO_LARGE = 413, /* libmicrohttpd has had two names for it */
     SCRAPE_SECONDS_DEFAULT = 30,
     SCRAPE_SECONDS_MAX = 600,
     COLUMNS_DEFAULT = 400,
@@ -257,7 +258,7 @@ static unsigned check_method(const struct request_head *head, const char *host,
         return refuse(error, MHD_HTTP_FORBIDDEN,
                       "a page of another site may not change recordings; use profd's own");
     if (length && strtoull(length, NULL, 10) > most)
-        return refuse(error, MHD_HTTP_CONTENT_TOO_LARGE,
+        return refuse(error, HTTP_TOO_LARGE,
                       "the request's body is too large; the limit here is %lu bytes", most);
     return 0;
 }

@@ -9,15 +9,18 @@
 #include <sys/param.h>
 
 #include "daemon/base/memory.h"
-#include "daemon/binary/cpu.h"
+#include "daemon/cpu/cpu.h"
+#include "daemon/cpu/machines.h"
 
 enum {
     CODE_BYTES_MAX = 1 << 20,
+    LAST_INSTRUCTION_BYTES = 15,
 };
 
 struct listing {
     struct symbols *symbols;
     uint64_t start, size;
+    const struct machine_kind *machine;
     csh capstone;
     cs_insn *decoded;
 };
@@ -40,7 +43,10 @@ static const char *target_of(const struct listing *listing, struct cpu_instructi
 static size_t add_instruction(const struct listing *listing, json_t *rows, const uint8_t *code,
                               size_t size, size_t offset)
 {
-    struct cpu_instruction instruction = cpu_decode(code + offset, size - offset);
+    struct cpu_instruction instruction =
+        listing->machine->elf_machine == CPU_ELF_MACHINE
+            ? cpu_decode(code + offset, size - offset)
+            : (struct cpu_instruction){.size = listing->machine->instruction_min};
     const uint8_t *at = code + offset;
     uint64_t address = listing->start + offset;
     size_t left = size - offset;
@@ -62,10 +68,12 @@ static size_t add_instruction(const struct listing *listing, json_t *rows, const
 static bool write_listing(struct symbol_call *call, struct binary *binary, struct listing *listing)
 {
     size_t wanted = MIN(listing->size, CODE_BYTES_MAX), offset = 0;
-    uint8_t *code = memory_new(wanted + CPU_INSTRUCTION_MAX);
-    size_t size = binary_read(binary, listing->start, code, wanted + CPU_INSTRUCTION_MAX);
+    uint8_t *code = memory_new(wanted + LAST_INSTRUCTION_BYTES);
+    size_t size = binary_read(binary, listing->start, code, wanted + LAST_INSTRUCTION_BYTES);
 
-    if (!size || cs_open(CPU_CAPSTONE_ARCH, CPU_CAPSTONE_MODE, &listing->capstone)) {
+    listing->machine = machines_find(binary_machine(binary));
+    if (!size || cs_open((cs_arch)listing->machine->capstone_architecture,
+                         (cs_mode)listing->machine->capstone_mode, &listing->capstone)) {
         error_format(&call->error, "the binary has no code at 0x%" PRIx64, listing->start);
         free(code);
         return false;

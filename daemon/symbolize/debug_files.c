@@ -7,7 +7,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "daemon/binary/encoding.h"
+#include "daemon/base/encoding.h"
 
 /* A candidate must have the build ID or, where there is none, the checksum of the debug link. */
 struct wanted {

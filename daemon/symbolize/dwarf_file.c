@@ -3,7 +3,7 @@
 
 #include <dwarf.h>
 
-#include "daemon/binary/encoding.h"
+#include "daemon/base/encoding.h"
 
 enum {
     COMPRESSED_BY_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older headers lack */

@@ -4,8 +4,8 @@
 #include <sys/param.h>
 
 #include "daemon/base/clock.h"
+#include "daemon/base/encoding.h"
 #include "daemon/base/text.h"
-#include "daemon/binary/encoding.h"
 #include "daemon/symbolize/jit_ranges.h"
 
 #define DUMP_MAGIC 0x4a695444u

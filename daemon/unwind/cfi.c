@@ -5,6 +5,7 @@
 
 enum {
     REMEMBERED_MAX = 8,
+    TOGGLE_SIGNED_RETURN = DW_CFA_GNU_window_save,
     OPERAND_BITS = 0x3f, /* of the three instructions that carry one in their opcode */
 };
 
@@ -43,7 +44,7 @@ static struct cfi_column read_column(struct machine *machine, uint8_t opcode, ui
             .how = CFI_IS_OFFSET, .offset = read_factored(machine, opcode == DW_CFA_val_offset_sf)};
     case DW_CFA_register:
         return (struct cfi_column){.how = CFI_IS_REGISTER,
-                                   .number = bytes_read_varint(&machine->code)};
+                                   .number = cpu_register_place(bytes_read_varint(&machine->code))};
     case DW_CFA_expression:
         return read_expression(machine, CFI_AT_EXPRESSION);
     case DW_CFA_val_expression:
@@ -58,8 +59,9 @@ static struct cfi_column read_column(struct machine *machine, uint8_t opcode, ui
     }
 }
 
-static void set_column(struct machine *machine, uint8_t opcode, uint64_t number)
+static void set_column(struct machine *machine, uint8_t opcode, uint64_t dwarf_number)
 {
+    uint64_t number = cpu_register_place(dwarf_number);
     struct cfi_column column = read_column(machine, opcode, number);
     if (number < CPU_REGISTERS)
         machine->row.registers[number] = column;
@@ -70,7 +72,7 @@ static void define_cfa(struct machine *machine, uint8_t opcode)
     struct cfi_column *cfa = &machine->row.cfa;
     if (opcode != DW_CFA_def_cfa_offset && opcode != DW_CFA_def_cfa_offset_sf) {
         cfa->how = CFI_IS_REGISTER;
-        cfa->number = bytes_read_varint(&machine->code);
+        cfa->number = cpu_register_place(bytes_read_varint(&machine->code));
     }
     if (opcode == DW_CFA_def_cfa || opcode == DW_CFA_def_cfa_offset)
         cfa->offset = (int64_t)bytes_read_varint(&machine->code);
@@ -83,6 +85,7 @@ static void run_extended(struct machine *machine, uint8_t opcode)
     struct bytes_reader *code = &machine->code;
     switch (opcode) {
     case DW_CFA_nop:
+    case TOGGLE_SIGNED_RETURN: /* every return address is stripped anyway */
         break;
     case DW_CFA_advance_loc1 ... DW_CFA_advance_loc4:
         machine->location += encoding_unsigned(code, 1u << (opcode - DW_CFA_advance_loc1)) *
@@ -135,13 +138,16 @@ static bool run(struct machine *machine, struct bytes_reader program, uint64_t a
 bool cfi_row_at(const struct fde *entry, uint64_t address, struct cfi_row *row)
 {
     struct machine machine = {.entry = entry};
+    uint64_t link = cpu_register_place(entry->return_column);
 
-    if (entry->return_column >= CPU_REGISTERS || !run(&machine, entry->common_program, address))
+    if (link >= CPU_REGISTERS || !run(&machine, entry->common_program, address))
         return false;
     machine.initial = machine.row;
     if (!run(&machine, entry->program, address))
         return false;
     *row = machine.row;
-    row->registers[CPU_PC] = row->registers[entry->return_column];
+    row->registers[CPU_PC] = row->registers[link];
+    if (link != CPU_PC && row->registers[link].how == CFI_SAME)
+        row->registers[CPU_PC] = (struct cfi_column){.how = CFI_IS_REGISTER, .number = link};
     return row->cfa.how != CFI_SAME;
 }

@@ -2,8 +2,8 @@
 #ifndef PROFD_UNWIND_CFI_H
 #define PROFD_UNWIND_CFI_H
 
-#include "daemon/binary/cpu.h"
 #include "daemon/binary/fde_index.h"
+#include "daemon/cpu/cpu.h"
 
 /* How to get a register's value in the caller. The CFA is the caller's stack pointer. */
 enum cfi_how {

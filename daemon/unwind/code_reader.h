@@ -3,7 +3,7 @@
 #define PROFD_UNWIND_CODE_READER_H
 
 #include "daemon/binary/binary.h"
-#include "daemon/binary/cpu.h"
+#include "daemon/cpu/cpu.h"
 
 enum {
     CODE_READER_BYTES = 2048,

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "daemon/binary/cpu.h"
+#include "daemon/cpu/cpu.h"
 #include "schema/wire.h"
 
 struct cursor {
@@ -60,7 +60,7 @@ static inline void cursor_return(struct cursor *cursor, uint64_t sp, uint64_t pc
     cursor->left_over |= cursor->known;
     cursor->known &= kept;
     cursor_set(cursor, CPU_SP, sp);
-    cursor_set(cursor, CPU_PC, pc);
+    cursor_set(cursor, CPU_PC, cpu_strip_signature(pc));
     cursor->returned = true;
     cursor->chained = false;
 }

@@ -79,8 +79,9 @@ static uint64_t combine(struct machine *machine, uint8_t opcode, uint64_t a, uin
     }
 }
 
-static uint64_t read_register(struct machine *machine, uint64_t number)
+static uint64_t read_register(struct machine *machine, uint64_t dwarf_number)
 {
+    uint64_t number = cpu_register_place(dwarf_number);
     uint64_t offset = (uint64_t)encoding_signed_varint(&machine->code);
     if (!require(machine, cursor_knows(machine->cursor, number)))
         return 0;
@@ -92,7 +93,8 @@ static uint64_t read_memory(struct machine *machine, uint64_t size)
     struct cursor *cursor = machine->cursor;
     uint64_t address = pop(machine), value = 0;
 
-    if (cursor->red_zone && cursor->stack_start - 1 - address < CPU_RED_ZONE_BYTES)
+    if (cursor->red_zone && address < cursor->stack_start &&
+        cursor->stack_start - address <= CPU_RED_ZONE_BYTES)
         value = *cursor->red_zone;
     else
         require(machine, cursor_read(cursor, address, &value));

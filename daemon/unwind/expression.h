@@ -2,7 +2,7 @@
 #ifndef PROFD_UNWIND_EXPRESSION_H
 #define PROFD_UNWIND_EXPRESSION_H
 
-#include "daemon/binary/encoding.h"
+#include "daemon/base/encoding.h"
 #include "daemon/unwind/cursor.h"
 
 /* Its stack starts with *first, unless that is NULL. */

@@ -27,9 +27,10 @@ struct walk {
     struct map visited;
 };
 
+/* The link register counts, since a function saves and restores it like the others. */
 static uint32_t preserved_bit(int64_t number)
 {
-    return number < 0 ? 0 : CPU_PRESERVED & 1u << number;
+    return number < 0 || !(number == CPU_LINK || CPU_PRESERVED >> number & 1) ? 0 : 1u << number;
 }
 
 static void move_sp(struct path *path, int64_t distance)
@@ -58,6 +59,27 @@ static void pop(struct path *path, int64_t number)
     move_sp(path, CPU_WORD);
 }
 
+static void transfer(struct path *path, struct cpu_instruction instruction)
+{
+    for (int i = 0; i < 2 && !path->sp_is_lost; i++) {
+        int8_t number = instruction.registers[i];
+        int64_t slot = path->sp + instruction.offset + (int64_t)i * CPU_WORD;
+        if (instruction.effect == CPU_RESTORE && number == CPU_FP)
+            path->has_set_fp = false;
+        uint32_t bit = preserved_bit(number);
+        if (instruction.effect == CPU_SAVE && bit & ~path->pushed) {
+            path->pushed |= bit;
+            path->pushed_at[number] = slot;
+        } else if (instruction.effect == CPU_RESTORE && bit & ~path->pushed) {
+            path->popped |= bit;
+            path->popped_from[number] = slot;
+        } else if (instruction.effect == CPU_RESTORE && bit && path->pushed_at[number] == slot) {
+            path->pushed &= ~bit;
+        }
+    }
+    move_sp(path, instruction.value);
+}
+
 static void restore_sp(struct path *path, int64_t offset)
 {
     if (!path->has_set_fp)
@@ -79,12 +101,16 @@ static void follow_stack(struct path *path, struct cpu_instruction instruction)
     case CPU_POP:
         pop(path, instruction.value);
         break;
+    case CPU_SAVE:
+    case CPU_RESTORE:
+        transfer(path, instruction);
+        break;
     case CPU_ADD_SP:
         move_sp(path, instruction.value);
         break;
     case CPU_SET_FP:
         path->has_set_fp = !path->sp_is_lost;
-        path->fp = path->sp;
+        path->fp = path->sp + instruction.value;
         break;
     case CPU_SP_FROM_FP:
     case CPU_LEAVE:
@@ -135,11 +161,11 @@ static void walk_end(struct walk *walk)
     map_free(&walk->visited);
 }
 
-/* The slots count from the same place as return_slot, and the register `base` lies at base_at. */
-static void fill_row(struct cfi_row *row, int base, int64_t base_at, int64_t return_slot,
+/* entry_sp, the slots and base_at, where the register `base` points, all count from one place. */
+static void fill_row(struct cfi_row *row, int base, int64_t base_at, int64_t entry_sp,
                      uint32_t saved, const int64_t *slots)
 {
-    int64_t cfa = return_slot + CPU_WORD;
+    int64_t cfa = entry_sp + CPU_CALL_PUSH_BYTES;
     *row = (struct cfi_row){
         .cfa = {.how = CFI_IS_REGISTER, .number = (uint64_t)base, .offset = cfa - base_at}};
     row->registers[CPU_PC] = (struct cfi_column){.how = CFI_AT_OFFSET, .offset = -CPU_WORD};
@@ -147,6 +173,11 @@ static void fill_row(struct cfi_row *row, int base, int64_t base_at, int64_t ret
         if (saved >> number & 1)
             row->registers[number] =
                 (struct cfi_column){.how = CFI_AT_OFFSET, .offset = slots[number] - cfa};
+    int link = CPU_LINK;
+    if (link >= 0)
+        row->registers[CPU_PC] = saved >> link & 1 ? row->registers[link]
+                                                   : (struct cfi_column){.how = CFI_IS_REGISTER,
+                                                                         .number = (uint64_t)link};
 }
 
 /*

@@ -10,7 +10,7 @@ bool frame_layout_from_return(struct binary *binary, uint64_t address, bool retu
                               struct cfi_row *row);
 
 struct frame_depth {
-    uint32_t fp_above_sp; /* 0 if the function sets no frame pointer */
+    uint32_t fp_above_sp; /* 0 also if the function sets no frame pointer */
     bool exact;           /* else it is the least that the distance can be */
 };
 

@@ -25,13 +25,17 @@ static bool fits_slot(const struct cfi_column *column)
 /* False if the row says more than a rule can hold. */
 static bool compact(const struct cfi_row *row, struct rule *rule)
 {
+    const struct cfi_column *pc = &row->registers[CPU_PC];
+
+    rule->returns_by_link =
+        CPU_HAS_LINK && pc->how == CFI_IS_REGISTER && (int64_t)pc->number == CPU_LINK;
     if (row->cfa.how != CFI_IS_REGISTER || row->cfa.number >= CPU_REGISTERS ||
-        row->cfa.offset != (int32_t)row->cfa.offset || !fits_slot(&row->registers[CPU_PC]) ||
+        row->cfa.offset != (int32_t)row->cfa.offset || !(fits_slot(pc) || rule->returns_by_link) ||
         row->registers[CPU_SP].how > CFI_UNDEFINED)
         return false;
     rule->cfa_register = (uint8_t)row->cfa.number;
     rule->cfa_offset = (int32_t)row->cfa.offset;
-    rule->return_offset = (int16_t)row->registers[CPU_PC].offset;
+    rule->return_offset = (int16_t)pc->offset;
     rule->saved_count = 0;
     for (int number = 0; number < CPU_REGISTERS; number++) {
         const struct cfi_column *column = &row->registers[number];
@@ -76,7 +80,8 @@ static bool is_hollow(struct binary *binary, const struct fde *entry)
         struct cpu_instruction instruction = cpu_decode(code + at, size - at);
         if (instruction.effect == CPU_STOP)
             break;
-        if (instruction.effect == CPU_PUSH || instruction.effect == CPU_ADD_SP)
+        if (instruction.effect == CPU_PUSH || instruction.effect == CPU_SAVE ||
+            instruction.effect == CPU_ADD_SP)
             return true;
         at += instruction.size;
     }
@@ -109,6 +114,12 @@ static enum rule_kind rule_from_code(struct rule_place place, const uint8_t *cod
     struct cfi_row row;
     struct frame_depth depth;
 
+    if (!place.returned && cpu_lazy_stub_depth(code) >= 0) {
+        *rule = (struct rule){.cfa_register = CPU_SP,
+                              .cfa_offset = cpu_lazy_stub_depth(code),
+                              .returns_by_link = true};
+        return RULE_INFERRED;
+    }
     if (frame_layout_from_return(place.binary, place.address, place.returned, &row))
         return compact(&row, rule) ? RULE_INFERRED : RULE_NONE;
     if ((entry && place.address - entry < ENTRY_CODE_BYTES) ||
@@ -206,11 +217,35 @@ enum tail_call rules_find_tail_call(struct rules *rules, struct binary *binary, 
     enum tail_call found = (enum tail_call)map_get(&rules->tail_calls, key);
 
     if (!found) {
-        if (rules->tail_calls.count == RULES_MAX)
+        if (rules->tail_calls.count >= RULES_MAX)
             map_free(&rules->tail_calls);
         found = tail_calls_follow(binary, address, function);
         map_put(&rules->tail_calls, key, found);
     }
+    return found;
+}
+
+static enum tail_call follow_stub(struct binary *binary, uint64_t stub, struct code_range function)
+{
+    const char *symbol = binary_symbol_at(binary, stub),
+               *suffix = symbol ? strstr(symbol, "@plt") : NULL;
+    char *name = suffix ? memory_copy(symbol, (size_t)(suffix - symbol)) : NULL;
+    uint64_t start;
+    bool found = name && binary_symbol_named(function.binary, name, &start);
+
+    free(name);
+    return found ? tail_calls_follow(function.binary, start, function) : TAIL_CALL_MAYBE;
+}
+
+enum tail_call rules_find_stub_call(struct rules *rules, struct binary *binary, uint64_t stub,
+                                    struct code_range function)
+{
+    uint64_t facts[] = {binary_key(binary), stub, binary_key(function.binary), function.start};
+    uint64_t key = digest_of(facts, sizeof facts);
+    enum tail_call found = (enum tail_call)map_get(&rules->tail_calls, key);
+
+    if (!found)
+        map_put(&rules->tail_calls, key, found = follow_stub(binary, stub, function));
     return found;
 }
 

@@ -27,7 +27,8 @@ struct rule {
     int32_t cfa_offset;
     int32_t call_distance; /* to the target of a direct call */
     uint8_t kind, cfa_register;
-    uint8_t call; /* what precedes a return address */
+    uint8_t call;         /* what precedes a return address */
+    bool returns_by_link; /* the return address is still in the link register */
     uint8_t saved_count;
     uint8_t saved_registers[CPU_PRESERVED_COUNT];
     int16_t saved_offsets[CPU_PRESERVED_COUNT]; /* from the CFA */
@@ -57,6 +58,10 @@ struct code_range rules_function_at(struct rule_place place);
 
 /* Whether a call to an address in a binary leads to that function. */
 enum tail_call rules_find_tail_call(struct rules *rules, struct binary *binary, uint64_t address,
+                                    struct code_range function);
+
+/* The same for a call to a stub in another binary, by the name of the function that it enters. */
+enum tail_call rules_find_stub_call(struct rules *rules, struct binary *binary, uint64_t stub,
                                     struct code_range function);
 
 /* How far the frame pointer lies above the stack pointer there. */

@@ -11,18 +11,9 @@ enum {
     FRAME_ALIGNMENT = 2 * CPU_WORD,
 };
 
-/* How likely a word is to be the return address of a given function. */
-enum fit {
-    FIT_NONE,
-    FIT_UNREADABLE, /* it points into generated code */
-    FIT_OTHER_CALL, /* it is stale, or the return address of an outer frame */
-    FIT_SOME_CALL,  /* through a pointer; or it is stale */
-    FIT_ROOT,       /* an outermost frame makes one call, so this is not stale */
-    FIT_EXACT,
-};
-
-static enum fit fit_of(struct search *search, uint64_t word, struct code_range function)
+static enum search_fit fit_of(struct search *search, uint64_t word, struct code_range function)
 {
+    word = cpu_strip_signature(word);
     const struct space_mapping *mapping = space_find(search->space, word - 1);
     if (!mapping || !mapping->binary)
         return mapping ? FIT_UNREADABLE : FIT_NONE;
@@ -88,13 +79,13 @@ static bool frame_pointer_leads_on(struct search *search, struct cursor trial, u
 static bool search_larger_frame(struct search *search, struct cursor *cursor,
                                 struct code_range function, const struct rule *rule, uint64_t fp)
 {
-    enum fit best = FIT_UNREADABLE;
+    enum search_fit best = FIT_UNREADABLE;
     uint64_t best_fp = 0, word;
 
     for (fp += -fp % FRAME_ALIGNMENT;
          best != FIT_EXACT && cursor_peek(cursor, return_slot(rule, fp), &word);
          fp += FRAME_ALIGNMENT) {
-        enum fit fit = fit_of(search, word, function);
+        enum search_fit fit = fit_of(search, word, function);
         if ((fit == FIT_EXACT || (!best_fp && fit >= FIT_SOME_CALL)) &&
             frame_pointer_leads_on(search, *cursor, fp, rule)) {
             best = fit;
@@ -123,6 +114,34 @@ bool search_frame_pointer(struct search *search, struct cursor *cursor, struct r
     return search_larger_frame(search, cursor, rules_function_at(place), rule, fp);
 }
 
+enum search_fit search_fit_of_frame(struct search *search, struct cursor trial,
+                                    struct rule_place call)
+{
+    struct rule rule = *rules_find(search->rules, call);
+    struct code_range function = rules_function_at(call);
+
+    if (rule.kind != RULE_TABLE && rule.kind != RULE_INFERRED)
+        return FIT_NONE;
+    if (rule.cfa_register == CPU_FP)
+        cursor_set(&trial, CPU_FP,
+                   trial.registers[CPU_SP] + rules_find_depth(search->rules, call).fp_above_sp);
+    if (!step_by_offsets(&trial, &rule))
+        return FIT_NONE;
+    uint64_t pc = trial.registers[CPU_PC];
+    enum search_fit fit = fit_of(search, pc, function);
+    if (fit < FIT_SOME_CALL || !leads_on(search, trial))
+        return FIT_NONE;
+
+    const struct space_mapping *mapping = space_find(search->space, pc - 1);
+    struct rule_place outer = {mapping->binary, pc - mapping->bias, true};
+    rule = *rules_find(search->rules, outer);
+    if (fit != FIT_SOME_CALL || rule.call != RULE_DIRECT_CALL || !function.binary)
+        return fit;
+    enum tail_call leads = rules_find_stub_call(
+        search->rules, outer.binary, outer.address + (uint64_t)rule.call_distance, function);
+    return leads == TAIL_CALL_FOUND ? FIT_EXACT : leads == TAIL_CALL_MAYBE ? fit : FIT_NONE;
+}
+
 static bool could_be_frame_pointer(const struct cursor *cursor, uint64_t fp, uint64_t sp)
 {
     return fp >= sp && fp % CPU_WORD == 0 && cursor_is_near(cursor, fp);
@@ -144,13 +163,14 @@ bool search_follow_frame_record(struct search *search, struct cursor *cursor)
 }
 
 /* Moves a trial to the caller by the table, and says how well that one fits. */
-static enum fit try_table(struct search *search, struct cursor *trial, struct rule_place place)
+static enum search_fit try_table(struct search *search, struct cursor *trial,
+                                 struct rule_place place)
 {
     uint64_t sp = trial->registers[CPU_SP];
     if (!step_by_program(trial, place) || trial->registers[CPU_SP] <= sp)
         return FIT_NONE;
     trial->red_zone = NULL;
-    enum fit fit = fit_of(search, trial->registers[CPU_PC], rules_function_at(place));
+    enum search_fit fit = fit_of(search, trial->registers[CPU_PC], rules_function_at(place));
     return fit >= FIT_SOME_CALL && leads_on(search, *trial) ? fit : FIT_NONE;
 }
 
@@ -170,7 +190,7 @@ bool search_saved_stack_pointer(struct search *search, struct cursor *cursor,
                                 struct rule_place place, const struct rule *rule)
 {
     uint64_t sp = cursor->registers[CPU_SP], end = sp + SAVED_SP_SEARCH_BYTES, word;
-    enum fit best = FIT_NONE;
+    enum search_fit best = FIT_NONE;
     struct cursor caller;
 
     for (uint64_t slot = sp; slot < end && cursor_peek(cursor, slot, &word); slot += CPU_WORD) {
@@ -180,7 +200,7 @@ bool search_saved_stack_pointer(struct search *search, struct cursor *cursor,
         trial.red_zone = &word;
         if (rule->kind == RULE_TABLE)
             cursor_set(&trial, rule->cfa_register, word);
-        enum fit fit = try_table(search, &trial, place);
+        enum search_fit fit = try_table(search, &trial, place);
         if (fit && fit == best && trial.registers[CPU_SP] != end)
             return false;
         if (fit > best) {
@@ -204,12 +224,15 @@ bool search_up_the_stack(struct search *search, struct cursor *cursor, struct ru
 {
     struct code_range function = rules_function_at(place);
     uint64_t sp = cursor->registers[CPU_SP], word, link = 0;
-    enum fit least = FIT_UNREADABLE;
+    enum search_fit least = FIT_UNREADABLE;
 
+    /* Where a function saves its own return address, the place says nothing of its frame's size. */
+    if (CPU_HAS_LINK)
+        return false;
     for (uint64_t slot = sp; search->guesses < GUESSES_MAX && slot - sp < BLIND_SEARCH_BYTES &&
                              cursor_peek(cursor, slot, &word);
          slot += CPU_WORD, link = word) {
-        enum fit fit = fit_of(search, word, function);
+        enum search_fit fit = fit_of(search, word, function);
         bool linked = could_be_frame_pointer(cursor, link, slot);
         if (fit == FIT_OTHER_CALL)
             least = FIT_EXACT;

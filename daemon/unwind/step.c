@@ -51,6 +51,8 @@ bool step_by_program(struct cursor *cursor, struct rule_place place)
         const struct cfi_column *column = &row.registers[number];
         if (number == CPU_FP && !entry.signal_frame && is_restored(column, &callee, cfa))
             continue;
+        if (!entry.signal_frame && (number == CPU_PC || number == CPU_LINK))
+            continue;
         if (column_value(column, &callee, &cfa, &value))
             cursor_set(&caller, number, value);
         else if (column->how != CFI_SAME && column->how != CFI_AT_OFFSET && number != CPU_SP)

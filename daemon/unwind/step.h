@@ -5,12 +5,22 @@
 #include "daemon/unwind/cursor.h"
 #include "daemon/unwind/rules.h"
 
+/* Whether the rule needs a link register that the cursor does not have. */
+static inline bool step_lacks_link(const struct cursor *cursor, const struct rule *rule)
+{
+    return CPU_HAS_LINK && rule->returns_by_link && !cursor_knows(cursor, (uint64_t)CPU_LINK);
+}
+
 static inline bool step_by_offsets(struct cursor *cursor, const struct rule *rule)
 {
     uint64_t cfa = cursor->registers[rule->cfa_register] + (uint64_t)rule->cfa_offset, pc;
 
-    if (!cursor_knows(cursor, rule->cfa_register) || cfa <= cursor->registers[CPU_SP] ||
-        !cursor_read(cursor, cfa + (uint64_t)rule->return_offset, &pc))
+    if (!cursor_knows(cursor, rule->cfa_register) || step_lacks_link(cursor, rule) ||
+        cfa < cursor->registers[CPU_SP] + !rule->returns_by_link)
+        return false;
+    if (CPU_HAS_LINK && rule->returns_by_link)
+        pc = cursor->registers[CPU_HAS_LINK ? CPU_LINK : 0];
+    else if (!cursor_read(cursor, cfa + (uint64_t)rule->return_offset, &pc))
         return false;
     /* A slot below the copy has been popped: an epilogue does not update the table. */
     for (int i = 0; i < rule->saved_count; i++) {

@@ -1,18 +1,20 @@
 /* Turns registers and a copy of the stack into a list of frames, choosing a method for each. */
 #include "daemon/unwind/unwind.h"
 
-#include "daemon/unwind/stack_search.h"
+#include "daemon/unwind/call_sites.h"
+#include "daemon/unwind/lost_link.h"
 #include "daemon/unwind/step.h"
 
 _Static_assert((int)CPU_REGISTERS == (int)WIRE_REGISTERS, "a sample holds every register");
 
 enum {
-    PAGE_BYTES = 4096,
+    PAGE_BYTES = 4096,      /* or a multiple */
     COPY_UNIT_BYTES = 1024, /* a sampler asks for a multiple of this */
 };
 
 struct unwinder {
     struct rules rules;
+    struct map call_sites;
 };
 
 struct unwinder *unwinder_new(void)
@@ -22,8 +24,10 @@ struct unwinder *unwinder_new(void)
 
 void unwinder_free(struct unwinder *unwinder)
 {
-    if (unwinder)
-        rules_free(&unwinder->rules);
+    if (!unwinder)
+        return;
+    rules_free(&unwinder->rules);
+    call_sites_forget(&unwinder->call_sites);
     free(unwinder);
 }
 
@@ -79,6 +83,8 @@ static bool step_slowly(struct search *search, struct cursor *cursor, struct rul
     switch (rule.kind) {
     case RULE_TABLE:
     case RULE_INFERRED:
+        if (step_lacks_link(cursor, &rule))
+            return lost_link_step(search, cursor, place, &rule);
         if (lacks_fp && !search_frame_pointer(search, cursor, place, &rule))
             return false;
         if (rule.kind == RULE_INFERRED)
@@ -99,6 +105,23 @@ static bool step_slowly(struct search *search, struct cursor *cursor, struct rul
 static bool ends_chain(const struct cursor *cursor, const struct rule *rule)
 {
     return rule->kind == RULE_NONE && cursor->chained && !cursor->registers[CPU_FP];
+}
+
+/*
+ * A frame record may lie anywhere in its frame, so the caller's sp is only known to be above it.
+ * The caller's own record, which the frame pointer leads to, tells how far.
+ */
+static void settle_stack_pointer(struct cursor *cursor, const struct rule *rule)
+{
+    if ((rule->kind != RULE_TABLE && rule->kind != RULE_INFERRED) || rule->cfa_register != CPU_SP)
+        return;
+    for (int i = 0; i < rule->saved_count; i++) {
+        uint64_t sp = cursor->registers[CPU_FP] -
+                      (uint64_t)((int64_t)rule->saved_offsets[i] + rule->cfa_offset);
+        if (rule->saved_registers[i] == CPU_FP && sp >= cursor->registers[CPU_SP] &&
+            cursor_is_near(cursor, sp))
+            cursor->registers[CPU_SP] = sp;
+    }
 }
 
 /* No call leads there. A runtime may have planted it, or else a wrong table made it up. */
@@ -126,13 +149,16 @@ static enum unwind_end unwind_frames(struct search *search, struct cursor *curso
             place.binary = mapping->binary;
             place.address = pc - mapping->bias;
             rule = rules_find(search->rules, place);
+            if (CPU_HAS_LINK && cursor->chained)
+                settle_stack_pointer(cursor, rule);
         }
         bool after_call = cursor->returned && rule->call != RULE_PLANTED, moved;
         search->guesses += after_call && !mapping; /* nothing says that it is an address at all */
         *certain += *certain == result->count && !search->guesses && !is_doubtful(place, rule);
         result->frames[result->count++] = (struct unwind_frame){
             .address = pc - after_call, .mapping = mapping, .sp = cursor->registers[CPU_SP]};
-        if (rule->kind == RULE_TABLE && cursor_knows(cursor, rule->cfa_register))
+        if (rule->kind == RULE_TABLE && cursor_knows(cursor, rule->cfa_register) &&
+            !step_lacks_link(cursor, rule))
             moved = step_by_offsets(cursor, rule);
         else if (rule->kind == RULE_ROOT || ends_chain(cursor, rule))
             return UNWIND_WHOLE;
@@ -169,7 +195,8 @@ static enum truncation truncation_of(const struct unwind_input *input, const str
 void unwind_stack(struct unwinder *unwinder, struct space *space, const struct unwind_input *input,
                   struct unwind_result *result)
 {
-    struct search search = {.rules = &unwinder->rules, .space = space};
+    struct search search = {
+        .rules = &unwinder->rules, .call_sites = &unwinder->call_sites, .space = space};
     struct cursor cursor = {
         .known = input->known_registers, .stack = input->stack, .stack_bytes = input->stack_bytes};
     size_t certain = 0;

@@ -12,7 +12,7 @@ enum {
 };
 
 struct unwind_input {
-    const uint64_t *registers; /* WIRE_REGISTERS of them, by DWARF number */
+    const uint64_t *registers; /* WIRE_REGISTERS of them, as schema/cpu.h says */
     uint32_t known_registers;  /* a bit for each; a sleeper lacks the preserved ones */
     const uint8_t *stack;      /* from the stack pointer up; may be unaligned */
     size_t stack_bytes;

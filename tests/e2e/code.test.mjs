@@ -2,14 +2,14 @@
 import assert from 'node:assert/strict';
 import { mkdirSync, renameSync, rmSync } from 'node:fs';
 import { test } from 'node:test';
-import { condaPrefix, loadProfile, sandbox, share, skip } from './lib/index.mjs';
+import { condaPrefix, loadProfile, root, sandbox, share, skip } from './lib/index.mjs';
 import { assertNote, assertStacks, copySource } from './lib/names.mjs';
 
 const PYTHON = condaPrefix('trampolines');
 const WHOLE = /^_start;.*;main;entry;inner$/;
 
 function compile(box, name, output = name, flags = []) {
-  return box.run('gcc', ['-O2', '-g', '-D_GNU_SOURCE', ...flags, copySource(box, `${name}.c`), '-o', output]);
+  return box.run('gcc', ['-O2', '-g', '-D_GNU_SOURCE', `-I${root}`, ...flags, copySource(box, `${name}.c`), '-o', output]);
 }
 
 async function loaderBox(t) {

@@ -100,6 +100,30 @@ test('the Debian package has its dependencies and notices, and its program recor
   await assertRecords(box, box.path('tree/usr/bin/profd'));
 });
 
+test('the tarball loads only the C library from outside, and has a notice for each other', async (t) => {
+  const box = sandbox(t);
+  await box.run('cpack', ['--config', join(build, 'CPackConfig.cmake'), '-G', 'TGZ', '-B', 'out'], { timeoutMs: 300_000 });
+  mkdirSync(box.path('tree'));
+  await box.run('sh', ['-c', 'tar -xzf out/profd-*-linux-*.tar.gz -C tree --strip-components=1']);
+  const loaded = [...(await box.run('ldd', ['tree/bin/profd'])).stdout.matchAll(/(\S+) => (\S+)/g)];
+  const foreign = loaded.filter(([, , path]) => !path.startsWith(box.path('tree'))).map(([, name]) => name);
+  assert.deepEqual(foreign.sort(), ['libc.so.6', 'libm.so.6']);
+
+  const notices = box.path('tree/share/doc/profd/libraries');
+  const index = readFileSync(join(notices, 'README'), 'utf8');
+  for (const name of readdirSync(box.path('tree/lib/profd'))) assert.ok(index.includes(`  ${name}  `), name);
+  assert.match(readFileSync(join(notices, 'libdw1'), 'utf8'), /LGPL/);
+  assert.ok(existsSync(join(notices, 'common-licenses/LGPL-3')));
+  await assertRecords(box, box.path('tree/bin/profd'));
+});
+
+test('a configure that fails names every package to install', async (t) => {
+  const box = sandbox(t);
+  const env = { PKG_CONFIG_LIBDIR: box.dir };
+  const { stderr } = await box.run('cmake', ['-S', root, '-B', 'build'], { env, status: 1 });
+  assert.match(stderr, /libuv>=[\d.]+: install libuv1-dev.*install libdw-dev/s);
+});
+
 test('systemd accepts the units, and the service names the installed program', async (t) => {
   const box = sandbox(t);
   const prefix = await install(box, box.path('my prefix'));

@@ -2,7 +2,7 @@
 #include <elf.h>
 
 #include "daemon/binary/cache.h"
-#include "daemon/binary/cpu.h"
+#include "daemon/cpu/cpu.h"
 #include "daemon/unwind/unwind.h"
 #include "tests/unit/specimen.h"
 

@@ -2,7 +2,7 @@
 #ifndef PROFD_TESTS_EXERCISE_H
 #define PROFD_TESTS_EXERCISE_H
 
-#include "daemon/binary/cpu.h"
+#include "daemon/cpu/cpu.h"
 #include "daemon/symbolize/symbolize.h"
 #include "daemon/unwind/unwind.h"
 #include "tests/unit/specimen.h"

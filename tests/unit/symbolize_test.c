@@ -7,8 +7,8 @@
 #include <cmocka.h>
 #include <dlfcn.h>
 
-#include "daemon/binary/cpu.h"
 #include "daemon/binary/image.h"
+#include "daemon/cpu/cpu.h"
 #include "daemon/symbolize/demangle.h"
 #include "daemon/symbolize/kernel.h"
 #include "daemon/symbolize/settings.h"
@@ -100,7 +100,7 @@ static void stubs_are_named_for_their_targets_and_padding_for_nothing(void **sta
         unnamed += !name && address >= text.address;
         assert_true(!name || address - result.function_start < result.function_size);
     }
-    assert_int_equal(in_stub, CPU_STUB_SIZE);
+    assert_int_equal(in_stub, 16);
     assert_true(unnamed);
     close_names(&opened);
     free(path);

@@ -11,12 +11,15 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/ptrace.h>
+#include <sys/uio.h>
 #include <sys/user.h>
 #include <sys/wait.h>
 
+#include "client/cpu/cpu.h"
 #include "daemon/binary/cache.h"
 #include "daemon/unwind/unwind.h"
 #include "schema/wire.h"
+#include "tests/cpu/cpu.h"
 #include "tests/unit/specimen.h"
 
 struct tracee {
@@ -33,12 +36,9 @@ struct tracee {
 
 static void tracee_capture(struct tracee *tracee)
 {
-    struct user_regs_struct r;
-    assert_int_equal(ptrace(PTRACE_GETREGS, tracee->tid, NULL, &r), 0);
-    uint64_t registers[] = {r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8,
-                            r.r9,  r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip};
-    memcpy(tracee->registers, registers, sizeof registers);
-    ssize_t size = pread(tracee->memory, tracee->stack, sizeof tracee->stack, (off_t)r.rsp);
+    assert_int_not_equal(cpu_registers_from_stop(tracee->tid, tracee->registers), CPU_UNREADABLE);
+    ssize_t size = pread(tracee->memory, tracee->stack, sizeof tracee->stack,
+                         (off_t)tracee->registers[CPU_SP]);
     assert_true(size > 0);
     tracee->input = (struct unwind_input){tracee->registers, (1u << WIRE_REGISTERS) - 1,
                                           tracee->stack, (size_t)size};
@@ -86,6 +86,12 @@ static void tracee_run(struct tracee *tracee)
         tracee->tid = waitpid(-1, &status, __WALL);
         assert_true(WIFSTOPPED(status));
     } while (status >> 8 != SIGTRAP);
+
+    struct user_regs_struct registers;
+    struct iovec place = {&registers, sizeof registers};
+    ptrace(PTRACE_GETREGSET, tracee->tid, NT_PRSTATUS, &place);
+    TEST_PC_OF(registers) += TEST_BREAKPOINT_SKIP;
+    ptrace(PTRACE_SETREGSET, tracee->tid, NT_PRSTATUS, &place);
 }
 
 static struct tracee *tracee_start(const char *program, const char *shape)

@@ -1,15 +1,24 @@
 /* The unwinder, on real processes that are held at known places. */
 #include "tests/unit/tracee.h"
 
+#include <inttypes.h>
 #include <sys/param.h>
 
-#include "daemon/binary/cpu.h"
+#include "daemon/cpu/cpu.h"
 
-#define SLEEPER (1u << CPU_SP | 1u << CPU_PC)
+/* These are in no system call, so nothing could stand in for a link register. */
+#define SLEEPER (1u << CPU_SP | 1u << CPU_PC | 1u << (CPU_HAS_LINK ? CPU_LINK : CPU_PC))
 #define EVERY_REGISTER UINT32_MAX
 
+/* There is no musl for a cross build. It has signed return addresses to show instead. */
+#ifdef CROSS_BUILT
+#define LAST_PROGRAM "frames_signed"
+#else
+#define LAST_PROGRAM "frames_musl"
+#endif
+
 static const char *const programs[] = {"frames_plain",    "frames_pointers",    "frames_static",
-                                       "frames_untabled", "frames_debug_frame", "frames_musl"};
+                                       "frames_untabled", "frames_debug_frame", LAST_PROGRAM};
 
 /* The first frames, with "?" for one that has no symbol. */
 static void assert_frames(const struct unwind_result *result, const char *expected)
@@ -44,21 +53,28 @@ static void check_shape(const char *program, const char *shape, uint32_t known,
 }
 
 struct call {
-    uint64_t slot, return_address;
+    uint64_t sp, return_address;
 };
 
-/* The truth: a step that pushed the address just after it was a call. */
+/* The truth: a step that pushed or linked the address just after it was a call. */
 static size_t track_calls(const struct tracee *tracee, uint64_t old_sp, uint64_t old_pc,
                           struct call *calls, size_t depth)
 {
-    uint64_t sp = tracee->registers[CPU_SP], top;
-    memcpy(&top, tracee->stack, sizeof top);
-    while (depth && calls[depth - 1].slot < sp)
+    uint64_t sp = tracee->registers[CPU_SP], pc = tracee->registers[CPU_PC], next;
+
+    memcpy(&next, CPU_HAS_LINK ? (const void *)&tracee->registers[MAX(CPU_LINK, 0)] : tracee->stack,
+           sizeof next);
+    if (depth && calls[depth - 1].return_address == pc && calls[depth - 1].sp == sp)
         depth--;
-    if (sp == old_sp - 8 && top - old_pc - 1 < CPU_INSTRUCTION_MAX &&
-        top != tracee->registers[CPU_PC])
-        calls[depth++] = (struct call){sp, top};
+    if (sp == old_sp - CPU_CALL_PUSH_BYTES && next - old_pc - 1 < CPU_INSTRUCTION_MAX && next != pc)
+        calls[depth++] = (struct call){old_sp, next};
     return depth;
+}
+
+static bool is_at_breakpoint(const struct tracee *tracee)
+{
+    long code = ptrace(PTRACE_PEEKTEXT, tracee->tid, tracee->registers[CPU_PC], NULL);
+    return !memcmp(&code, TEST_BREAKPOINT_CODE, sizeof TEST_BREAKPOINT_CODE - 1);
 }
 
 /* Whether each caller that it shows is true, and has the stack pointer that its call left. */
@@ -68,7 +84,7 @@ static bool agrees_with_calls(const struct unwind_result *result, const struct c
     bool same = result->end != UNWIND_WHOLE || result->count == depth + outer;
     for (size_t i = 1; same && i <= depth && i < result->count; i++)
         same = result->frames[i].address == calls[depth - i].return_address - 1 &&
-               result->frames[i].sp == calls[depth - i].slot + CPU_WORD;
+               result->frames[i].sp == calls[depth - i].sp;
     return same;
 }
 
@@ -80,7 +96,7 @@ static void check_every_step(const char *program, const char *shape, unsigned pe
     struct call calls[64];
 
     assert_frames(&tracee->result, shape);
-    while ((ptrace(PTRACE_PEEKTEXT, tracee->tid, tracee->registers[CPU_PC], NULL) & 0xff) != 0xcc) {
+    while (!is_at_breakpoint(tracee)) {
         uint64_t sp = tracee->registers[CPU_SP], pc = tracee->registers[CPU_PC];
         ptrace(PTRACE_SINGLESTEP, tracee->tid, NULL, NULL);
         waitpid(tracee->tid, NULL, 0);
@@ -88,7 +104,9 @@ static void check_every_step(const char *program, const char *shape, unsigned pe
         depth = track_calls(tracee, sp, pc, calls, depth);
         steps++;
         const struct unwind_result *result = tracee_unwind(tracee);
-        assert_true(agrees_with_calls(result, calls, depth, outer));
+        if (!agrees_with_calls(result, calls, depth, outer))
+            fail_msg("%s has a false caller at %#" PRIx64, program,
+                     result->frames[0].address - result->frames[0].mapping->bias);
         whole += result->end == UNWIND_WHOLE && !result->guessed;
     }
     print_message("%s: %zu of %zu instructions\n", program, whole, steps);
@@ -116,7 +134,7 @@ static void return_address_in_a_register_gives_the_true_caller_or_none(void **st
 {
     (void)state;
     enum {
-        FIRST_ARGUMENT = 1u << 5
+        FIRST_ARGUMENT = 1u << TEST_ARGUMENT_REGISTER
     };
     check_shape("frames_plain", "popped", SLEEPER | FIRST_ARGUMENT, "popped_return spawner main",
                 UNWIND_WHOLE);
@@ -163,7 +181,7 @@ static void coroutine_ends_whole_at_its_own_root(void **state)
 {
     (void)state;
     check_shape("frames_plain", "coroutine", EVERY_REGISTER, "leaf coroutine", UNWIND_WHOLE);
-    check_shape("frames_static", "coroutine", SLEEPER, "leaf coroutine __start_context",
+    check_shape("frames_static", "coroutine", SLEEPER, "leaf coroutine " TEST_CONTEXT_ROOT,
                 UNWIND_WHOLE);
 }
 
@@ -221,7 +239,7 @@ static void stack_past_the_frame_limit_is_broken(void **state)
 static void garbage_costs_that_stack_only(void **state)
 {
     (void)state;
-    struct tracee *tracee = tracee_start("frames_musl", "deep");
+    struct tracee *tracee = tracee_start(LAST_PROGRAM, "deep");
     size_t count = tracee_unwind(tracee)->count;
     uint64_t pc = tracee->registers[CPU_PC];
     unsigned seed = 1;

@@ -19,7 +19,7 @@ static const struct wire_hello plain_hello = {.header = {sizeof plain_hello, WIR
                                               .time_ns = MAKER_START_NS,
                                               .pid = MAKER_PID,
                                               .interval_ns = MS,
-                                              .architecture = WIRE_ARCHITECTURE};
+                                              .architecture = CPU_ELF_MACHINE};
 
 struct sender {
     struct bytes bytes;

@@ -1,6 +1,8 @@
 /* Runs OpenSSL's SHA-512 and AES-GCM between two breakpoints, for the test that traces it. */
 #include <openssl/evp.h>
 
+#include "tests/cpu/cpu.h"
+
 static unsigned char input[1024], output[2048];
 
 static void hash_and_encrypt(EVP_MD_CTX *hash, EVP_CIPHER_CTX *cipher)
@@ -12,9 +14,9 @@ static void hash_and_encrypt(EVP_MD_CTX *hash, EVP_CIPHER_CTX *cipher)
 
 __attribute__((noinline)) void steps(EVP_MD_CTX *hash, EVP_CIPHER_CTX *cipher)
 {
-    __asm__ volatile("int3" ::: "memory");
+    __asm__ volatile(TEST_BREAKPOINT ::: "memory");
     hash_and_encrypt(hash, cipher);
-    __asm__ volatile("int3" ::: "memory");
+    __asm__ volatile(TEST_BREAKPOINT ::: "memory");
 }
 
 int main(void)

@@ -8,8 +8,10 @@
 #include <time.h>
 #include <ucontext.h>
 
+#include "tests/cpu/cpu.h"
+
 #define FRAME __attribute__((noinline))
-#define BREAKPOINT() __asm__ volatile("int3" ::: "memory")
+#define BREAKPOINT() __asm__ volatile(TEST_BREAKPOINT ::: "memory")
 /* A call that is followed by something cannot become a jump. */
 #define NO_TAIL_CALL() __asm__ volatile("" ::: "memory")
 #define KEEP(pointer) __asm__ volatile("" ::"r"(pointer) : "memory")
@@ -68,7 +70,7 @@ FRAME void handler(int number)
 
 FRAME void faulting(void)
 {
-    __builtin_trap();
+    __asm__ volatile(TEST_ILLEGAL);
 }
 
 FRAME void signalled(int flags)
@@ -134,11 +136,11 @@ FRAME void roomy(void)
 
 FRAME void generated(void)
 {
-    /* push rbp; mov rbp, rsp; call rdi; pop rbp; ret */
-    static const unsigned char code[] = {0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3};
+    static const char code[] = TEST_CALLING_CODE;
     void *page =
         mmap(NULL, sizeof code, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memcpy(page, code, sizeof code);
+    __builtin___clear_cache(page, (char *)page + sizeof code);
     mprotect(page, sizeof code, PROT_READ | PROT_EXEC);
     ((void (*)(void (*)(void)))page)(leaf);
     NO_TAIL_CALL();

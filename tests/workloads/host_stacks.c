@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
+#include "tests/cpu/cpu.h"
 #include "work.h"
 
 enum {
@@ -106,15 +107,13 @@ FRAME void run_generated(const void *code, int ms)
 {
     uint64_t until_ns = work_clock_ns(CLOCK_THREAD_CPUTIME_ID) + (uint64_t)ms * WORK_MS;
     while (work_clock_ns(CLOCK_THREAD_CPUTIME_ID) < until_ns)
-        ((void (*)(void))code)();
+        ((void (*)(long))code)(0x40000);
 }
 
 /* Names one piece of generated code twice, and a second only afterwards. */
 static void generates(char **arguments)
 {
-    /* push rbp; mov rbp, rsp; mov ecx, 0x40000; again: dec ecx; jnz again; pop rbp; ret */
-    static const uint8_t loop[] = {0x55, 0x48, 0x89, 0xe5, 0xb9, 0,    0,   4,
-                                   0,    0xff, 0xc9, 0x75, 0xfc, 0x5d, 0xc3};
+    static const char loop[] = TEST_COUNTING_CODE;
     uint8_t *code =
         mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     char path[64];
@@ -127,12 +126,13 @@ static void generates(char **arguments)
     setlinebuf(map);
     memcpy(code, loop, sizeof loop);
     memcpy(code + 64, loop, sizeof loop);
-    fprintf(map, "%lx 10 first tenant\n", (unsigned long)code);
+    __builtin___clear_cache((char *)code, (char *)code + 128);
+    fprintf(map, "%lx 20 first tenant\n", (unsigned long)code);
     run_generated(code, 200);
-    fprintf(map, "%lx 10 second tenant\n", (unsigned long)code);
+    fprintf(map, "%lx 20 second tenant\n", (unsigned long)code);
     run_generated(code, 400);
     run_generated(code + 64, 200);
-    fprintf(map, "%lx 10 named late\n", (unsigned long)code + 64);
+    fprintf(map, "%lx 20 named late\n", (unsigned long)code + 64);
     fclose(map);
 }
 
@@ -140,10 +140,7 @@ static void generates(char **arguments)
 FRAME void garbage(char **arguments)
 {
     (void)arguments;
-    __asm__ volatile("mov %%rsp, %%r8; mov %%rbp, %%r9; mov $1, %%esp; mov $-9, %%rbp;"
-                     "mov $300000000, %%ecx; 1: dec %%ecx; jnz 1b;"
-                     "mov %%r8, %%rsp; mov %%r9, %%rbp" ::
-                         : "rcx", "r8", "r9", "cc");
+    TEST_RUN_ASTRAY();
     host_work(200);
 }
 

@@ -3,11 +3,7 @@
 
 #include <string.h>
 
-enum {
-    FRAME_POINTER = 6,
-    STACK_POINTER = 7,
-    INSTRUCTION_POINTER = 16,
-};
+#include "tests/cpu/cpu.h"
 
 extern void *__libc_stack_end;
 
@@ -19,11 +15,9 @@ static volatile unsigned mark;
     {                                                                                              \
         uint64_t *registers = stack->registers;                                                    \
         const uint8_t *top;                                                                        \
-        __asm__ volatile("lea 0(%%rip), %0; mov %%rsp, %1; mov %%rbp, %2"                          \
-                         : "=a"(registers[INSTRUCTION_POINTER]), "=d"(top),                        \
-                           "=c"(registers[FRAME_POINTER]));                                        \
+        TEST_READ_FRAME(registers[CPU_PC], top, registers[CPU_FP]);                                \
         size_t size = (size_t)((const uint8_t *)__libc_stack_end - top) / 8 * 8 + 8;               \
-        registers[STACK_POINTER] = (uintptr_t)top;                                                 \
+        registers[CPU_SP] = (uintptr_t)top;                                                        \
         stack->size = (uint32_t)(size < sizeof stack->bytes ? size : sizeof stack->bytes);         \
         memcpy(stack->bytes, top, stack->size);                                                    \
         mark = (number);                                                                           \
@@ -57,5 +51,5 @@ TURN(turn_right, 6)
 void synthetic_capture(struct synthetic_stack *stack, unsigned path, enum synthetic_leaf leaf)
 {
     turns[path & 1](stack, (path | SYNTHETIC_PATHS) >> 1, leaf);
-    stack->known_registers = 1 << FRAME_POINTER | 1 << STACK_POINTER | 1 << INSTRUCTION_POINTER;
+    stack->known_registers = 1 << CPU_FP | 1 << CPU_SP | 1 << CPU_PC;
 }

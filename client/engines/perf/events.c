@@ -49,7 +49,7 @@ void perf_events_end(struct perf_events *events)
 
 static struct perf_event_attr attributes_of(const struct perf_sampling *sampling)
 {
-    return (struct perf_event_attr){
+    struct perf_event_attr attributes = {
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_CPU_CLOCK,
         .sample_period = sampling->period_ns,
@@ -65,7 +65,6 @@ static struct perf_event_attr attributes_of(const struct perf_sampling *sampling
         .exclude_hv = 1,
         .exclude_callchain_user = 1,
         .inherit = 1,
-        .inherit_thread = sampling->threads_only,
         .disabled = sampling->from_exec,
         .enable_on_exec = sampling->from_exec,
         .mmap = 1,
@@ -75,6 +74,10 @@ static struct perf_event_attr attributes_of(const struct perf_sampling *sampling
         .task = 1,
         .context_switch = sampling->with_switches && !sampling->are_shared,
     };
+
+    if (sampling->threads_only)
+        os_perf_event_inherit_to_threads_only(&attributes);
+    return attributes;
 }
 
 static struct perf_event_attr switch_attributes_of(const struct perf_sampling *sampling)

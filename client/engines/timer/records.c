@@ -116,6 +116,7 @@ static void handle_tick(const struct drain *drain, const struct guest_tick *shar
     drain->guest->has_unloaded = false;
 
     struct timer_thread *own = thread->engine_data;
+    tick.place = cpu_place_of_tick(thread->tid, tick.place, tick.registers[CPU_PC]);
     /* The coarse clock is up to a tick behind. */
     struct wire_stack sample = {
         .time_ns = most(time_of(drain, tick.record.time_ns + tasks->tick_ns / 2), thread->start_ns),

@@ -3,6 +3,7 @@
 
 #include "client/scripts/python/code.h"
 #include "client/scripts/symbols.h"
+#include "schema/cpu.h"
 
 enum {
     THREADS_MAX = 32768,
@@ -10,11 +11,6 @@ enum {
     ATTEMPTS_MAX = 3,
     /* A caller so far from the leaf may be read after the copies, if it stays the same. */
     LATE_DEPTH_LEAST = 32,
-#ifdef __x86_64__
-    GLIBC_THREAD_TID = 0x2d0,
-#else
-    GLIBC_THREAD_TID = 0xd0,
-#endif
 };
 
 bool python_find_outside(struct python *python, pid_t tid)
@@ -37,7 +33,7 @@ static uint64_t read_thread(const struct python_layout *layout, pid_t tid, uint6
     *inner_tid = layout->thread.tid ? (pid_t)script_word(thread, layout->thread.tid) : 0;
     if (!layout->entry_owner) {
         pid_t glibcs = (pid_t)script_read_word(tid, script_word(thread, layout->thread.pthread) +
-                                                        GLIBC_THREAD_TID);
+                                                        CPU_GLIBC_THREAD_TID);
         *inner_tid = glibcs > 0 ? glibcs : *inner_tid;
     }
     return script_word(thread, PYTHON_THREAD_NEXT);

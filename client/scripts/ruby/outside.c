@@ -3,6 +3,7 @@
 
 #include "client/scripts/memory.h"
 #include "client/scripts/symbols.h"
+#include "schema/cpu.h"
 
 /* Offsets in Ruby 3.1 on x86-64. Later versions have a scheduler in place of this lock. */
 enum {
@@ -23,10 +24,8 @@ bool ruby_find_outside(struct ruby *ruby, pid_t tid)
     if (!script_symbols_find(tid, "ruby", names, 2, addresses) ||
         !script_read(tid, addresses[0], ruby->version, sizeof ruby->version))
         return false;
-#ifdef __x86_64__
-    if (ruby->version[0] == 3 && ruby->version[1] == 1)
+    if (CPU_KNOWS_RUBY_LOCK && ruby->version[0] == 3 && ruby->version[1] == 1)
         ruby->ractor_variable = addresses[1];
-#endif
     return true;
 }
 

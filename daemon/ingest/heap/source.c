@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "daemon/base/clock.h"
-#include "daemon/binary/cpu.h"
+#include "daemon/cpu/cpu.h"
 #include "daemon/ingest/rings_memory.h"
 
 /* A sampler that polls may learn of a new library this long after its first allocation. */

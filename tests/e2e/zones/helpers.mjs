@@ -17,6 +17,31 @@ export const quality = (profile) => only(profile, 'Recording Quality').data;
 export const printed = (child) =>
   Object.assign({}, ...(child.stdout.match(/^\{.*\}$/gm) ?? []).map((line) => JSON.parse(line)));
 
+/** What `zones tour` must leave in a profile. */
+export function checkTour(profile, child) {
+  const outer = only(profile, 'outer');
+  const collections = named(profile, 'collect');
+  assert.deepEqual(
+    collections.map(({ data }) => [data.message, data.color, data.category]),
+    [0, 1, 2].map((i) => [`round ${i} of three`, i === 2 ? 'red' : undefined, 'memory']),
+  );
+  for (const { start, end, data } of collections) {
+    assert.ok(start >= outer.start && end <= outer.end && end - start >= 19.9);
+    assert.match(`${data.file}:${data.line}`, /zones\.c:\d+$/);
+  }
+  assert.equal(only(profile, 'compact').data.message, 'compacting');
+  assert.equal(only(profile, 'milestone').phase, 0);
+  assert.deepEqual(
+    named(profile, 'heap').map(({ data }) => data.level),
+    [10.5, 21, 31.5],
+  );
+  const { duration, data } = only(profile, 'by name');
+  const { least_ms, most_ms } = printed(child);
+  assert.equal(data.message, 'plain text');
+  assert.ok(duration > least_ms - 0.1 && duration < most_ms + 0.1, `${duration} ${child}`);
+  assert.equal(quality(profile).zones_lost + quality(profile).unmatched_ends, 0);
+}
+
 export const conda = condaPrefix('zones');
 export const NO_CONDA = "ITT's and Tracy's clients come from conda-forge, which needs micromamba";
 

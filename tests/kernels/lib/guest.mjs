@@ -83,6 +83,7 @@ async function judge(t, job, results) {
  *   name, check(results)  its subtest
  *   script                shell, with the functions of job.sh, run by an ordinary user unless `asRoot`
  *   programs              the workloads, and programs from the PATH, that it needs beside busybox
+ *   folders               others that it needs, whole and under the same path
  *   sysctl, prepare       settings below `kernel.`, and shell that root runs first
  *   stalls                true to keep stopping the guest while it runs
  */

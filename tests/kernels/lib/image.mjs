@@ -1,9 +1,9 @@
 // Makes a guest's root file system: profd, the programs that its jobs need, and the jobs.
 import assert from 'node:assert/strict';
-import { existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { build, findProgram, library, profdPath, root, workload } from '../../e2e/lib/index.mjs';
-import { busyboxPath } from './processors.mjs';
+import { busyboxPath, processor, sysroot } from './processors.mjs';
 
 const PRELOAD = library('libprofd-preload.so');
 
@@ -35,8 +35,17 @@ function startScript({ sysctl = {}, prepare = '', asRoot }, folder) {
 /** A workload keeps its path, by which it finds the client. Other programs go in /usr/bin. */
 function place(name) {
   if (existsSync(workload(name))) return [workload(name), workload(name)];
-  assert.ok(findProgram(name), `${name} is neither a workload nor on the PATH`);
-  return [`/usr/bin/${name}`, findProgram(name)];
+  const path = sysroot ? [`${sysroot}/usr/bin/${name}`, `${sysroot}/bin/${name}`].find(existsSync) : findProgram(name);
+  assert.ok(path, `${name} is neither a workload nor on the PATH`);
+  return [`/usr/bin/${name}`, path];
+}
+
+/** As ldd prints them. That fails for a static program, and goes on with the rest. */
+async function listLibraries(box, programs) {
+  if (!sysroot) return (await box.run('ldd', programs, { status: null })).stdout;
+  const loader = join(sysroot, 'lib', readdirSync(join(sysroot, 'lib')).find((name) => name.startsWith('ld-linux')));
+  const list = (program) => box.run(processor.userEmulator, ['-L', sysroot, loader, '--list', program], { status: null });
+  return (await Promise.all(programs.map(list))).map(({ stdout }) => stdout).join('');
 }
 
 /** A Map from each path in the guest to its file here. */
@@ -44,12 +53,13 @@ async function gatherFiles(box, jobs) {
   const files = new Map([
     [profdPath, profdPath],
     [PRELOAD, PRELOAD],
-    ['/bin/sh', '/bin/sh'],
+    ['/bin/sh', `${sysroot}/bin/sh`],
     ...[...LAUNCHERS, ...jobs.flatMap(({ programs }) => programs ?? [])].map(place),
   ]);
-  // It fails for a static program, and goes on with the rest.
-  const { stdout } = await box.run('ldd', [...files.values()], { status: null });
-  for (const [, path] of stdout.matchAll(/^\t(?:\S+ => )?(\/.*) \(0x/gm)) files.set(path, path);
+  const listed = await listLibraries(box, [...files.values()]);
+  for (const [, name, path] of listed.matchAll(/^\t(?:(\S+) => )?(\/.*) \(0x/gm))
+    files.set(name?.startsWith('/') ? name : path, existsSync(sysroot + path) ? sysroot + path : path);
+  for (const path of jobs.flatMap(({ folders }) => folders ?? [])) files.set(path, sysroot + path);
   return files
     .set('/busybox/busybox', busyboxPath)
     .set('/init', join(root, 'tests/kernels/lib/init.sh'))

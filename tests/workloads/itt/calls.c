@@ -3,6 +3,7 @@
 #include <jitprofiling.h>
 #include <sys/mman.h>
 
+#include "tests/cpu/cpu.h"
 #include "tests/workloads/zones_common.h"
 
 static void *ignored(void *unused)
@@ -21,12 +22,12 @@ static void *renamed(void *unused)
 
 static void run_generated_code(void)
 {
-    /* dec rdi; jnz back; ret */
-    static const unsigned char count_down[] = {0x48, 0xff, 0xcf, 0x75, 0xfb, 0xc3};
+    static const char count_down[] = TEST_COUNTING_CODE;
     void *code =
         mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
     memcpy(code, count_down, sizeof count_down);
+    __builtin___clear_cache(code, (char *)code + sizeof count_down);
     iJIT_Method_Load method = {.method_id = iJIT_GetNewMethodID(),
                                .method_name = "generated_count_down",
                                .method_load_address = code,

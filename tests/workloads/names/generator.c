@@ -10,17 +10,13 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "tests/cpu/cpu.h"
+
 enum {
     CODE_BYTES = 64
 };
 
-/* It keeps a frame record, and counts its argument down. */
-#ifdef __aarch64__
-static const unsigned count_down[] = {0xa9bf7bfd, 0x910003fd, 0xf1000400,
-                                      0x54ffffe1, 0xa8c17bfd, 0xd65f03c0};
-#else
-static const char count_down[] = "\x55\x48\x89\xe5\x48\xff\xcf\x75\xfb\x5d\xc3";
-#endif
+static const char count_down[] = TEST_COUNTING_CODE;
 
 static void write_map(const char *path, const char *code, const char *name)
 {

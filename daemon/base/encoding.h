@@ -1,6 +1,6 @@
 /* The integer encodings of ELF and DWARF, read from bytes that are not trusted. */
-#ifndef PROFD_BINARY_ENCODING_H
-#define PROFD_BINARY_ENCODING_H
+#ifndef PROFD_BASE_ENCODING_H
+#define PROFD_BASE_ENCODING_H
 
 #include "daemon/base/bytes.h"
 

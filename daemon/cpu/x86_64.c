@@ -1,6 +1,6 @@
 /* x86-64: enough of the instruction set to follow the stack pointer, and the signal frame. */
-#include "daemon/binary/cpu.h"
-#include "daemon/binary/encoding.h"
+#include "daemon/base/encoding.h"
+#include "daemon/cpu/cpu.h"
 
 enum {
     RSP = 4, /* registers as instructions number them */
@@ -257,6 +257,23 @@ struct cpu_instruction cpu_decode(const uint8_t *code, size_t size)
     return instruction;
 }
 
+size_t cpu_read_stub(const uint8_t *code, size_t size, size_t entry_size, uint64_t address,
+                     uint64_t *slot)
+{
+    size_t stub_size = entry_size == 8 ? 8 : 16;
+
+    *slot = 0;
+    for (size_t at = 0; at < stub_size && stub_size <= size;) {
+        struct cpu_instruction instruction = cpu_decode(code + at, stub_size - at);
+        at += instruction.size;
+        if (instruction.effect == CPU_JUMP_OUT)
+            *slot = address + at + (uint64_t)instruction.value;
+        if (instruction.effect != CPU_NOTHING)
+            break;
+    }
+    return stub_size;
+}
+
 struct cpu_instruction cpu_call_before(const uint8_t *at)
 {
     static const uint8_t sizes[] = {5, 2, 3, 6, 4, 7}; /* the commonest first */
@@ -281,6 +298,12 @@ bool cpu_is_signal_return(const uint8_t *at)
     /* mov rax or eax, SYS_rt_sigreturn; syscall */
     return !memcmp(at, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05", 9) ||
            !memcmp(at, "\xb8\x0f\0\0\0\x0f\x05", 7);
+}
+
+int cpu_lazy_stub_depth(const uint8_t *at)
+{
+    (void)at;
+    return -1;
 }
 
 size_t cpu_signal_slot(int number)
