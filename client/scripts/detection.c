@@ -24,6 +24,11 @@ static bool search_python(struct tasks *tasks, struct process *process, pid_t ti
     if (!kind)
         return true;
     python->layout.minor = 0;
+    /* A process that ended or execed in the middle of the search would look unknown too. */
+    struct python again = {0};
+    if (!python_find_outside(&again, tid) || python_recognize(&again, tid) != kind ||
+        !script_read_word(tid, again.symbols[PYTHON_CODE_TYPE] + PYTHON_OBJECT_TYPE))
+        return false;
     if (!tasks->scripts.has_warned)
         stream_warn(&tasks->stream,
                     "%s shows no Python functions, since it is %s; use an ordinary release of "

@@ -16,6 +16,7 @@ const preloaded = (engine) => async (box) => {
 
 /** Each gives the words to put before the command. */
 const WAYS = {
+  recorded: () => [profdPath, 'record', '--format', 'folded', '-o', 'out', '--'],
   'recorded on the timer': () => [profdPath, 'record', '--engine', 'timer', '--format', 'folded', '-o', 'out', '--'],
   'preloaded, with perf events': preloaded('perf'),
   'preloaded, on the timer': preloaded('timer'),
