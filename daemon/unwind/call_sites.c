@@ -104,6 +104,8 @@ const struct call_sites *call_sites_find(struct map *cache, struct binary *binar
     map_put_pointer(cache, key_of(binary, function), sites);
 
     const struct call_sites *own = map_get_pointer(cache, key_of(function.binary, function));
+    if (!own)
+        return sites;
     struct scan scan = {.binary = binary, .stubs = &own->stubs, .sites = sites};
     if (is_own)
         add_entry(&scan, function.start);

@@ -8,13 +8,12 @@ import { assertStacks } from '../e2e/lib/names.mjs';
 import { NO_TREES, canMakeTrees, makeTree, patiently } from './lib/tree.mjs';
 
 const MAKE_ALL = `cd profd
-  cc -O2 -g -pthread -D_GNU_SOURCE -I. -fno-optimize-sibling-calls tests/workloads/tenths.c -o ~/tenths
+  cc -O2 -g -pthread -D_GNU_SOURCE -I. -fno-optimize-sibling-calls -falign-functions=64 -falign-loops=64 tests/workloads/tenths.c -o ~/tenths
   cc -O2 -g -gz tests/workloads/names/hot.c -o ~/hot
   sudo apt-get install -qy file
   cd build-demo
   cmake --build .
-  cpack && mv profd_*.deb ~/profd.deb
-  cpack -G TGZ && mv profd-*.tar.gz ~/profd.tar.gz`;
+  cpack && mv profd_*.deb ~/profd.deb`;
 
 /** A tree that has nothing but the programs to record, and one file of profd's. */
 async function bareTree(box, suite, builder, file) {
@@ -54,10 +53,13 @@ for (const [version, suite] of [[11, 'bullseye'], [13, 'trixie']])
       await assertKnownAnswers(tree, 'profd');
     });
 
-    for (const other of new Set([suite, 'trixie']))
-      await t.test(`the tarball finds them in a bare ${other}, with nothing installed`, async () => {
-        const tree = await bareTree(box, other, builder, 'profd.tar.gz');
-        await tree.run('mkdir unpacked; tar -xzf profd.tar.gz -C unpacked --strip-components=1');
-        await assertKnownAnswers(tree, 'unpacked/bin/profd');
-      });
+    if (version === 11)
+      return t.test('its CMake is too old for the tarball, and says so', () =>
+        builder.run("cd profd/build-demo; cpack -G TGZ 2>&1 | grep 'use CMake 3.19'"));
+    await t.test('the tarball finds them in a bare tree, with nothing installed', async () => {
+      await builder.run('cd profd/build-demo; cpack -G TGZ && mv profd-*.tar.gz ~/profd.tar.gz');
+      const tree = await bareTree(box, suite, builder, 'profd.tar.gz');
+      await tree.run('mkdir unpacked; tar -xzf profd.tar.gz -C unpacked --strip-components=1');
+      await assertKnownAnswers(tree, 'unpacked/bin/profd');
+    });
   });

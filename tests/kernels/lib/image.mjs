@@ -81,6 +81,6 @@ export async function makeImage(box, jobs) {
     writeFileSync(inTree(`${folder}/start`), startScript(job, folder));
     writeFileSync(inTree(`${folder}/script`), `. /job.sh\n${job.script}\n`);
   });
-  await box.run('sh', ['-c', 'find . | cpio -oL -H newc -R 0:0 >../image'], { cwd: box.path('tree') });
+  await box.run('sh', ['-c', 'find -L . | cpio -oL -H newc -R 0:0 >../image'], { cwd: box.path('tree') });
   return box.path('image');
 }
