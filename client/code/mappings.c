@@ -1,7 +1,6 @@
 /* Tells the daemon of executable mappings, and passes it the file behind each. */
 #include "client/code/mappings.h"
 
-#include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -38,6 +37,20 @@ static uint64_t hash_of(uint64_t a, uint64_t b, uint64_t c, uint64_t d)
     return hash | 1ull << 63;
 }
 
+/* Not fnmatch, which allocates in a UTF-8 locale: that would cost a host an arena of 64 MiB. */
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+static bool is_jitdump(const char *path)
+{
+    const char *name = strrchr(path, '/'), *ending = strrchr(path, '.');
+
+    return name && ending && starts_with(name, "/jit-") && strspn(name + 5, "0123456789") &&
+           strcmp(ending, ".dump") == 0;
+}
+
 /* The number under which the daemon has the mapping's file, or 0. */
 static uint32_t send_file(struct mappings *mappings, pid_t tid, const struct os_mapping *mapping)
 {
@@ -45,7 +58,7 @@ static uint32_t send_file(struct mappings *mappings, pid_t tid, const struct os_
     struct stat about = {0};
     int fd = mapping->inode ? code_file_open(tid, mapping, &about) : -1;
 
-    if (fnmatch("*/jit-[0-9]*.dump", mapping->path, 0) == 0) {
+    if (is_jitdump(mapping->path)) {
         jit_files_take_dump(&mappings->jit, fd);
         return 0;
     }
@@ -99,8 +112,8 @@ static void send_mapping(struct mappings *mappings, pid_t tid, const struct os_m
 /* Shared and huge pages have an inode, though they have no file. */
 static bool is_anonymous(const struct os_mapping *mapping)
 {
-    return mapping->inode ? fnmatch("/anon_hugepage*", mapping->path, 0) == 0 ||
-                                fnmatch("/dev/zero*", mapping->path, 0) == 0
+    return mapping->inode ? starts_with(mapping->path, "/anon_hugepage") ||
+                                starts_with(mapping->path, "/dev/zero")
                           : strcmp(mapping->path, "[vdso]") != 0;
 }
 

@@ -24,7 +24,7 @@ test('top follows a process from waiting to working, and leaves the terminal as 
 
   await terminal.shows(new RegExp(`100.0% +${target.pid} +\uFFFD\\[2Jodd[^]*Waits[^]*% .*read`));
   target.stdin.write('\n');
-  await terminal.shows(/ 0.0% +\d+ +\uFFFD\[2Jodd[^]*Functions[^]*_PyEval_EvalFrame/);
+  await terminal.shows(/ 0.0% +\d+ +\uFFFD\[2Jodd[^]*Functions[^]*<module>/);
   await terminal.press('Space');
   await terminal.shows(/paused/);
   await terminal.resize(60, 11);

@@ -1,5 +1,6 @@
 /* Hosts that use nearly all that their limits allow, or give up being root. */
 #include <grp.h>
+#include <locale.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -31,6 +32,8 @@ static void maps(char **arguments)
 {
     size_t size = harm_number(arguments[0]) << 20;
 
+    /* In such a locale more of the C library allocates, which gives a thread an arena. */
+    WORK_CHECK(setlocale(LC_CTYPE, "C.UTF-8"));
     host_work(HARM_WORK_MS / 2);
     WORK_CHECK(mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
     pthread_join(work_thread(work_in_thread, NULL), NULL);

@@ -1,7 +1,6 @@
 /* Reads the C library's file, or a static program's, for the instruction that calls the kernel. */
 #include "client/engines/perf/callers/search.h"
 
-#include <fnmatch.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -38,8 +37,8 @@ struct found_code {
 static void visit_mapping(void *context, const struct os_mapping *mapping)
 {
     struct found_code *found = context;
-    bool is_libc = fnmatch("*/libc[.-]*", mapping->path, 0) == 0 ||
-                   fnmatch("*/ld-musl-*", mapping->path, 0) == 0;
+    bool is_libc = strstr(mapping->path, "/libc.") || strstr(mapping->path, "/libc-") ||
+                   strstr(mapping->path, "/ld-musl-");
 
     if (!mapping->executable || !mapping->inode || found->is_libc || (found->fd >= 0 && !is_libc))
         return;
