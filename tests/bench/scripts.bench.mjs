@@ -18,9 +18,9 @@ async function takenUnder(box, tool) {
 
 async function profd(box) {
   const taken = await takenUnder(box, m.profdRecord(1000));
-  await m.checkAnswer(box, 900);
-  const { by_total, cpu_ms } = (await box.json(['report'])).script_functions;
-  assert.ok(by_total.find(({ name }) => name === 'descend').total_ms > 0.9 * cpu_ms);
+  const { by_self, cpu_ms } = (await box.json(['report'])).script_functions;
+  await m.checkAnswer(box, 0.8 * cpu_ms);
+  assert.ok(by_self.find(({ name }) => name === 'watch').self_ms > 0.8 * cpu_ms);
   return taken;
 }
 
