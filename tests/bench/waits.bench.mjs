@@ -20,17 +20,21 @@ const cpuOf = (sleepers, flags) => async (box) => {
   await record.wait();
   const { waits } = await box.json(['report', '-n', 'all']);
   const answered = waits.filter(({ peer }) => peer).reduce((sum, { threads }) => sum + threads, 0);
-  assert.ok(flags.length ? !answered : answered > 0.75 * sleepers, `${answered} have a peer`);
+  // A quarter of them wait on a condition, which has no peer.
+  assert.ok(flags.length ? !answered : answered > 0.7 * sleepers, `${answered} have a peer`);
   return percent;
 };
 
 export default async function* () {
   for (const sleepers of [0, 500]) {
-    const { on, off } = await m.interleave(ROUNDS, {
-      on: cpuOf(sleepers, []),
-      off: cpuOf(sleepers, ['--no-waits']),
-    });
-    const added = on.map((percent, round) => percent - off[round]);
+    const [added, off] = [[], []];
+    for (let round = 0; round < ROUNDS; round++) {
+      // At the same time, since the machine's speed drifts by more than the difference.
+      const ways = [[], ['--no-waits']].map((flags) => m.inSandbox(cpuOf(sleepers, flags)));
+      const [withWaits, without] = await Promise.all(ways);
+      added.push(withWaits - without);
+      off.push(without);
+    }
     yield {
       measure: `What looking up waits adds at 1 kHz, with an event loop and ${sleepers} sleepers`,
       ours: m.spread(added, '% of a core', 2),
