@@ -224,9 +224,10 @@ void descriptors_inspect(const struct tasks *tasks, struct descriptors *descript
     }
     if (!searches || may_search(memo, wait->call.kind, searches, now_ns)) {
         uint64_t cpu_ns = budget_clock_ns();
+        descriptors->holders.was_resting = false;
         search_all(&(struct search){tasks, descriptors, not_before_ns, !searches}, thread, watched,
                    &memo->found);
-        memo->searched_ns = now_ns;
+        memo->searched_ns = descriptors->holders.was_resting ? 0 : now_ns;
         if (searches)
             budget_charge(searches, now_ns, budget_clock_ns() - cpu_ns);
     }

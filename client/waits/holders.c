@@ -157,5 +157,6 @@ struct holder holders_find(struct holders *holders, const struct tasks *tasks, u
     }
     holders->is_whole = !scan.is_cut;
     const struct holder *slot = slot_of(holders, key);
+    holders->was_resting = is_stale && slot->round != holders->round;
     return slot->round == holders->round ? *slot : (struct holder){0};
 }

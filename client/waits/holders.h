@@ -28,6 +28,7 @@ struct holders {
     uint64_t scanned_ns, rested_ns; /* until the second, it will not scan again */
     bool has_strangers;             /* it has looked beyond the recorded processes */
     bool is_whole;                  /* and had the time and the room for all that it may read */
+    bool was_resting; /* set when it could not answer for that reason; its user clears it */
     struct holder slots[HOLDERS_SLOTS];
 };
 
