@@ -82,7 +82,8 @@ static uint64_t affordable_bytes(void)
 
     OS_SYSCALL(SYS_prlimit64, 0, RLIMIT_FSIZE, NULL, &file);
     OS_SYSCALL(SYS_prlimit64, 0, RLIMIT_AS, NULL, &space);
-    while (bytes && (heap_memory_bytes(bytes) > file.rlim_cur || bytes > space.rlim_cur / SPACE_OVER_RING))
+    while (bytes &&
+           (heap_memory_bytes(bytes) > file.rlim_cur || bytes > space.rlim_cur / SPACE_OVER_RING))
         bytes /= 2;
     return heap_is_ring_size(bytes) ? bytes : 0;
 }

@@ -94,7 +94,8 @@ void view_heap_write_markers(struct view *view, const struct view_thread *shown,
         output_number(output, each->address);
         output_text(output, ",\"threadId\":");
         output_number(output, shown->thread->tid);
-        output_text(output, ",\"stack\":{\"samples\":{\"schema\":{\"stack\":0,\"time\":1},\"data\":[[");
+        output_text(output,
+                    ",\"stack\":{\"samples\":{\"schema\":{\"stack\":0,\"time\":1},\"data\":[[");
         write_stack(view, each);
         output_text(output, ",");
         output_ms(output, each->time_ns);
