@@ -36,6 +36,8 @@ static void read_dynamic(struct heap_object *object, const ElfW(Dyn) * entries)
     object->names = table_of(object->base, entries, DT_STRTAB);
     object->gnu_hash = table_of(object->base, entries, DT_GNU_HASH);
     object->hash = table_of(object->base, entries, DT_HASH);
+    if (object->is_program || value_of(entries, DT_FLAGS_1) & DF_1_NODELETE)
+        object->unloadable_as = NULL;
     /* The first ones name no symbol. */
     if (data)
         object->data =
@@ -52,7 +54,8 @@ static int visit_object(struct dl_phdr_info *info, size_t size, void *context)
     struct heap_object object = {.base = info->dlpi_addr,
                                  .segments = info->dlpi_phdr,
                                  .segments_end = info->dlpi_phdr + info->dlpi_phnum,
-                                 .is_program = walk->seen++ == 0};
+                                 .is_program = walk->seen++ == 0,
+                                 .unloadable_as = info->dlpi_name};
 
     (void)size;
     for (const ElfW(Phdr) *segment = object.segments; segment < object.segments_end; segment++)

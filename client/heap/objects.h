@@ -17,6 +17,7 @@ struct heap_object {
     const uint32_t *gnu_hash, *hash;
     struct heap_relocations data, calls; /* the second are those that may be bound lazily */
     bool is_program;
+    const char *unloadable_as; /* the loader's name for it; NULL if no dlclose can unload it */
 };
 
 /* In the order in which symbols are looked up, until `visit` returns true. */

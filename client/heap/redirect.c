@@ -81,6 +81,24 @@ static bool rebind_object(const struct heap_object *object, void *context)
     return false;
 }
 
+static bool find_own_name(const struct heap_object *object, void *name)
+{
+    *(const char **)name = object->unloadable_as;
+    return heap_object_has(object, (uintptr_t)heap_wrappers);
+}
+
+/* A plug-in that links the static library would take the wrappers with it. */
+static void stay_loaded(void)
+{
+    const char *name = NULL;
+
+    heap_objects_each(find_own_name, &name);
+    /* Looked up, since the linker warns of a static program that refers to it. */
+    __typeof__(dlopen) *load = name ? dlsym(RTLD_DEFAULT, "dlopen") : NULL;
+    if (load)
+        load(name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+}
+
 static void change_all(struct redirection *redirection)
 {
     const struct heap_object *allocator = &redirection->allocator;
@@ -118,6 +136,7 @@ static enum heap_refusal redirect(void)
     for (int i = 0; i < HEAP_WRAPPERS_NEEDED; i++)
         if (allocator->is_program || !symbol_to_wrap(&redirection, heap_wrappers[i].name))
             return HEAP_REFUSED_OWN_MALLOC;
+    stay_loaded();
     change_all(&redirection);
     return redirection.has_failed ? HEAP_REFUSED_PROTECTED : HEAP_WATCHED;
 }

@@ -116,6 +116,11 @@ for (const name of ['heap_linked', 'heap_linked_static']) {
   });
 }
 
+test('a host still allocates after it has closed a plug-in that sampled its heap', async (t) => {
+  const { stdout } = await sandbox(t).run(workload('heap'), ['unloads', workload('libheap_client_plugin.so')]);
+  assert.equal(stdout, 'unharmed\n');
+});
+
 test('a bad PROFD_HEAP is refused with what it must be', async (t) => {
   const { stderr } = await sandbox(t).run(workload('heap_linked'), [], { env: { PROFD_HEAP: 'much' }, status: 1 });
   assert.match(stderr, /PROFD_HEAP must be on, off, or the bytes/);

@@ -141,6 +141,17 @@ STEP plugin(void)
     usleep(100000);
 }
 
+STEP unloads(void)
+{
+    void *library = dlopen(argument, RTLD_LAZY);
+    int (*plugin_profile)(void) = library ? dlsym(library, "plugin_profile") : NULL;
+
+    if (!plugin_profile || plugin_profile() < 0 || dlclose(library) != 0)
+        abort();
+    kept = malloc(3001);
+    puts("unharmed");
+}
+
 /* Each swaps its blocks with the others', so most are freed on another thread. */
 static void *trade(void *unused)
 {
@@ -292,7 +303,8 @@ int main(int count, char **arguments)
         void (*run)(void);
     } modes[] = {{"three", three},     {"family", family},     {"plugin", plugin},
                  {"threads", threads}, {"forks", forks},       {"daemonizes", daemonizes},
-                 {"execs", execs},     {"resident", resident}, {"serve", serve}};
+                 {"execs", execs},     {"resident", resident}, {"serve", serve},
+                 {"unloads", unloads}};
 
     argument = count > 2 ? arguments[2] : argument;
     for (size_t i = 0; count > 1 && i < sizeof modes / sizeof *modes; i++) {
