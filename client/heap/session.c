@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -196,11 +197,14 @@ struct heap_header *heap_session_hold(void)
         (ring ? ring->closed : session->retry_at_ns && os_now_ns() > session->retry_at_ns);
     if (!is_stale || calls_are_forbidden || atomic_exchange(&session->is_changing, true))
         return ring;
-    int saved_errno = errno;
+    int saved_errno = errno, cancel;
     heap_session_release(ring);
+    /* To connect is a cancellation point, and neither malloc nor fork may be one. */
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
     follow_target();
     session->has_missed = session->has_missed || !session->ring;
     session->is_changing = false;
+    pthread_setcancelstate(cancel, NULL);
     errno = saved_errno;
     return hold();
 }

@@ -27,8 +27,12 @@ static void wrap_host(void)
 
 static void accept_invitation(void)
 {
-    struct guest_ring *ring = guest_hand_over(&invitation);
+    int cancel;
 
+    /* To connect is a cancellation point, and fork may not be one. */
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
+    struct guest_ring *ring = guest_hand_over(&invitation);
+    pthread_setcancelstate(cancel, NULL);
     if (ring && !guest_is_wrapping())
         wrap_host();
     if (ring)

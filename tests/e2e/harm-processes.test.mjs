@@ -12,6 +12,7 @@ const mainEnds = (...args) => processes('main_ends', workload('plugin_first.so')
 h.testHost('counts its threads', processes('counts_threads'), { ways: h.RECORDED });
 h.testHost('forks from a thread, which then returns', processes('forks_from_thread'));
 h.testHost('forks in a signal handler', processes('forks_in_handler'), { ways: h.RECORDED });
+h.testHost('forks with a cancellation pending', processes('forks_cancelled'), { ways: ['timer', 'locks'] });
 h.testHost('execs from a thread', processes('execs_from_thread'), { ways: ['timer', 'pause'] });
 h.testHost('execs while other threads run', processes('execs_among_threads', 40), {
   ways: ['timer', 'pause'],

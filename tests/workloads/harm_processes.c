@@ -134,6 +134,29 @@ static void execs_among_threads(char **arguments)
     execl("/proc/self/exe", "harm_processes", "execs_among_threads", next, NULL);
 }
 
+static void *fork_while_cancelled(void *status)
+{
+    pthread_cancel(pthread_self());
+    pid_t child = fork();
+    if (child == 0)
+        _exit(7);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+    waitpid(child, status, 0);
+    return NULL;
+}
+
+/* With a block that a heap profile is sure to sample, and so to follow into the child. */
+static void forks_with_cancel_pending(char **arguments)
+{
+    void *volatile block = malloc(1 << 20);
+    int status = 0;
+
+    pthread_join(work_thread(fork_while_cancelled, &status), NULL);
+    free(block);
+    WORK_CHECK(WIFEXITED(status) && WEXITSTATUS(status) == 7);
+    works(arguments);
+}
+
 static pthread_t main_thread;
 
 FRAME void nap_after_main(void)
@@ -230,6 +253,7 @@ int main(int argc, char **argv)
         {"counts_threads", counts_threads},
         {"forks_from_thread", forks_from_a_thread},
         {"forks_in_handler", forks_in_a_handler},
+        {"forks_cancelled", forks_with_cancel_pending},
         {"execs", execs_itself},
         {"execs_from_thread", execs_from_a_thread},
         {"execs_among_threads", execs_among_threads},
