@@ -147,8 +147,6 @@ static void forget_program(struct tasks *tasks, struct process *process)
     if (tasks->engine->forget_program)
         tasks->engine->forget_program(tasks, process);
     scripts_forget_program(process);
-    if (tasks->settings.removes_perf_maps)
-        jit_files_remove(&process->mappings.jit);
     jit_files_close(&process->mappings.jit);
 }
 
@@ -166,6 +164,9 @@ void processes_exec(struct tasks *tasks, struct process *process, const char *na
 
 void processes_free(struct tasks *tasks, struct process *process)
 {
+    /* Not at an exec, which may be noticed after the new program has begun its map. */
+    if (tasks->settings.removes_perf_maps)
+        jit_files_remove(&process->mappings.jit);
     forget_program(tasks, process);
     while (process->threads)
         threads_free(tasks, process->threads);

@@ -55,3 +55,10 @@ test("the user's own options stay, and the folder for jitdumps goes", async (t) 
   assert.match(options, /^--perf-basic-prof.* --no-warnings$/);
   assert.ok(folder.startsWith('/tmp/') && !existsSync(folder), folder);
 });
+
+test('a perf map outlasts an exec, since the new program may have begun it', async (t) => {
+  const after = 'sleep 0.5; cat /tmp/perf-$$.map';
+  const command = ['sh', '-c', `echo 1000 10 early > /tmp/perf-$$.map; exec sh -c '${after}'`];
+  const { run } = await sandbox(t).record(command, flags);
+  assert.equal(run.stdout, '1000 10 early\n');
+});
