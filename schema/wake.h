@@ -14,6 +14,8 @@ enum wake_flag {
     WAKE_LOCKS = 1 << 3,
     WAKE_DEFAULT_RATE = 1 << 4, /* nobody asked for rate_hz */
     WAKE_SWITCHES = 1 << 5,
+    WAKE_NO_WAITS = 1 << 6,
+    WAKE_NO_SCRIPTS = 1 << 7,
 };
 
 /* One packet each way. Later versions add fields at the end. */

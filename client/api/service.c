@@ -99,6 +99,9 @@ static void serve_attach(struct service *service, const struct wake_request *req
     attached->cpu_time = request->flags & WAKE_CPU_TIME;
     attached->no_switches = request->flags & WAKE_NO_SWITCHES;
     attached->keeps_switches = request->flags & WAKE_SWITCHES;
+    attached->no_waits = request->flags & WAKE_NO_WAITS;
+    if (request->flags & WAKE_NO_SCRIPTS)
+        attached->no_scripts = true;
     service->trace_flags = request->flags & WAKE_LOCKS ? TRACE_TARGET_LOCKS : 0;
     service->is_attached = true;
     service->caller_samples = !(request->flags & WAKE_SAMPLE);

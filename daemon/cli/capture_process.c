@@ -46,6 +46,8 @@ static int wake(struct capture *capture, bool sample, struct wake_reply *reply, 
         .flags = (sample ? WAKE_SAMPLE : 0) | (settings->cpu_time ? WAKE_CPU_TIME : 0) |
                  (settings->no_switches ? WAKE_NO_SWITCHES : 0) |
                  (settings->keeps_switches ? WAKE_SWITCHES : 0) |
+                 (settings->no_waits ? WAKE_NO_WAITS : 0) |
+                 (settings->no_scripts ? WAKE_NO_SCRIPTS : 0) |
                  (capture->options->locks ? WAKE_LOCKS : 0) |
                  (settings->rate_is_default ? WAKE_DEFAULT_RATE : 0),
         .rate_hz = settings->rate_hz,
