@@ -153,7 +153,7 @@ int sampler_reconnect(struct sampler *sampler)
                                      .samples_lost = lost,
                                      .engine = quality->engine,
                                      .stack_bytes = quality->stack_bytes};
-    tasks->stream.stacks_unsent = 0;
+    tasks->stream.stacks_unsent = sampler->steps.lost_while_connected = 0;
     memset(tasks->files.hashes, 0, sizeof tasks->files.hashes);
     for (struct process *process = tasks->processes; process; process = process->next) {
         jit_files_rewind(&process->mappings.jit);
