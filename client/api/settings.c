@@ -10,14 +10,13 @@
 #include "client/os/words.h"
 #include "client/trace/trace.h"
 #include "schema/heap.h"
-
-#define DIGITS "0123456789"
+#include "schema/quantity.h"
 
 /* In thousandths. strtod would follow the host's locale. Returns the text after the number. */
 static const char *parse_decimal(const char *text, uint64_t *thousandths)
 {
     text += strspn(text, OS_SPACES);
-    size_t whole = strspn(text, DIGITS);
+    size_t whole = strspn(text, QUANTITY_DIGITS);
     *thousandths = whole > 9 ? UINT32_MAX * 1000ull : whole ? strtoull(text, NULL, 10) * 1000 : 0;
     text += whole;
     if (*text == '.')
@@ -55,10 +54,9 @@ static const char *parse_engine(const char *text, uint32_t *engine)
 static const char *parse_stack_size(const char *text, uint32_t *stack_bytes)
 {
     uint64_t value;
-    int unit = os_word_among(parse_decimal(text, &value),
-                             (const char *const[]){"", "b", "k", "kb", "kib", NULL});
-    value = value * (unit < 2 ? 1 : 1024) / 1000;
-    if (unit < 0 || value < SAMPLER_STACK_MIN || value > SAMPLER_STACK_MAX)
+
+    if (!quantity_parse_size(text, &value) || value < SAMPLER_STACK_MIN ||
+        value > SAMPLER_STACK_MAX)
         return "a size from 512 to 64K";
     *stack_bytes = (uint32_t)value;
     return NULL;

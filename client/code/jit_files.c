@@ -137,7 +137,7 @@ void jit_files_begin(struct jit_files *files, pid_t pid, pid_t inner_pid, uint64
 void jit_files_take_dump(struct jit_files *files, int fd)
 {
     if (files->dump.fd < 0)
-        files->dump = (struct jit_file){.fd = fd < 0 ? -1 : fd};
+        files->dump = (struct jit_file){.fd = fd};
     else
         os_close(&fd);
 }

@@ -75,17 +75,6 @@ bool scripts_runs_python(struct tasks *tasks, struct process *process)
     return process->scripts.python.layout.minor && !process->hides_registers;
 }
 
-struct thread *scripts_find_thread(const struct tasks *tasks, const struct process *process,
-                                   pid_t inner_tid)
-{
-    struct thread *thread =
-        process->inner_pid == process->pid ? threads_find(tasks, inner_tid) : process->threads;
-
-    while (thread && thread->inner_tid != inner_tid)
-        thread = thread->next;
-    return thread && thread->process == process ? thread : NULL;
-}
-
 struct listing {
     struct tasks *tasks;
     struct process *process;
@@ -95,7 +84,7 @@ struct listing {
 static void note_state(void *context, uint64_t state, pid_t inner_tid)
 {
     const struct listing *listing = context;
-    struct thread *thread = scripts_find_thread(listing->tasks, listing->process, inner_tid);
+    struct thread *thread = threads_find_inner(listing->tasks, listing->process, inner_tid);
 
     if (thread)
         thread->scripts.state = state;

@@ -10,8 +10,4 @@ bool scripts_runs_python(struct tasks *tasks, struct process *process);
 /* CPython's struct for a thread of such a process, or 0. */
 uint64_t scripts_python_state(struct tasks *tasks, struct thread *thread);
 
-/* By the id that it has in its own pid namespace; or NULL. */
-struct thread *scripts_find_thread(const struct tasks *tasks, const struct process *process,
-                                   pid_t inner_tid);
-
 #endif

@@ -5,6 +5,7 @@
 
 #include "client/scripts/detection.h"
 #include "client/scripts/python/outside.h"
+#include "client/tasks/threads.h"
 
 static uint64_t awaited_gil(struct tasks *tasks, struct thread *thread, uint64_t futex,
                             pid_t *holder)
@@ -34,7 +35,7 @@ bool scripts_inspect_futex(struct tasks *tasks, struct thread *thread, struct wa
     /* By a second look, the sleeper may have left the queue. */
     if (!lock)
         return found->object == WIRE_OBJECT_INTERPRETER_LOCK;
-    const struct thread *holder = scripts_find_thread(tasks, process, inner_holder);
+    const struct thread *holder = threads_find_inner(tasks, process, inner_holder);
     *found = (struct wait_finding){
         .address = lock, .object = WIRE_OBJECT_INTERPRETER_LOCK, .may_change = true};
     if (holder && holder != thread) {

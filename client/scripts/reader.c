@@ -163,7 +163,7 @@ uint64_t scripts_read_running(struct tasks *tasks, uint64_t now_ns)
             read_running(tasks, thread);
     }
     /* The moments are random, so that no loop can keep step with them. */
-    own->due_ns = now_ns + interval_ns / 2 + (uint64_t)(erand48(own->seed) * (double)interval_ns);
+    own->due_ns = now_ns + interval_ns / 2 + tasks_random(tasks, interval_ns);
     return own->is_reading ? own->due_ns : UINT64_MAX;
 }
 

@@ -9,7 +9,6 @@ struct scripts_sampler {
     struct scripts_room *room; /* mapped when the first script is met */
     uint64_t epoch;            /* as in script_workspace */
     uint64_t due_ns;
-    unsigned short seed[3];
     bool is_reading, has_warned;
 };
 

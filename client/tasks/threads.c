@@ -21,6 +21,17 @@ struct thread *threads_find(const struct tasks *tasks, pid_t tid)
     return thread;
 }
 
+struct thread *threads_find_inner(const struct tasks *tasks, const struct process *process,
+                                  pid_t inner_tid)
+{
+    struct thread *thread =
+        process->inner_pid == process->pid ? threads_find(tasks, inner_tid) : process->threads;
+
+    while (thread && thread->inner_tid != inner_tid)
+        thread = thread->next;
+    return thread && thread->process == process ? thread : NULL;
+}
+
 /* Copies the next glob of a list, less the spaces around it, and returns the rest of the list. */
 static const char *next_glob(const char *list, char *glob)
 {

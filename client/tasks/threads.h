@@ -13,6 +13,9 @@ struct thread_start {
 };
 
 struct thread *threads_find(const struct tasks *tasks, pid_t tid);
+/* One of the process's, by the id that it has in its own pid namespace. */
+struct thread *threads_find_inner(const struct tasks *tasks, const struct process *process,
+                                  pid_t inner_tid);
 
 /* NULL for profd's own threads, and past the limit. */
 struct thread *threads_add(struct tasks *tasks, struct process *process,

@@ -30,15 +30,10 @@ static const struct thread *thread_known_as(const struct tasks *tasks, const str
                                             uint32_t inner_tid, bool is_shared)
 {
     const struct process *process = sleeper->process;
-    const struct thread *thread = process->threads;
 
-    if (process->inner_pid == process->pid) {
-        thread = threads_find(tasks, (pid_t)inner_tid);
-        return thread && (is_shared || thread->process == process) ? thread : NULL;
-    }
-    while (thread && thread->inner_tid != (pid_t)inner_tid)
-        thread = thread->next;
-    return thread;
+    return is_shared && process->inner_pid == process->pid
+               ? threads_find(tasks, (pid_t)inner_tid)
+               : threads_find_inner(tasks, process, (pid_t)inner_tid);
 }
 
 /* 0 if it is none, or has no owner just now. */

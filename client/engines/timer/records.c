@@ -47,20 +47,9 @@ void timer_records_plan(struct tasks *tasks)
                         });
 }
 
-static bool shares_our_ids(const struct process *process)
-{
-    return process->inner_pid == process->pid;
-}
-
 static struct thread *find_thread(const struct drain *drain, pid_t inner_tid)
 {
-    struct process *process = drain->process;
-    struct thread *thread =
-        shares_our_ids(process) ? threads_find(drain->tasks, inner_tid) : process->threads;
-
-    while (thread && thread->inner_tid != inner_tid)
-        thread = thread->next;
-    return thread && thread->process == process ? thread : NULL;
+    return threads_find_inner(drain->tasks, drain->process, inner_tid);
 }
 
 static uint64_t time_of(const struct drain *drain, uint64_t guest_ns)
@@ -78,7 +67,7 @@ static void handle_begin(const struct drain *drain, const struct guest_record *r
     drain->guest->churn_until_ns = os_now_ns() + CHURN_NS;
     if (find_thread(drain, inner_tid))
         return;
-    if (tid != process->pid && !shares_our_ids(process))
+    if (tid != process->pid && process->inner_pid != process->pid)
         scan_threads(drain->tasks, process);
     else if (!threads_find(drain->tasks, tid))
         threads_add(drain->tasks, process,
