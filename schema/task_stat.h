@@ -1,5 +1,4 @@
-/* What the kernel says of a task, and of how it ended. For the client too, so it needs libc alone.
- */
+/* What the kernel says of a task and its end. For the client too, so it needs libc alone. */
 #ifndef PROFD_SCHEMA_TASK_STAT_H
 #define PROFD_SCHEMA_TASK_STAT_H
 

@@ -11,7 +11,10 @@ int start_preloaded(void);
 /* The recording that this process and its children belong to. */
 const char *start_recording(void);
 
-/* The rest keep errno, and do nothing after a vfork. These three are async-signal-safe. */
+/*
+ * The rest keep errno. They do nothing after a vfork, unless a filter keeps them from asking for
+ * the pid. These three are async-signal-safe.
+ */
 pid_t start_sampler_tid(void); /* or 0 if this process has none */
 void start_flush(void);
 void start_exiting(int status);

@@ -1,5 +1,4 @@
-/* A set of addresses, as ever larger hash tables. An address goes into the first with room for it.
- */
+/* A set of addresses, as ever larger hash tables. Each goes into the first with room for it. */
 #include "client/heap/blocks.h"
 
 #include "client/os/memory.h"

@@ -1,5 +1,4 @@
-/* Random distances between samples. Integers only: the host's floating-point flags stay as they
- * are. */
+/* Random distances between samples. Integers only, to leave the host's floating-point flags. */
 #ifndef PROFD_HEAP_RANDOM_H
 #define PROFD_HEAP_RANDOM_H
 

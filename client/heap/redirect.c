@@ -131,8 +131,7 @@ static enum heap_refusal redirect(void)
     if (!heap_object_has(allocator, allocator->base + symbol->st_value))
         return HEAP_WATCHED;
     redirection.is_libc = allocator->symbols == libc.symbols;
-    /* The program's calls to its own allocator go through no table, and its frees would be missed.
-     */
+    /* A program's calls to its own allocator go through no table, so frees would be missed. */
     for (int i = 0; i < HEAP_WRAPPERS_NEEDED; i++)
         if (allocator->is_program || !symbol_to_wrap(&redirection, heap_wrappers[i].name))
             return HEAP_REFUSED_OWN_MALLOC;

@@ -1,5 +1,4 @@
-/* Copies the calling thread's stack: directly where its bounds are known, else through the kernel.
- */
+/* Copies the caller's stack: directly where its bounds are known, else through the kernel. */
 #include "client/heap/stack.h"
 
 #include <pthread.h>

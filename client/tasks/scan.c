@@ -21,8 +21,7 @@ static uint64_t birth_ns(const struct tasks *tasks, pid_t pid, pid_t tid)
 {
     char text[96];
 
-    /* Where news of births comes by itself, one that is overlooked has had its time counted lost.
-     */
+    /* Where news of births comes by itself, the time of one that it missed is counted lost. */
     if (!tasks->started || tasks->plan.exit_news_ns)
         return 0;
     os_read_file(text, sizeof text, "/proc/%d/task/%d/schedstat", pid, tid);

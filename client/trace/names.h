@@ -1,5 +1,4 @@
-/* Keeps one lasting copy of each name, for the tools that know things by a pointer. It allocates.
- */
+/* Keeps one lasting copy of each name, for tools that know things by a pointer. It allocates. */
 #ifndef PROFD_TRACE_NAMES_H
 #define PROFD_TRACE_NAMES_H
 

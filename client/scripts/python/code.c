@@ -5,8 +5,7 @@
 #include "client/os/clock.h"
 #include "client/scripts/hash.h"
 
-/* A code object that is freed can leave its address to another, so each is read again this often.
- */
+/* A freed code object can leave its address to another, so each is read again this often. */
 #define TRUSTED_NS (20 * OS_MS)
 
 enum {
@@ -55,8 +54,7 @@ static bool read_string(const struct python_layout *layout, struct script_worksp
     return true;
 }
 
-/* Its number comes from its names, which are left in the workspace's function. 0 if it is no code.
- */
+/* A number made from its names, which stay in the workspace's function. 0 if it is no code. */
 static uint64_t read_code(const struct python *python, struct script_workspace *workspace,
                           uint64_t address, uint8_t code[CODE_BYTES_MAX])
 {

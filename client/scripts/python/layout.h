@@ -73,8 +73,7 @@ struct python {
     uint64_t symbols[PYTHON_SYMBOL_COUNT]; /* 0 if missing */
 };
 
-/* Takes the symbols, and fills in the layout. Returns NULL, or what kind of Python it cannot read.
- */
+/* Fills in the layout from the symbols. Returns NULL, or what kind of Python it cannot read. */
 const char *python_recognize(struct python *python, pid_t tid);
 
 #endif

@@ -8,8 +8,7 @@
 /* Fills in the symbols. False if the process has no Python, or has yet to load it. */
 bool python_find_outside(struct python *python, pid_t tid);
 
-/* Gives each thread state with the id that its thread has in its own pid namespace, newest first.
- */
+/* Gives each thread state, newest first, with its thread's id in its own pid namespace. */
 void python_each_thread(const struct python *python, pid_t tid,
                         void (*visit)(void *context, uint64_t thread_state, pid_t inner_tid),
                         void *context);
