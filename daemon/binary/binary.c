@@ -221,6 +221,15 @@ static bool is_unchanged(struct binary *binary, struct stat *status)
     return same;
 }
 
+bool binary_is_at(struct binary *binary, const char *path, uint64_t *size)
+{
+    struct stat own, found;
+
+    *size = (uint64_t)binary->size;
+    return is_unchanged(binary, &own) && !stat(path, &found) &&
+           binary_stamp(&found) == binary_stamp(&own);
+}
+
 bool binary_is_intact(struct binary *binary)
 {
     struct stat status;

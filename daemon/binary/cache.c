@@ -15,6 +15,7 @@
 #include "daemon/binary/file.h"
 
 #define ORIGIN_SUFFIX ".origin"
+#define LINK_SUFFIX ".profd-link"
 #define DRAFT_SUFFIX ".profd-draft-"
 #define HEX_DIGITS "0123456789abcdef"
 
@@ -22,6 +23,7 @@ enum {
     IDLE_MAX =
         32, /* binaries that nobody uses stay open, since a build runs them again and again */
     STAMPS_MAX = 4096,
+    LARGE_BYTES = 4 << 20,
 };
 
 struct entry {
@@ -334,6 +336,36 @@ char *binary_cache_origin_new(struct binary_cache *cache, const char *id)
     return origin;
 }
 
+char *binary_cache_place_new(struct binary_cache *cache, struct binary *binary)
+{
+    char *origin = binary_cache_origin_new(cache, binary_id(binary));
+    uint64_t size;
+
+    if (origin && !binary_is_kept(binary) && binary_is_at(binary, origin, &size) &&
+        size > LARGE_BYTES)
+        return origin;
+    free(origin);
+    return NULL;
+}
+
+char *binary_cache_link_path_new(const struct binary_cache *cache, const char *id)
+{
+    return memory_printf("%s/%s" LINK_SUFFIX, cache->folder, id);
+}
+
+void binary_cache_link(struct binary_cache *cache, const char *id, const char *path)
+{
+    char *link = binary_cache_link_path_new(cache, id), *target = link_target_new(link);
+
+    if (target && strcmp(target, path) != 0)
+        unlink(link);
+    mkdir(cache->folder, 0700);
+    /* With no link, only source and assembly are missed. */
+    (void)!symlink(path, link);
+    free(target);
+    free(link);
+}
+
 /*
  * The folder may hold other people's files, under any name. A copy of ours is for its owner alone,
  * and either has its origin beside it or is named by the ID that its own bytes give.
@@ -372,6 +404,8 @@ static uint64_t sweep_file(struct binary_cache *cache, const char *name, const c
     bool own = !lstat(path, &status) && S_ISREG(status.st_mode) && !(status.st_mode & 0177) &&
                (*suffix ? !strncmp(suffix, DRAFT_SUFFIX, strlen(DRAFT_SUFFIX))
                         : is_own_copy(path, origin, id));
+    if (!in_use && S_ISLNK(status.st_mode) && !strcmp(suffix, LINK_SUFFIX))
+        delete_unless_open(cache, path, id);
     bool deleted = own && !in_use && delete_unless_open(cache, path, id);
     if (deleted && !*suffix && is_symlink(origin))
         unlink(origin);

@@ -28,6 +28,13 @@ struct binary *binary_cache_find(struct binary_cache *cache, const char *id);
 /* Where the binary was when it was adopted, or NULL. A hint: that file may be another by now. */
 char *binary_cache_origin_new(struct binary_cache *cache, const char *id);
 
+/* The path of a binary that is too large to copy for its names alone, if it is still there. */
+char *binary_cache_place_new(struct binary_cache *cache, struct binary *binary);
+
+/* Leaves a link to that path in place of a copy. What it leads to later may be another build. */
+void binary_cache_link(struct binary_cache *cache, const char *id, const char *path);
+char *binary_cache_link_path_new(const struct binary_cache *cache, const char *id);
+
 /* Deletes its own copies that are not open and that in_use disowns. Returns the bytes left. */
 uint64_t binary_cache_sweep(struct binary_cache *cache,
                             bool (*in_use)(const char *id, void *context), void *context);

@@ -15,6 +15,9 @@ uint64_t binary_stamp(const struct stat *status);
 bool binary_is_shared(const struct binary *binary); /* it has more than one reference */
 bool binary_is_kept(struct binary *binary);
 
+/* Whether that path leads to its file, unchanged, and how large that is. */
+bool binary_is_at(struct binary *binary, const char *path, uint64_t *size);
+
 /* False once a client's file has been rewritten, or a kept one deleted. */
 bool binary_is_intact(struct binary *binary);
 

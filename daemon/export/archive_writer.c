@@ -126,7 +126,7 @@ out:
 
 static void put_binary(struct writer *writer, const char *id)
 {
-    struct binary *binary = binary_cache_find(symbolizer_cache(writer->options->symbolizer), id);
+    struct binary *binary = symbolizer_find_binary(writer->options->symbolizer, id, NULL);
     struct mapped_file file = {0};
     struct image image = {0};
 

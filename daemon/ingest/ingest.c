@@ -53,7 +53,7 @@ struct ingest *ingest_new(struct store_writer *writer, struct binary_cache *cach
     target->writer = writer;
     if (options)
         target->options = *options;
-    ingest_origins_begin(&target->origins, writer, cache);
+    ingest_origins_begin(&target->origins, writer, cache, &target->options);
     ingest_stacks_begin(&target->stacks, &target->origins);
     target->threads = (struct ingest_threads){.origins = &target->origins};
     target->processes = (struct ingest_processes){.writer = writer,

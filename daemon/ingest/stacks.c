@@ -75,7 +75,7 @@ static void add_user_frame(struct ingest_stacks *stacks, struct ingest_code *cod
     const struct space_mapping *mapping = frame->mapping;
 
     if (mapping && mapping->binary) {
-        ingest_origins_want(stacks->origins, mapping);
+        ingest_origins_want(stacks->origins, mapping, frame->address - mapping->bias);
         add(stack, mapping->tag, frame->address - mapping->bias);
         return;
     }

@@ -1,7 +1,13 @@
 /* The names of one binary for one recording. schema/file.md describes how they are saved. */
 #include "daemon/model/saved_names.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
 #include "daemon/base/mapped_file.h"
+#include "daemon/base/sorted.h"
 #include "daemon/store/archive.h"
 #include "daemon/store/catalog.h"
 #include "daemon/store/format.h"
@@ -16,12 +22,15 @@ struct saved_names {
     const char *id, *path;
     struct symbols *symbols; /* NULL if the binary is missing */
     bool has_looked;
+    bool has_lines; /* so they were saved from the DWARF, and the binary knows no more */
 
     uint8_t *entries;
     size_t size;
     VEC(char *) texts;
     struct map places; /* by address: where its entry starts, plus one */
 };
+
+static bool has_lines(const struct saved_names *names);
 
 static void index_entries(struct saved_names *names)
 {
@@ -51,6 +60,7 @@ struct saved_names *saved_names_open(const char *folder, struct symbolizer *symb
         names->entries = memory_new(packed.size);
         names->size = archive_packed_inflate(&packed, names->entries) ? packed.size : 0;
         index_entries(names);
+        names->has_lines = has_lines(names);
     }
     mapped_file_close(&file);
     free(saved);
@@ -118,23 +128,34 @@ static enum detail detail_of(const struct symbolize_result *result)
     return result->missing == MISSING_BINARY ? DETAIL_NONE : DETAIL_BOUNDS;
 }
 
+static bool has_lines(const struct saved_names *names)
+{
+    struct symbolize_result result;
+
+    map_each (place, &names->places)
+        if (read_saved(names, place->key, &result) && detail_of(&result) == DETAIL_LINE)
+            return true;
+    return false;
+}
+
 void saved_names_lookup(struct saved_names *names, uint64_t address,
                         struct symbolize_result *result)
 {
     struct symbolize_result own;
+    bool remaps = symbolizer_maps_sources(names->symbolizer);
 
     if (!read_saved(names, address, result))
         *result = (struct symbolize_result){
             .function_start = address, .missing = MISSING_BINARY, .depth = 1};
-    if (detail_of(result) == DETAIL_LINE)
+    if (!remaps && (detail_of(result) == DETAIL_LINE || (names->has_lines && !result->missing)))
         return;
     if (!names->has_looked)
         names->symbols = symbols_open(names->symbolizer, names->id, names->path);
     names->has_looked = true;
-    if (!names->symbols)
+    if (!names->symbols || !symbols_may_improve(names->symbols, result))
         return;
     symbols_lookup(names->symbols, address, &own);
-    if (detail_of(&own) > detail_of(result))
+    if (detail_of(&own) > detail_of(result) || (remaps && detail_of(&own) == DETAIL_LINE))
         *result = own;
 }
 
@@ -189,4 +210,44 @@ void saved_names_pack(struct saved_names *names, const uint64_t *addresses, size
     vec_free(&packer.body);
     vec_free(&packer.text_body);
     intern_free(&packer.texts);
+}
+
+/* The draft's name is of a kind that goes with the folder, and no binary has so short an ID. */
+static int replace_file(const char *folder, const char *id, const struct bytes *content)
+{
+    char *draft = store_names_path_new(folder, "0"), *path = store_names_path_new(folder, id);
+    int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    ssize_t written = fd < 0 ? -1 : write(fd, content->items, content->count);
+    int status = written < 0 ? -errno : (size_t)written < content->count ? -ENOSPC : 0;
+
+    if (fd >= 0)
+        close(fd);
+    if (!status && rename(draft, path))
+        status = -errno;
+    if (status)
+        unlink(draft);
+    free(draft);
+    free(path);
+    return status;
+}
+
+int saved_names_extend(const char *folder, struct symbolizer *symbolizer, const char *id,
+                       const char *path, const uint64_t *addresses, size_t count)
+{
+    struct saved_names *names = saved_names_open(folder, symbolizer, id, path);
+    VEC(uint64_t) all = {0};
+    struct bytes content = {0};
+
+    map_each (place, &names->places)
+        vec_push(&all, place->key);
+    for (size_t i = 0; i < count; i++)
+        if (!map_get(&names->places, addresses[i]))
+            vec_push(&all, addresses[i]);
+    vec_sort(&all, sorted_compare);
+    saved_names_pack(names, all.items, all.count, &content);
+    int status = replace_file(folder, id, &content);
+    saved_names_close(names);
+    vec_free(&all);
+    vec_free(&content);
+    return status;
 }

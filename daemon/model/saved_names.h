@@ -1,5 +1,4 @@
-/* The names of one binary for one recording: those that came with it in a file, and the binary's.
- */
+/* The names of one binary for one recording: those that are stored with it, and the binary's. */
 #ifndef PROFD_MODEL_SAVED_NAMES_H
 #define PROFD_MODEL_SAVED_NAMES_H
 
@@ -21,5 +20,9 @@ void saved_names_lookup(struct saved_names *names, uint64_t address,
 /* The content of an ARCHIVE_NAMES member, for addresses in rising order. */
 void saved_names_pack(struct saved_names *names, const uint64_t *addresses, size_t count,
                       struct bytes *content);
+
+/* Stores the names of these addresses too in the recording's folder. One thread at a time. */
+int saved_names_extend(const char *folder, struct symbolizer *symbolizer, const char *id,
+                       const char *path, const uint64_t *addresses, size_t count);
 
 #endif

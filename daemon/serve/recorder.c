@@ -7,6 +7,7 @@
 #include "daemon/base/clock.h"
 #include "daemon/base/units.h"
 #include "daemon/ingest/ingest.h"
+#include "daemon/serve/name_keeper.h"
 #include "daemon/store/update.h"
 
 #define TURN_NS (4 * CLOCK_MS)
@@ -37,6 +38,25 @@ static void on_trigger(void *context, uint64_t time_ns, uint64_t duration_ns, co
     snprintf(trigger.reason, sizeof trigger.reason, "%s", reason);
     recorder->dropped_triggers |= store_meta_add_trigger(&recorder->meta, &trigger);
     recorder->urgent = true;
+}
+
+/* What a flight recorder uses is copied: it would else hold debug info in memory for good. */
+static bool on_binary(void *context, struct binary *binary)
+{
+    struct recorder *recorder = context;
+    const struct server *server = recorder->server;
+
+    if (!recorder->meta.keep)
+        return false;
+    if (!recorder->names)
+        recorder->names =
+            name_keeper_new(server->cache, server->options.data_folder, recorder->meta.id);
+    return name_keeper_admit(recorder->names, binary);
+}
+
+static void on_address(void *recorder, struct binary *binary, uint64_t address)
+{
+    name_keeper_add(((struct recorder *)recorder)->names, binary, address);
 }
 
 static int open_log(struct recorder *recorder, const struct wire_hello *hello, struct error *error)
@@ -87,6 +107,8 @@ static bool start(struct recorder *recorder)
                                             .lock_trigger_ns = options->lock_trigger_ns,
                                             .memory_trigger_bytes = options->memory_trigger_bytes,
                                             .on_trigger = on_trigger,
+                                            .on_binary = on_binary,
+                                            .on_address = on_address,
                                             .context = recorder});
     recorder->poll_due_ns = UINT64_MAX;
     recorder->saved_ns = clock_ns(CLOCK_MONOTONIC);
@@ -298,6 +320,7 @@ static void finish(struct recorder *recorder)
     write_block(recorder, 0);
     if (recorder->refusal == -ENOENT)
         write_block(recorder, 0);
+    name_keeper_free(recorder->names);
     if (recorder->keeps_binaries)
         keep_binaries(recorder);
     recorder->meta.unfinished = false;

@@ -39,6 +39,7 @@ struct recorder {
     /* Its own. */
     struct store_writer *writer;
     struct ingest *ingest;
+    struct name_keeper *names;                     /* NULL until it is needed */
     uint64_t earlier_figures[STORE_QUALITY_COUNT]; /* from before it was reopened */
     uint64_t poll_due_ns, sealed_ns, saved_ns;
     bool unsealed, urgent, dropped_triggers;

@@ -112,7 +112,7 @@ static bool assembly(struct symbol_call *call)
         return symbol_call_malformed(
             call, "\"debugId\", and a \"startAddress\" and a \"size\" such as \"0x100\"");
     symbol_call_binary_id(breakpad_id, id);
-    struct binary *binary = binary_cache_find(symbolizer_cache(call->symbolizer), id);
+    struct binary *binary = symbolizer_find_binary(call->symbolizer, id, NULL);
     listing.symbols = symbols_open(call->symbolizer, id, NULL);
     if (listing.symbols && json_is_true(json_object_get(call->request, "continueUntilFunctionEnd")))
         extend_to_function_end(&listing);

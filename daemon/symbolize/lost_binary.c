@@ -26,10 +26,13 @@ static struct binary *try_path(struct binary_cache *cache, const char *id, char 
 struct binary *lost_binary_find(struct binary_cache *cache, const struct settings *settings,
                                 const char *id, const char *path)
 {
-    if (!path || strlen(id) < 3 || id[strspn(id, "0123456789abcdef")])
+    if (strlen(id) < 3 || id[strspn(id, "0123456789abcdef")])
         return NULL;
+    struct binary *binary = try_path(cache, id, binary_cache_link_path_new(cache, id));
+    if (binary || !path)
+        return binary;
     const char *name = symbolize_library_name(path);
-    struct binary *binary = *path == '/' ? try_path(cache, id, memory_printf("%s", path)) : NULL;
+    binary = *path == '/' ? try_path(cache, id, memory_printf("%s", path)) : NULL;
 
     vec_each (folder, &settings->folders) {
         binary = binary ?: try_path(cache, id, memory_printf("%s/%s", *folder, name));

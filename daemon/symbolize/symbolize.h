@@ -44,7 +44,11 @@ struct symbols;
 struct symbolizer *symbolizer_new(struct binary_cache *cache,
                                   const struct symbolize_options *options);
 void symbolizer_free(struct symbolizer *symbolizer); /* takes NULL */
-struct binary_cache *symbolizer_cache(const struct symbolizer *symbolizer);
+bool symbolizer_maps_sources(const struct symbolizer *symbolizer);
+
+/* A new reference to the copy of a binary, or to the same build elsewhere. path may be NULL. */
+struct binary *symbolizer_find_binary(struct symbolizer *symbolizer, const char *id,
+                                      const char *path);
 
 /* NULL if the binary is nowhere. path, as recorded, helps to find it and its debug file. */
 struct symbols *symbols_open(struct symbolizer *symbolizer, const char *id, const char *path);
@@ -52,6 +56,9 @@ void symbols_close(struct symbols *symbols); /* takes NULL */
 
 /* Strings are valid UTF-8, and last until symbols_close. */
 void symbols_lookup(struct symbols *symbols, uint64_t address, struct symbolize_result *result);
+
+/* Whether a lookup might say more than one did in another copy of this build. Reads no table. */
+bool symbols_may_improve(struct symbols *symbols, const struct symbolize_result *result);
 
 /*
  * The text of a source file, as valid UTF-8, if the debug info names that file at the address and

@@ -50,9 +50,16 @@ void symbolizer_free(struct symbolizer *symbolizer)
     free(symbolizer);
 }
 
-struct binary_cache *symbolizer_cache(const struct symbolizer *symbolizer)
+bool symbolizer_maps_sources(const struct symbolizer *symbolizer)
 {
-    return symbolizer->cache;
+    return symbolizer->settings.source_maps.count;
+}
+
+struct binary *symbolizer_find_binary(struct symbolizer *symbolizer, const char *id,
+                                      const char *path)
+{
+    return binary_cache_find(symbolizer->cache, id)
+               ?: lost_binary_find(symbolizer->cache, &symbolizer->settings, id, path);
 }
 
 static struct symbols *claim(struct symbolizer *symbolizer, uint64_t version)
@@ -78,9 +85,7 @@ static struct symbols *claim(struct symbolizer *symbolizer, uint64_t version)
 
 struct symbols *symbols_open(struct symbolizer *symbolizer, const char *id, const char *path)
 {
-    struct binary *binary =
-        binary_cache_find(symbolizer->cache, id)
-            ?: lost_binary_find(symbolizer->cache, &symbolizer->settings, id, path);
+    struct binary *binary = symbolizer_find_binary(symbolizer, id, path);
     if (!binary)
         return NULL;
     struct symbols *symbols = claim(symbolizer, binary_version(binary));

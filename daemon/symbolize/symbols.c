@@ -45,7 +45,7 @@ bool symbols_load(struct symbols *symbols, struct binary *binary, const char *co
     if (symbols->loaded && !separate)
         return true;
     symtab_free(&symbols->table);
-    symtab_load(&symbols->table, image, separate ? debug_image : NULL);
+    symbols->has_table = false;
     symbols->missing_symbols = find_missing_symbols(image, separate ? debug_image : NULL);
     open_dwarf(symbols, separate ? debug_image : image, *paths ?: "");
     symbols->is_go = binary_is_go(binary);
@@ -185,10 +185,23 @@ void symbols_lookup(struct symbols *symbols, uint64_t address, struct symbolize_
     result->depth = 1;
     result->calls[0] = (struct symbolize_call){0};
     pthread_mutex_lock(&symbols->lock);
+    if (!symbols->has_table)
+        symtab_load(&symbols->table, &symbols->image,
+                    symbols->debug_image.elf ? &symbols->debug_image : NULL);
+    symbols->has_table = true;
     result->missing = symbols->missing_dwarf;
     add_debug_info(symbols, address, result);
     add_symbol(symbols, address, result);
     if (!result->calls[0].function && !result->missing)
         result->missing = symbols->missing_symbols;
     pthread_mutex_unlock(&symbols->lock);
+}
+
+bool symbols_may_improve(struct symbols *symbols, const struct symbolize_result *result)
+{
+    pthread_mutex_lock(&symbols->lock);
+    bool may = symbols->dwarf ||
+               (!result->calls[0].function && result->missing != symbols->missing_symbols);
+    pthread_mutex_unlock(&symbols->lock);
+    return may;
 }

@@ -18,10 +18,10 @@ struct symbols {
     size_t users;     /* under the owner's lock */
 
     pthread_mutex_t lock; /* over the rest, since libdw fills its caches as it is read */
-    bool loaded, is_go;
+    bool loaded, has_table, is_go;
     enum missing_names missing_symbols, missing_dwarf;
     struct image image, debug_image, shared_image;
-    struct symtab table;
+    struct symtab table; /* read at the first lookup */
     struct fde_index *fdes;
     struct dwarf_index *dwarf;
     struct map names,

@@ -94,12 +94,14 @@ async function slowRate() {
 async function fastRate() {
   const results = await m.interleave(15, common(10000));
   const [ours, dwarf, floor] = ['profd', 'dwarf', 'floor'].map((way) => slowdown(results, way));
+  const gap = (way) => m.median(results[way].map((each) => each.gap));
+  const ofFloor = (way) => `a sample takes ${(gap(way) / gap('floor')).toFixed(2)} of the floor's`;
   return {
     measure: 'Slowdown of that target, 10 kHz',
-    ours: m.spread(ours, '%'),
-    peer: `perf dwarf ${m.spread(dwarf, '%')}; floor ${m.spread(floor, '%')}`,
-    target: 'no more than under perf dwarf',
-    met: m.median(ours) <= m.median(dwarf),
+    ours: `${m.spread(ours, '%')}; ${ofFloor('profd')}`,
+    peer: `perf dwarf ${m.spread(dwarf, '%')}, and ${ofFloor('dwarf')}; floor ${m.spread(floor, '%')}`,
+    target: "less than under perf dwarf, and a sample at most 1.1 times the floor's",
+    met: m.median(ours) < m.median(dwarf) && gap('profd') <= 1.1 * gap('floor'),
   };
 }
 

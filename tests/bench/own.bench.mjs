@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { scheduling } from '../e2e/lib/daemon.mjs';
+import { diskBytes, scheduling } from '../e2e/lib/daemon.mjs';
 import { startHost } from '../e2e/lib/host.mjs';
 import { condaPrefix, profdPath, workload } from '../e2e/lib/index.mjs';
 import * as m from './measure.mjs';
@@ -26,77 +26,89 @@ async function timeStep(box, command) {
   return { cpu: times().cpu, wait: times().end - times().start };
 }
 
-async function programRows(name, program) {
-  const { profd, perf } = await m.interleave(ROUNDS, {
-    async profd(box) {
-      const times = await timeTool(box, m.profdRecord(10000), program(box));
-      const { samples, samples_lost } = await m.checkAnswer(box, 3 * times.wall);
-      return { ...times, samples, lost: samples_lost };
-    },
-    async perf(box) {
-      const record = await timeTool(box, m.perfRecord(10000, ...m.DWARF), program(box));
-      const plain = await timeStep(box, ['perf', 'script', '--no-inline']);
-      // With inlines, perf script does not get through the build in two minutes.
-      const script = name === 'a parallel build' ? plain : await timeStep(box, ['perf', 'script']);
-      const imported =
-        samply && (await timeStep(box, [samply, 'import', '-s', '-o', 'samply.json', 'perf.data']));
-      return { record, script, plain, imported, bytes: statSync(box.path('perf.data')).size };
-    },
-  });
-  const [cpu, wait] = ['cpu', 'wait'].map((key) => profd.map((each) => each[key]));
-  const perfCpu = perf.map(({ record, script }) => record.cpu + script.cpu);
-  const perfWait = perf.map(({ script }) => script.wait);
-  const samplyCpu = samply && perf.map(({ record, imported }) => record.cpu + imported.cpu);
-  const samplyWait = samply && perf.map(({ imported }) => imported.wait);
-  const perfBytes =
-    m.median(perf.map(({ bytes }) => bytes)) / m.median(profd.map(({ samples }) => samples));
+async function timeProfd(box, command, ...flags) {
+  const times = await timeTool(box, m.profdRecord(10000, ...flags), command);
+  const { samples, samples_lost } = await m.checkAnswer(box, 3 * times.wall);
+  return { ...times, samples, lost: samples_lost };
+}
 
-  const plain = (key) =>
-    m.median(perf.map((each) => each.plain[key] + (key === 'cpu' ? each.record.cpu : 0)));
-  const lost = m.median(profd.map((each) => each.lost));
-  const row = (
-    measure,
-    ours,
-    [peerName, peer, withoutInlines],
-    [otherName, other],
-    limit,
-    title,
-  ) => ({
-    measure: `${measure}, 10 kHz, ${name}`,
-    ours: `${m.spread(ours, ' ms', 0)}: ${(m.median(ours) / m.median(peer)).toFixed(3)} of perf's${lost ? `, with ${lost} samples lost` : ''}`,
-    peer: `${peerName} ${m.spread(peer, ' ms', 0)}, or ${withoutInlines.toFixed(0)} with no inlines; ${otherName} ${other ? m.spread(other, ' ms', 0) : 'is not installed'}`,
-    target: `at most ${limit} of perf's`,
-    met: !lost && m.median(ours) <= limit * m.median(peer),
-    chart:
-      name === 'python3'
-        ? {
-            title: `${title}, python3 at 10 kHz`,
-            unit: 'ms',
-            bars: [
-              ['profd', m.median(ours)],
-              ...(other ? [['perf + samply', m.median(other)]] : []),
-              ['perf', m.median(peer)],
-            ],
-          }
-        : undefined,
-  });
+/** Like perf, these give native stacks alone. For Python, one more run gives its functions too. */
+const profdRuns = (name, program) => async (box) => ({
+  first: await timeProfd(box, program(box), '--no-scripts'),
+  storedMb: diskBytes(box.data) / 1e6,
+  cachedMb: diskBytes(box.path('.cache')) / 1e6,
+  second: await timeProfd(box, program(box), '--no-scripts'),
+  scripts: name === 'python3' && (await timeProfd(box, program(box))),
+});
+
+const perfRuns = (name, program) => async (box) => {
+  const record = await timeTool(box, m.perfRecord(10000, ...m.DWARF), program(box));
+  const plain = await timeStep(box, ['perf', 'script', '--no-inline']);
+  // With inlines, perf script does not get through the build in two minutes.
+  const script = name === 'a parallel build' ? plain : await timeStep(box, ['perf', 'script']);
+  const imported =
+    samply && (await timeStep(box, [samply, 'import', '-s', '-o', 'samply.json', 'perf.data']));
+  const withRecord = (step) => step && { cpu: record.cpu + step.cpu, wait: step.wait };
+  return {
+    script: withRecord(script),
+    plain: withRecord(plain),
+    imported: withRecord(imported),
+    storedMb: statSync(box.path('perf.data')).size / 1e6,
+  };
+};
+
+const MEASURES = {
+  cpu: {
+    words: 'Own CPU to a named profile',
+    title: 'Own CPU',
+    peers: ['perf record + script', 'perf record + samply import'],
+    limits: { first: 0.15, second: 0.1 },
+  },
+  wait: {
+    words: 'From stop to a named profile',
+    title: 'From stop to a profile',
+    peers: ['perf script', 'samply import, with no names yet,'],
+    limits: { second: 0.1 },
+  },
+};
+
+function timeRow(name, key, { profd, perf }) {
+  const { words, title, peers, limits } = MEASURES[key];
+  const of = (runs, way) => runs.map((run) => run[way][key]);
+  const [peer, other] = [of(perf, 'script'), samply && of(perf, 'imported')];
+  const ratio = (way) => m.median(of(profd, way)) / m.median(peer);
+  const shown = (way) => `${m.spread(of(profd, way), ' ms', 0)}: ${ratio(way).toFixed(3)} of perf's`;
+  const lost = Math.max(...['first', 'second'].map((way) => m.median(profd.map((run) => run[way].lost))));
+  const bars = [
+    ['profd', m.median(of(profd, 'second'))],
+    ...(other ? [['perf + samply', m.median(other)]] : []),
+    ['perf', m.median(peer)],
+  ];
+  return {
+    measure: `${words}, 10 kHz, ${name}`,
+    ours: [
+      `first run ${shown('first')}; second ${shown('second')}`,
+      profd[0].scripts ? `; with Python's functions ${shown('scripts')}` : '',
+      lost ? `; ${lost} samples lost` : '',
+    ].join(''),
+    peer: `${peers[0]} ${m.spread(peer, ' ms', 0)}, or ${m.median(of(perf, 'plain')).toFixed(0)} with no inlines; ${peers[1]} ${other ? m.spread(other, ' ms', 0) : 'is not installed'}`,
+    target: Object.entries(limits).map(([way, limit]) => `${way} run at most ${limit} of perf's`).join('; '),
+    met: !lost && Object.entries(limits).every(([way, limit]) => ratio(way) <= limit),
+    chart: name === 'python3' ? { title: `${title}, python3 at 10 kHz`, unit: 'ms', bars } : undefined,
+  };
+}
+
+async function programRows(name, program) {
+  const runs = await m.interleave(ROUNDS, { profd: profdRuns(name, program), perf: perfRuns(name, program) });
+  const megabytes = (way, key) => `${m.median(runs[way].map((run) => run[key])).toFixed(1)} MB`;
   return [
-    row(
-      'Own CPU to a named profile',
-      cpu,
-      [`perf record (${perfBytes.toFixed(0)} bytes a sample) + script`, perfCpu, plain('cpu')],
-      ['perf record + samply import', samplyCpu],
-      0.1,
-      'Own CPU',
-    ),
-    row(
-      'From stop to a named profile',
-      wait,
-      ['perf script', perfWait, plain('wait')],
-      ['samply import, with no names yet,', samplyWait],
-      0.25,
-      'From stop to a profile',
-    ),
+    timeRow(name, 'cpu', runs),
+    timeRow(name, 'wait', runs),
+    {
+      measure: `Stored by the first recording, 10 kHz, ${name}`,
+      ours: `${megabytes('profd', 'storedMb')}, and ${megabytes('profd', 'cachedMb')} of libc's debug info in the cache`,
+      peer: `perf.data, with no binaries: ${megabytes('perf', 'storedMb')}`,
+    },
   ];
 }
 
@@ -127,8 +139,8 @@ async function steadyRows() {
     {
       measure: 'Own CPU at 1 kHz, one busy thread',
       ours: m.spread(alone, '% of a core', 2),
-      target: 'at most 2%',
-      met: m.median(alone) <= 2,
+      target: 'at most 1%',
+      met: m.median(alone) <= 1,
     },
     {
       measure: 'What 500 sleeping threads add to that',

@@ -1,6 +1,7 @@
 // The first profile of a binary with 100,000 symbols and DWARF, beside `perf script` on the same.
 import assert from 'node:assert/strict';
-import { writeFileSync } from 'node:fs';
+import { readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { loadProfile, profdPath, sandbox, share } from '../e2e/lib/index.mjs';
 
 const [UNITS, FUNCTIONS, RUNS] = [100, 1000, 5];
@@ -44,6 +45,9 @@ export default async function () {
   try {
     await buildLarge(box);
     await box.record(['./large'], ['-r', '10000']);
+    // With these the export would not have to read the binary.
+    for (const file of readdirSync(box.data, { recursive: true }))
+      if (file.endsWith('.names')) rmSync(join(box.data, file));
     const flags = ['-F', '10000', '-e', 'cpu-clock:u', '--user-callchains', '--call-graph', 'dwarf'];
     await box.run('perf', ['record', '-N', ...flags, './large']);
 

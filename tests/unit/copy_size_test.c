@@ -24,14 +24,15 @@ static uint32_t run(struct perf_copy_size *size, uint32_t bytes, uint32_t depth,
     return bytes;
 }
 
-static void shallow_stacks_get_a_copy_of_twice_their_depth(void **state)
+static void shallow_stacks_get_a_copy_with_a_little_to_spare(void **state)
 {
     struct perf_copy_size size = {0};
 
     (void)state;
     assert_int_equal(run(&size, FULL, 1200, 5), FULL);
     assert_int_equal(run(&size, FULL, 1200, 1000), 3 << 10);
-    assert_int_equal(run(&(struct perf_copy_size){0}, FULL, 5000, 1000), FULL);
+    assert_int_equal(run(&(struct perf_copy_size){0}, FULL, 5000, 1000), 7 << 10);
+    assert_int_equal(run(&(struct perf_copy_size){0}, FULL, 11000, 1000), FULL);
 }
 
 static void a_stack_that_nears_the_end_restores_the_copy_at_once(void **state)
@@ -63,7 +64,7 @@ static void stacks_that_change_their_depth_are_cut_in_few_steps(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(shallow_stacks_get_a_copy_of_twice_their_depth),
+        cmocka_unit_test(shallow_stacks_get_a_copy_with_a_little_to_spare),
         cmocka_unit_test(a_stack_that_nears_the_end_restores_the_copy_at_once),
         cmocka_unit_test(stacks_that_change_their_depth_are_cut_in_few_steps),
     };

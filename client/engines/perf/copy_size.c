@@ -19,10 +19,11 @@ void perf_copy_size_see(struct perf_copy_size *size, uint32_t stack_bytes)
 
 uint32_t perf_copy_size_choose(struct perf_copy_size *size, uint32_t bytes, uint32_t full_bytes)
 {
-    uint32_t enough = (2 * size->deepest_bytes / UNIT_BYTES + 1) * UNIT_BYTES;
+    uint32_t enough =
+        ((size->deepest_bytes + size->deepest_bytes / 8) / UNIT_BYTES + 2) * UNIT_BYTES;
 
     if (bytes < full_bytes) {
-        if (size->deepest_bytes < bytes - bytes / 8)
+        if (size->deepest_bytes < bytes - UNIT_BYTES / 4)
             return bytes;
         *size = (struct perf_copy_size){.setbacks = size->setbacks + 1};
         return full_bytes;
@@ -31,5 +32,5 @@ uint32_t perf_copy_size_choose(struct perf_copy_size *size, uint32_t bytes, uint
                                                               << (PATIENCE_BITS * size->setbacks))
         return bytes;
     *size = (struct perf_copy_size){.setbacks = size->setbacks};
-    return enough <= full_bytes / 2 ? enough : bytes;
+    return enough <= full_bytes - full_bytes / 4 ? enough : bytes;
 }

@@ -1,6 +1,6 @@
 /*
  * The kernel copies as much stack as it is asked to, and takes a fault where the stack ends. At a
- * high rate that is much of what a sample costs, so the copy is kept to twice the deepest stack.
+ * high rate that is much of what a sample costs, so the copy is kept near the deepest stack.
  */
 #ifndef PROFD_ENGINES_PERF_COPY_SIZE_H
 #define PROFD_ENGINES_PERF_COPY_SIZE_H
