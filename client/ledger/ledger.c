@@ -478,6 +478,12 @@ void ledger_correct(struct ledger *ledger, uint64_t cpu_ns, uint64_t wait_ns, ui
     ledger->stolen_ns += stolen_ns;
 }
 
+void ledger_forget_clocks(struct ledger *ledger)
+{
+    ledger->has_base = ledger->base_is_exact = false;
+    ledger->owed_cpu_ns = ledger->owed_wait_ns = 0;
+}
+
 void ledger_trust_gaps(struct ledger *ledger, bool trusted)
 {
     ledger->gaps_are_kernel = trusted && ledger->common->rules.gaps_are_kernel;

@@ -92,6 +92,9 @@ bool ledger_wants_clocks(const struct ledger *ledger, uint64_t now_ns, bool publ
 /* Compares the totals with the thread's clocks, whose CPU time may be stale_ns behind. */
 void ledger_correct(struct ledger *ledger, uint64_t cpu_ns, uint64_t wait_ns, uint64_t stale_ns);
 
+/* The next reading of its clocks is a new start: another source has kept its totals till now. */
+void ledger_forget_clocks(struct ledger *ledger);
+
 /* Whether the thread spends enough time in the kernel to explain the gaps that follow. */
 void ledger_trust_gaps(struct ledger *ledger, bool trusted);
 

@@ -173,6 +173,7 @@ void threads_change_states(struct tasks *tasks, const struct state_source *state
     tasks->plan.states = states;
     for (struct process *process = tasks->processes; process; process = process->next) {
         for (struct thread *thread = process->threads; thread; thread = thread->next) {
+            ledger_forget_clocks(thread->ledger);
             states->begin(tasks, thread, false);
             threads_mark_busy(tasks, thread);
         }

@@ -30,8 +30,10 @@ static bool next_slice(const struct metric *metric, const struct model_thread *t
         /* A running thread is sampled at the end of the time that the sample stands for. */
         uint64_t offset_ns =
             model_state_is_running(slice->state) ? slice->duration_ns - 1 : slice->duration_ns / 2;
-        *sample = (struct metric_sample){slice->duration_ns, slice->start_ns + offset_ns,
-                                         slice->stack, slice->state, slice->wait};
+        *sample = (struct metric_sample){
+            slice->duration_ns, slice->start_ns + offset_ns,
+            slice->stack,       slice->state,
+            slice->wait,        slice->catch_bits ? 750ull << slice->catch_bits : 0};
         return true;
     }
     return false;

@@ -9,8 +9,9 @@ struct metric_sample {
     uint64_t value;   /* in the metric's unit */
     uint64_t time_ns; /* when it was taken */
     uint32_t stack;
-    uint8_t state; /* of its thread: enum wire_state */
-    uint8_t wait;  /* of a sleep: enum wait_kind */
+    uint8_t state;        /* of its thread: enum wire_state */
+    uint8_t wait;         /* of a sleep: enum wait_kind */
+    uint64_t catch_value; /* of pooled time: about all that its catch got; else 0 */
 };
 
 struct metric_unit {

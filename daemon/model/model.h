@@ -71,10 +71,11 @@ struct model_cause {
 
 struct model_slice {
     uint64_t start_ns, duration_ns;
-    uint32_t stack;      /* never 0 */
-    unsigned state : 3;  /* enum wire_state */
-    unsigned wait : 5;   /* enum wait_kind: that of its cause */
-    unsigned cause : 24; /* in the model's causes; 0 if it is awake, or nothing is known */
+    uint32_t stack;          /* never 0 */
+    unsigned state : 3;      /* enum wire_state */
+    unsigned wait : 5;       /* enum wait_kind: that of its cause */
+    unsigned cause : 19;     /* in the model's causes; 0 if it is awake, or nothing is known */
+    unsigned catch_bits : 5; /* of pooled time: its catch got under 2^this microseconds; or 0 */
 };
 
 struct model_slices {

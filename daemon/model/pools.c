@@ -111,7 +111,8 @@ static void give(struct pools *pools, const struct pool *pool, struct spell *spe
         .values = {[STORE_SLICE_STATE] = takes_state ? catch->state : spell->state,
                    [STORE_SLICE_KIND] = STORE_SLICE_FILL,
                    [STORE_SLEEP_CAUSE] = takes_state ? catch->cause : 0,
-                   [STORE_SLICE_POOLED] = pool->kind},
+                   [STORE_SLICE_POOLED] = pool->kind,
+                   [STORE_SLICE_STANDS_FOR_NS] = catch ? catch->to_ns - catch->from_ns : 0},
     };
 
     spell->time_ns += ns;

@@ -77,12 +77,18 @@ static struct model_slice slice_of(const struct slices *slices, struct clipped s
                                    const struct store_event *event)
 {
     uint32_t cause = (uint32_t)event->values[STORE_SLEEP_CAUSE];
+    uint64_t catch_us = event->values[STORE_SLICE_POOLED]
+                            ? MIN(event->values[STORE_SLICE_STANDS_FOR_NS] / 1000, INT32_MAX)
+                            : 0;
+
     return (struct model_slice){.start_ns = span.start_ns,
                                 .duration_ns = span.duration_ns,
                                 .stack = event->stack,
                                 .state = (unsigned)event->values[STORE_SLICE_STATE],
                                 .wait = slices->model->causes.items[cause].kind,
-                                .cause = cause};
+                                .cause = cause,
+                                .catch_bits =
+                                    catch_us ? 64 - (unsigned)__builtin_clzll(catch_us) : 0};
 }
 
 static void add(struct slices *slices, struct thread_slices *thread,

@@ -61,6 +61,7 @@ static json_t *list_new(const struct report_input *input, const struct metric *m
 /*
  * An unbroken stretch of samples in a function may have been one sample longer or shorter, however
  * long it is. Where every stretch is one sample, that comes to the error of a Poisson count.
+ * The pieces that one catch got are together one sample.
  */
 static void add_variances(struct names *names, const struct metric *metric,
                           const struct model_thread *thread, struct cost *costs, uint64_t *clock)
@@ -70,9 +71,9 @@ static void add_variances(struct names *names, const struct metric *metric,
     ++*clock;
     metric_each (sample, metric, thread) {
         uint32_t leaf = names_path_of(names, sample.stack);
-        double variance = (double)sample.value * (double)sample.value;
+        double variance = (double)sample.value * (double)MAX(sample.value, sample.catch_value);
         /* Only time is sampled at a steady pace. */
-        bool follows = previous && metric->states;
+        bool follows = previous && metric->states && !sample.catch_value;
 
         if (follows && leaf == previous)
             continue;

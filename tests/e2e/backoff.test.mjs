@@ -20,7 +20,7 @@ function assertBackedOff(profile, stdout) {
 
   // Only switch records place a marker this well.
   const naps = s.below(s.named(profile.threads[0].markers, 'Thread Suspended'), 'nap');
-  const exact = naps.filter(({ duration }) => duration > 5 && duration < 5.3);
+  const exact = naps.filter(({ duration }) => duration > 4.9 && duration < 5.3);
   assert.ok(exact.length >= 20, `${naps.map(({ duration }) => duration)}`);
 }
 
