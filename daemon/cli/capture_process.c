@@ -174,8 +174,8 @@ int capture_process(struct capture *capture, struct daemon_handle *daemon, pid_t
         return error_set(error, -ESRCH, "process %d has ended; look its pid up with `pgrep NAME`",
                          pid);
     capture_begin(capture, daemon, stat.name);
-    /* A client samples only its own process, and always looks up its waits. */
-    capture->client = capture->others || capture->settings.no_waits ? -1 : wake_connect(pid);
+    /* A client samples only its own process. */
+    capture->client = capture->others ? -1 : wake_connect(pid);
     /* It is asked again at the end, and its failure told then, unless it has exited by that time.
      */
     bool is_jvm = capture->options->runtime_names && runtime_names_is_jvm(pid);

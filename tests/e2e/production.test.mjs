@@ -37,6 +37,17 @@ for (const engine of s.ENGINES) {
   });
 }
 
+test('attach --no-waits wakes a dormant client too', async (t) => {
+  const box = sandbox(t);
+  await box.daemon();
+  const host = await startHost(box, { PROFD_DORMANT: '1' }, 'timer');
+  const attach = await s.attachWith(box, 'timer', host.pid, ['--no-waits']);
+  await moreSamples(box);
+  await host.work(300);
+  attach.kill('SIGINT');
+  assert.ok(s.below((await attach.finish()).samples, 'serve_request').length > 200);
+});
+
 test('attaching to a client that is sampling starts no second sampler', async (t) => {
   const box = sandbox(t);
   await box.daemon();
