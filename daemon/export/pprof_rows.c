@@ -187,10 +187,13 @@ static double find_step(const double *shares, size_t count, size_t most, double 
  */
 void pprof_rows_thin(const struct pprof_rows *rows, size_t most, struct pprof_rows *picked)
 {
+    *picked = (struct pprof_rows){.width = rows->width, .merged = true};
+    /* Even the longest step may pick one. */
+    if (!most)
+        return;
     double *totals = totals_new(rows), *shares = shares_new(rows, totals);
     double step = find_step(shares, rows->count, most, (double)rows->width), passed = step / 2;
 
-    *picked = (struct pprof_rows){.width = rows->width, .merged = true};
     vec_each (row, rows) {
         double share = shares[row - rows->items], scale = 1;
         if (share < step) {
