@@ -20,10 +20,6 @@ static const struct cli_option options[] = {
     {"json", 0, CLI_FLAG, offsetof(struct settings, json), .help = "Print JSON, for scripts"},
     {"top", 'n', CLI_COUNT, offsetof(struct settings, top), "N",
      .help = "The length of each list (default 15), or all", .least = 1, .takes_all = true},
-    {0},
-};
-
-static const struct cli_option tree_options[] = {
     {"tree", 0, CLI_FLAG, offsetof(struct settings, tree), .help = "Print the call tree"},
     {"metric", 0, CLI_TEXT, offsetof(struct settings, metric), "METRIC",
      .help = "What the tree weighs: wall (the default), cpu, ..."},
@@ -69,7 +65,6 @@ const struct cli_command cli_report_command = {
     .examples = "profd report\nprofd report --thread 'worker*' --focus parse\n"
                 "profd report run.profd --last 10s --tree --metric cpu",
     .groups = {{"Options", options, 0},
-               {NULL, tree_options, 0},
                CLI_WINDOW_GROUPS(struct settings, window),
                CLI_SYMBOLS_GROUP(struct settings, symbols)},
     .operands = CLI_RECORDINGS,

@@ -58,17 +58,17 @@ static void end_message(struct pprof_encoder *encoder, unsigned field)
     encoder->top.count = encoder->message.count = 0;
 }
 
-/* Pyroscope refuses a hyphen in its name. */
+/* Pyroscope refuses a hyphen, so a metric with one in its name has a pprof_type. */
+static const char *type_name(const struct metric *metric)
+{
+    return metric->pprof_type ?: metric->name;
+}
+
 static void write_type(struct pprof_encoder *encoder, unsigned field, const struct metric *metric)
 {
-    char *name = memory_printf("%s", metric->pprof_type ?: metric->name);
-
-    for (char *hyphen = name; (hyphen = strchr(hyphen, '-'));)
-        *hyphen = '_';
-    put_text(encoder, &encoder->message, TYPE_NAME, name);
+    put_text(encoder, &encoder->message, TYPE_NAME, type_name(metric));
     put_text(encoder, &encoder->message, TYPE_UNIT, metric->unit->name);
     end_message(encoder, field);
-    free(name);
 }
 
 static void put_label(struct pprof_encoder *encoder, const char *key, const char *text)
@@ -276,7 +276,7 @@ void pprof_encoder_begin(struct pprof_encoder *encoder, const struct export *exp
         put_number(&encoder->top, DURATION_NANOS, to_ns - from_ns);
     }
     put_number(&encoder->top, PERIOD, period);
-    put_text(encoder, &encoder->top, DEFAULT_SAMPLE_TYPE, first->pprof_type ?: first->name);
+    put_text(encoder, &encoder->top, DEFAULT_SAMPLE_TYPE, type_name(first));
     pprof_encoder_comment(encoder, export->thinned);
     write_type(encoder, PERIOD_TYPE,
                is_heap ? &(struct metric){.name = "space", .unit = &metric_bytes}
