@@ -81,7 +81,7 @@ void capture_tell(struct capture *capture, const char *format, ...)
     sampler_note(capture->sampler, 0, text);
 }
 
-/* Under nohup a hangup does not. */
+/* Under nohup, a hangup does not ask to stop. */
 static bool asks_to_stop(int number)
 {
     struct sigaction action;

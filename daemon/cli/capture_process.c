@@ -176,8 +176,7 @@ int capture_process(struct capture *capture, struct daemon_handle *daemon, pid_t
     capture_begin(capture, daemon, stat.name);
     /* A client samples only its own process. */
     capture->client = capture->others ? -1 : wake_connect(pid);
-    /* It is asked again at the end, and its failure told then, unless it has exited by that time.
-     */
+    /* It is asked again at the end if it still runs, and a failure is told then. */
     bool is_jvm = capture->options->runtime_names && runtime_names_is_jvm(pid);
     if (is_jvm)
         runtime_names_ask(&capture->runtime_names, pid, NULL, error);

@@ -16,7 +16,7 @@ extern const struct cli_option cli_symbol_options[];
         "Symbols", cli_symbol_options, offsetof(type, field)                                       \
     }
 
-/* The same; on success fills the options, which borrow from the settings. */
+/* Returns an exit status, after any message. The options then borrow from the settings. */
 int cli_symbols_check(const struct cli_symbols *symbols, struct symbolize_options *options);
 
 /* What a shell offers after --format. */

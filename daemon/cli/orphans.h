@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* False where there is no need. All three are for the main thread. */
+/* False where there is no need. These and orphans_reap are for the main thread. */
 bool orphans_adopt(void);
 void orphans_stop_adopting(void);
 

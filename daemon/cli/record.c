@@ -293,9 +293,8 @@ static int run_attach(const void *parsed, char **operands)
 
 #define PAUSE_HELP                                                                                 \
     "--engine pause stops a running thread for a moment, with ptrace, to copy its stack. It is "   \
-    "for "                                                                                         \
-    "where perf events are refused and nothing can be preloaded. It can cut a long system call "   \
-    "short, so auto never chooses it.\n"
+    "for where perf events are refused and nothing can be preloaded. It can cut a long system "    \
+    "call short, so auto never chooses it.\n"
 
 #define MAKES_A_RECORDING                                                                          \
     .groups = {CAPTURE_GROUP(struct settings, capture),                                            \

@@ -13,11 +13,11 @@
 #include "daemon/base/clock.h"
 #include "daemon/base/memory.h"
 
-/* A service manager sends SIGTERM to each process in turn, so the witness may get it later. */
 #ifndef SYS_close_range
 #define SYS_close_range 436 /* on every processor */
 #endif
 
+/* A service manager sends SIGTERM to each process in turn, so the witness may get it later. */
 #define TERMINATION_PATIENCE_NS (10 * CLOCK_MS)
 
 void relay_signals(sigset_t *set)

@@ -1,5 +1,4 @@
-/* --runtime-names: has runtimes name their generated code, and clears up the files that it takes.
- */
+/* --runtime-names: has runtimes name their generated code, and clears up the files. */
 #ifndef PROFD_CLI_RUNTIME_NAMES_H
 #define PROFD_CLI_RUNTIME_NAMES_H
 

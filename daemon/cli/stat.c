@@ -64,8 +64,7 @@ struct series {
     int stop_signal;
 };
 
-/* Adds the recording's sums to the runs if the command succeeded. It stays only if it is sampled.
- */
+/* Adds the recording's sums to the runs if the command succeeded. Only a sampled one stays. */
 static int take_recording(const struct settings *settings, const char *data,
                           const struct capture *capture, enum stat_mode mode, struct series *series)
 {

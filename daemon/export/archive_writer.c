@@ -1,5 +1,4 @@
-/* Writes a whole recording as a FILE.profd: its log as it is stored, and the names of its frames.
- */
+/* Writes a whole recording as a FILE.profd: its log as it is stored, and its frames' names. */
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>

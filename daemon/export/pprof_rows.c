@@ -29,8 +29,7 @@ static uint32_t zone_at(struct zones *zones, uint64_t time_ns)
     return 0;
 }
 
-/* A scrape has either time or the heap, and of the heap the four types that Go has, in its order.
- */
+/* A scrape has either time or the heap, and of the heap Go's four types, in Go's order. */
 struct pprof_rows pprof_rows_of(const struct export *export)
 {
     static const char *const usual[] = {"alloc_objects", "alloc_space", "inuse_objects",

@@ -12,7 +12,7 @@ enum export_encoding {
 
 struct export_sink {
     enum export_encoding encoding;
-    /* Gets at most 256 KiB at a time, and may block. Anything but 0 stops the export. */
+    /* Gets at most 128 KiB at a time, and may block. Anything but 0 stops the export. */
     int (*write)(void *context, const void *bytes, size_t size);
     void *context;
 };

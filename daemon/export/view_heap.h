@@ -20,8 +20,7 @@ struct view_allocations {
 struct view_allocations view_allocations_new(const struct model *model,
                                              const struct model_thread *thread);
 
-/* Gecko: rows of markers, each after a comma if it follows another. The name is a string's number.
- */
+/* Gecko: rows of markers, after a comma if they follow others. `name` is a string's number. */
 void view_heap_write_markers(struct view *view, const struct view_thread *shown, uint32_t name,
                              bool follows);
 /* Processed: the thread's member "nativeAllocations" after a comma, if it has any. */

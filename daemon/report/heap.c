@@ -1,5 +1,4 @@
-/* A report's heap: what is live, what was at the peak and what was allocated, in all and by site.
- */
+/* A report's heap: live, at the peak and allocated, in all and by site. */
 #include "daemon/report/heap_sites.h"
 #include "daemon/report/section.h"
 #include "daemon/report/table.h"

@@ -21,8 +21,7 @@ typedef bool symbol_call_handler(struct symbol_call *call);
 struct symbol_api_reply symbol_call_run(symbol_call_handler *handler, struct symbolizer *symbolizer,
                                         const char *request, size_t size);
 
-/* Appends the text, and then the value, which it takes and which may be NULL. False past a limit.
- */
+/* Appends the text, and then the value, which it takes, unless NULL. False past a limit. */
 bool symbol_call_write(struct symbol_call *call, const char *text, json_t *value);
 
 /* Says what the request lacks, with status 400. Gives false. */

@@ -46,8 +46,7 @@ static char *find_owner_new(const glob_t *lists, const char *path, size_t letter
     return NULL;
 }
 
-/* Reading every list takes longer than most exports, and most files are named like their package.
- */
+/* Reading every list outlasts most exports, and most files are named like their package. */
 char *dpkg_owner_new(const char *path)
 {
     glob_t lists;

@@ -238,8 +238,7 @@ static bool is_regular_file(const char *folder, const char *name)
     return regular;
 }
 
-/* The entry that holds a unit's functions: itself, or that of its .dwo file. False if it is lost.
- */
+/* The entry that holds a unit's functions: itself, or its .dwo file's. False if that is lost. */
 static bool find_full_unit(struct dwarf_index *index, Dwarf_Die *unit, const char *folder,
                            Dwarf_Die *full)
 {
