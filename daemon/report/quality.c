@@ -1,6 +1,8 @@
 /* How far a report can be trusted: the figures, notes, gaps and warnings. */
 #include <math.h>
+#include <string.h>
 
+#include "daemon/base/text.h"
 #include "daemon/model/name_notes.h"
 #include "daemon/report/section.h"
 #include "daemon/report/table.h"
@@ -52,6 +54,38 @@ static char *rate_new(json_t *quality)
                              : "and no thread ran");
 }
 
+/* A warning's text may have been cut short. */
+static bool is_warning(json_t *report, const char *text)
+{
+    size_t length = text_length_within(text, QUALITY_WARNING_SIZE - 1), i;
+    json_t *warning;
+
+    json_array_foreach (json_object_get(report, "warnings"), i, warning)
+        if (json_string_length(warning) == length &&
+            memcmp(json_string_value(warning), text, length) == 0)
+            return true;
+    return false;
+}
+
+static void print_notes(json_t *report, size_t top, FILE *out)
+{
+    size_t shown = 0, i;
+    json_t *note;
+
+    json_array_foreach (json_object_get(report, "notes"), i, note) {
+        const char *text = report_text(note, "text");
+        bool is_gap = report_number(note, "duration_ms") > 0;
+
+        if ((!is_gap && is_warning(report, text)) || shown++ >= top)
+            continue;
+        if (is_gap)
+            table_paragraph(out, 2, "gap of %s at %.3f s: %s", TIME(note, "duration_ms"),
+                            report_number(note, "at_ms") / 1000, text);
+        else
+            table_paragraph(out, 2, "note: %s", text);
+    }
+}
+
 static void print(json_t *report, size_t top, FILE *out)
 {
     json_t *quality = json_object_get(report, "quality"), *each;
@@ -71,13 +105,7 @@ static void print(json_t *report, size_t top, FILE *out)
     table_paragraph(out, 2, "explained, with a whole stack: %.0f%% of CPU time, %.0f%% of waiting",
                     floor(100 * report_number(quality, "cpu_explained")),
                     floor(100 * report_number(quality, "wait_explained")));
-    json_array_foreach (json_object_get(report, "notes"), i, each) {
-        if (i < top && report_number(each, "duration_ms") > 0)
-            table_paragraph(out, 2, "gap of %s at %.3f s: %s", TIME(each, "duration_ms"),
-                            report_number(each, "at_ms") / 1000, report_text(each, "text"));
-        else if (i < top)
-            table_paragraph(out, 2, "note: %s", report_text(each, "text"));
-    }
+    print_notes(report, top, out);
     if (*report_text(report, "thinned"))
         table_paragraph(out, 2, "note: %s", report_text(report, "thinned"));
     json_array_foreach (json_object_get(report, "warnings"), i, each)
