@@ -7,7 +7,7 @@
 
 struct store_origin {
     enum store_frame_kind kind;
-    char *name, *id; /* id is "" unless it is NATIVE */
+    char *name, *id; /* id is a binary's, a source file, or "" */
     size_t references;
     struct map *pool; /* NULL once its writer is closed */
     uint64_t hash;

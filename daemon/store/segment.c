@@ -81,8 +81,9 @@ static void find_binaries(struct bytes_reader *entries, struct intern *binaries)
     for (struct bytes_reader body; store_entry_next(entries, &type, &body);) {
         if (type != STORE_ENTRY_ORIGIN)
             continue;
-        bytes_read_varint(&body);                    /* number */
-        bytes_read_varint(&body);                    /* kind */
+        bytes_read_varint(&body); /* number */
+        if (bytes_read_varint(&body) != STORE_FRAME_NATIVE)
+            continue;
         bytes_read(&body, bytes_read_varint(&body)); /* name */
         store_binary_read(&body, binaries);
     }

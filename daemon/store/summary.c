@@ -1,6 +1,7 @@
 /* A segment's figures, in its blocks and in its trailer. */
 #include "daemon/store/summary.h"
 
+#include <string.h>
 #include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -41,7 +42,7 @@ void store_summary_read(struct bytes_reader *in, struct store_segment *segment)
 void store_binary_read(struct bytes_reader *in, struct intern *binaries)
 {
     char *id = store_text_read_new(in);
-    if (binaries && *id)
+    if (binaries && *id && !strchr(id, '/'))
         intern_add(binaries, id);
     free(id);
 }

@@ -14,7 +14,7 @@ void store_trailer_put(struct bytes *out, const struct store_segment *segment,
 /* Needs segment->bytes. False if the file does not end with a whole trailer. */
 bool store_trailer_read(int fd, struct store_segment *segment, struct intern *binaries);
 
-/* Reads a binary's ID, and adds it to the table unless it is empty or the table is NULL. */
+/* Reads a binary's ID into the table, which may be NULL. It names a file, so a path is no ID. */
 void store_binary_read(struct bytes_reader *in, struct intern *binaries);
 
 #endif

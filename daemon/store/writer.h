@@ -17,7 +17,7 @@ bool store_writer_exists(const char *folder);
 /* Seals what is left. Records that are still held stay open in the log. */
 void store_writer_close(struct store_writer *writer);
 
-/* A counted reference; equal arguments give the same origin. id is NULL unless it is NATIVE. */
+/* A counted reference; equal arguments give the same origin. id may be NULL. */
 struct store_origin *store_origin_get(struct store_writer *writer, enum store_frame_kind kind,
                                       const char *name, const char *id);
 struct store_origin *store_origin_retain(struct store_origin *origin);

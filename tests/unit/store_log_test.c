@@ -161,14 +161,19 @@ static void a_deleted_segment_is_a_gap_and_doubles_nothing(void **state)
 static void segments_name_their_binaries_with_or_without_a_trailer(void **state)
 {
     struct fixture *f = *state;
-    struct store_frame frame = {store_origin_get(f->writer, STORE_FRAME_NATIVE, "/bin/a", "aa11"),
-                                4};
-    store_append(f->writer,
-                 &(struct store_record){
-                     .type = STORE_SLICE, .time_ns = START_NS, .frames = &frame, .frame_count = 1});
+    struct store_frame frames[] = {
+        {store_origin_get(f->writer, STORE_FRAME_NATIVE, "/bin/a", "aa11"), 4},
+        {store_origin_get(f->writer, STORE_FRAME_NATIVE, "/bin/b", "../bb22"), 4},
+        {store_origin_get(f->writer, STORE_FRAME_SCRIPT, "main", "main.py"), 0},
+    };
+    store_append(f->writer, &(struct store_record){.type = STORE_SLICE,
+                                                   .time_ns = START_NS,
+                                                   .frames = frames,
+                                                   .frame_count = COUNT_OF(frames)});
     append_seconds(f, 0, 40);
     close_writer(f);
-    store_origin_release(frame.origin);
+    for (size_t i = 0; i < COUNT_OF(frames); i++)
+        store_origin_release(frames[i].origin);
 
     for (int damaged = 0; damaged < 2; damaged++) {
         struct intern binaries = {0};
