@@ -44,10 +44,16 @@ void ingest_code_replace(struct ingest_code *code, struct space *space)
     *code = (struct ingest_code){.writer = code->writer, .pid = code->pid, .space = space};
 }
 
+static bool is_trampoline(void *jit, uint64_t address)
+{
+    return jit_is_trampoline(jit, address);
+}
+
 void ingest_code_inherit(struct ingest_code *code, struct ingest_code *parent, uint64_t time_ns)
 {
     ingest_code_replace(code, space_copy_new(parent->space));
     code->jit = jit_fork_new(ingest_code_jit(parent), time_ns);
+    space_set_trampoline_test(code->space, is_trampoline, code->jit);
 }
 
 struct jit *ingest_code_jit(struct ingest_code *code)
@@ -55,11 +61,6 @@ struct jit *ingest_code_jit(struct ingest_code *code)
     if (!code->jit)
         code->jit = jit_new();
     return code->jit;
-}
-
-static bool is_trampoline(void *jit, uint64_t address)
-{
-    return jit_is_trampoline(jit, address);
 }
 
 void ingest_code_feed_jit(struct ingest_code *code, const struct wire_jit *part, const void *bytes)
