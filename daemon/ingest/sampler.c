@@ -185,7 +185,8 @@ static void unwind(struct ingest_sampler *sampler, struct ingest_thread *thread,
     else
         ingest_stacks_add_user(&target->stacks, code, &input, copy->time_ns, stack);
     target->figures.totals[STORE_QUALITY_SAMPLES]++;
-    target->figures.totals[STORE_QUALITY_STACKS_CUT] += unwound->end != UNWIND_WHOLE;
+    target->figures.totals[STORE_QUALITY_STACKS_CUT] +=
+        vec_last(&stack->frames)->origin == target->origins.truncated;
     ingest_mirror_review(&sampler->mirror, copy, sampler->quality.stack_bytes,
                          unwound->end == UNWIND_CUT);
     if (asleep)

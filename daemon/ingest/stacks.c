@@ -130,7 +130,9 @@ void ingest_stacks_add_mixed(struct ingest_stacks *stacks, struct ingest_code *c
 
     if (flags & WIRE_SCRIPT_ALONE) {
         unwound->end = UNWIND_WHOLE;
-        unwound->count = unwound->guessed = false;
+        unwound->truncation = TRUNCATION_UNKNOWN;
+        unwound->count = 0;
+        unwound->guessed = false;
     } else {
         unwind_stack(stacks->unwinder, code->space, input, unwound);
     }
