@@ -87,12 +87,15 @@ int stat_add_run(struct stat_runs *stat, const char *folder, enum stat_mode mode
 
     struct reading reading = {.stat = stat, .texts.tables = &reading.tables};
     reading.run = vec_push(&stat->runs, (struct stat_run){.mode = mode});
-    store_replay(snapshot, STORE_SPAN_ALL, &reading.tables,
-                 &(struct store_visitor){.on_event = on_event, .context = &reading});
+    status = store_replay(snapshot, STORE_SPAN_ALL, &reading.tables,
+                          &(struct store_visitor){.on_event = on_event, .context = &reading});
     store_tables_free(&reading.tables);
     texts_free(&reading.texts);
     map_free(&reading.zones);
     store_snapshot_close(snapshot);
+    if (status < 0)
+        return error_set(error, status, "cannot read the recording in %s: %s", folder,
+                         strerror(-status));
     return 0;
 }
 
