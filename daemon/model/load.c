@@ -131,7 +131,8 @@ static void take_slice(struct loader *loader, struct store_event *slice)
         pools_add_catch(&loader->pools, slice);
     if (!pools_add_time(&loader->pools, slice))
         take(loader, slice);
-    else if (is_wanted && slice->values[STORE_SLICE_KIND] == STORE_SLICE_SUSPENDED)
+    else if (is_wanted && !loader->options.heap_only &&
+             slice->values[STORE_SLICE_KIND] == STORE_SLICE_SUSPENDED)
         add_marker(loader, slice);
 }
 
