@@ -42,8 +42,7 @@ bool ingest_stream_advice(struct ingest_stream *stream, struct wire_advice *advi
 /* Frees the stream. False if a sampler left without a goodbye: after an exec it will be back. */
 bool ingest_stream_end(struct ingest_stream *stream);
 
-/* Drains the zone rings. Returns the milliseconds until it is due again, or -1 if there are none.
- */
+/* Drains the zone and heap rings. Returns the milliseconds until it is due again, or -1. */
 int ingest_poll(struct ingest *ingest);
 
 /* Appends the quality figures that have built up. Call it before store_seal. */

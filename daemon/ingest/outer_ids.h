@@ -17,8 +17,7 @@ struct outer_ids {
 /* Puts the outer pid into a sampler's hello, if it is one of those. */
 void outer_ids_begin(struct outer_ids *ids, struct wire_hello *hello, int peer_pid);
 
-/* Takes a record at its full size. `spare_tid` counts the threads that ended too soon to be seen.
- */
+/* Takes a record at its full size. `spare_tid` counts the threads that ended unseen. */
 void outer_ids_replace(struct outer_ids *ids, struct wire_header *record, uint32_t *spare_tid);
 
 void outer_ids_end(struct outer_ids *ids);

@@ -37,8 +37,7 @@ void call_tree_build(struct call_tree *tree, struct names *names, const struct m
                      enum call_tree_shape shape);
 void call_tree_free(struct call_tree *tree);
 
-/* A total that about `count` nodes reach. Those that tie, as a chain of calls does, stay or go
- * together. */
+/* A total that about `count` nodes reach. Ties, as in a chain of calls, stay or go together. */
 uint64_t call_tree_threshold(const struct call_tree *tree, size_t count);
 
 /* The node after this one, depth first, among those of at least `least`; 0 after the last. */

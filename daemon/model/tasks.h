@@ -46,8 +46,7 @@ const struct task_entry *task_index_endings(const struct task_index *index, uint
 /* The thread with which a process ends: its main one, if that lasts. NULL if it has none. */
 const struct model_thread *task_last_thread(const struct model_process *process);
 
-/* Whether it spent nearly all of its time Idle, and most under one stack, as a spare worker does.
- */
+/* Whether it was nearly always Idle, and mostly under one stack, as a spare worker is. */
 bool task_only_idles(const struct model_thread *thread);
 
 uint64_t task_process_cpu_ns(const struct model_process *process);

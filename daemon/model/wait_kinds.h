@@ -1,5 +1,4 @@
-/* The kinds of thing that a thread can wait for, and which of them the facts of a sleep point to.
- */
+/* The kinds of thing that a thread can wait for, and which one the facts of a sleep point to. */
 #ifndef PROFD_MODEL_WAIT_KINDS_H
 #define PROFD_MODEL_WAIT_KINDS_H
 

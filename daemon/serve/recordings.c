@@ -211,8 +211,7 @@ static void run_job(struct recording *recording, bool last)
     recording->previous_ms = recording->started_ms;
     recording->started_ms = uv_now(&server->loop);
     uv_timer_stop(&recording->timer);
-    /* What was made on purpose is whole, binaries included, by the time it is seen to have ended.
-     */
+    /* What was made on purpose is whole, binaries included, once it is seen to have ended. */
     recording->recorder.keeps_binaries = last && recording->keep;
     job_queue_submit(recording->recorder.keeps_binaries ? &server->maintenance_jobs
                                                         : &server->ingest_jobs,

@@ -92,8 +92,7 @@ static int answer_profile(struct slow_task *task, struct error *error)
     return status;
 }
 
-/* For a recording that ended during the scrape, only the wall clock shows that it is this boot's.
- */
+/* Only the wall clock shows that a recording which ended during the scrape is of this boot. */
 static bool was_live(const struct store_meta *meta, uint64_t ago_ns)
 {
     uint64_t end_wall_ns = meta->start_wall_ns + (meta->end_ns - meta->start_ns);

@@ -1,5 +1,4 @@
-/* Numbers the strings and stacks of one segment, and writes their definitions where they are due.
- */
+/* Numbers the strings and stacks of one segment, and writes their definitions when due. */
 #ifndef PROFD_STORE_DICTIONARY_H
 #define PROFD_STORE_DICTIONARY_H
 

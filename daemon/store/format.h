@@ -54,8 +54,7 @@ static inline void store_context_reset(struct store_context *context)
     context->time_ns = 0;
 }
 
-/* The thread's last record of this type and variant, or an empty one near the last record of all.
- */
+/* The thread's last record of this type and variant, or an empty one near the last of all. */
 static inline struct store_event *store_context_slot(struct store_context *context, uint32_t type,
                                                      uint32_t tid, uint8_t variant)
 {

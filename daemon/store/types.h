@@ -1,5 +1,4 @@
-/* Each type of record in the log: its number, its values and texts, and the marker that it makes.
- */
+/* Each type of record in the log: its number, its values and texts, and its marker. */
 #ifndef PROFD_STORE_TYPES_H
 #define PROFD_STORE_TYPES_H
 
@@ -93,8 +92,7 @@ enum store_slice_kind {
     STORE_SLICE_SUSPENDED = 2, /* one whole sleep, exactly placed: a "Thread Suspended" marker */
 };
 
-/* For the start of a sample or a fill, which is rough anyway: a whole microsecond stores shorter.
- */
+/* For the start of a sample or a fill, which is rough anyway: whole microseconds store shorter. */
 static inline uint64_t store_rough_ns(uint64_t time_ns)
 {
     return (time_ns + 999) / 1000 * 1000;

@@ -20,8 +20,7 @@ int store_unpack(const char *data, const char *path, struct binary_cache *cache,
                  struct store_unpacked *unpacked, struct error *error);
 void store_unpacked_discard(struct store_unpacked *unpacked); /* takes a zeroed one */
 
-/* Keeps it, under another ID if another recording has its own. Returns 1 if it was there already.
- */
+/* Keeps it, under a new ID if another recording has its own. Returns 1 if it was there already. */
 int store_import(const char *data, const char *path, char id[WIRE_ID_SIZE], struct error *error);
 
 #endif

@@ -1,5 +1,4 @@
-/* Takes the rings that a recording's processes hand over, drains them, and sees when each is over.
- */
+/* Takes the heap rings of a recording's processes, drains them, and sees when each is over. */
 #include "daemon/ingest/heap/heaps.h"
 
 #include <errno.h>
@@ -156,8 +155,7 @@ void heaps_process_ended(struct heaps *heaps, uint32_t pid, uint64_t time_ns)
             finish(heaps, i, time_ns);
 }
 
-/* When its process stopped writing, or 0. One that forks is watched closely, for its heir's sake.
- */
+/* When its process stopped writing, or 0. One that forks is watched closely, for its heir. */
 static uint64_t over_at(const struct heaps *heaps, struct heap_source *source, bool is_parent,
                         uint64_t now_ns)
 {

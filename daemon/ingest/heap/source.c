@@ -138,15 +138,14 @@ static bool read_script(struct ingest_script_stack *script, struct bytes_reader 
     return false;
 }
 
-/* False if the mappings or the names that it needs may still be on their way. A crowded ring waits
- * least. */
+/* False if its mappings or names may still be on their way. A crowded ring waits least. */
 static bool unwind(struct heap_source *source, const struct heap_sample *sample,
                    const uint8_t *stack, bool may_wait, struct store_record *origin)
 {
     uint64_t registers[WIRE_REGISTERS] = {
         [CPU_FP] = sample->fp, [CPU_SP] = sample->sp, [CPU_PC] = sample->pc};
     struct unwind_input input = {.registers = registers,
-                                 .known_registers = 1u << CPU_FP | 1u << CPU_SP | 1ull << CPU_PC,
+                                 .known_registers = 1u << CPU_FP | 1u << CPU_SP | 1u << CPU_PC,
                                  .stack = stack,
                                  .stack_bytes = sample->stack_bytes};
     bool is_crowded = source->shared->head - source->position > source->ring_bytes / 16;

@@ -48,8 +48,7 @@ static inline bool heap_source_is_drained(const struct heap_source *source)
     return source->position == source->shared->head;
 }
 
-/* Its process has ended, and a forked child lives on: the blocks that they shared become the
- * child's. */
+/* Its process has ended, and a forked child lives on, which gets the blocks that they shared. */
 void heap_source_bequeath(struct heap_source *source, struct heap_source *child, uint64_t time_ns);
 
 /* Takes its blocks out of the account: their frees will not be heard of. */
