@@ -169,7 +169,7 @@ test('a disk that stays full is counted on the closing line, and refused at the 
   await box.run('unshare', ['-Urm', 'sh', '-c', script], { env });
 
   const closing = readFileSync(box.path('first'), 'utf8');
-  const [, id, samples, lost] = closing.match(/recording (\w+), \S+ s, (\d+) samples, (\d+) lost/);
+  const [, id, samples, lost] = closing.match(/recording (\w+), .*, (\d+) samples, (\d+) lost/);
   const [entry, ...others] = await box.json(['list']);
   assert.deepEqual([entry.samples, entry.lost, others], [Number(samples), Number(lost), []]);
   assert.ok(entry.lost > 0);
