@@ -26,6 +26,28 @@ uint64_t cpu_last_call_site(const uint64_t registers[WIRE_REGISTERS])
     return 0;
 }
 
+/*
+ * The kernel gets past a breakpoint by a single step, and a step over an svc ends in a SIGTRAP that
+ * kills the program. So the breakpoint lies on the instruction before, and never on any svc.
+ */
+uint64_t cpu_call_entry(uint64_t site)
+{
+    return site - CALL_SITE_INSTRUCTION_BYTES - CPU_INSTRUCTION_MIN;
+}
+
+static bool is_svc(const uint8_t *instruction)
+{
+    uint32_t word;
+
+    memcpy(&word, instruction, sizeof word);
+    return (word & 0xffe0001f) == SYSTEM_CALL;
+}
+
+bool cpu_may_trap_call(const uint8_t *instruction)
+{
+    return !is_svc(instruction - CPU_INSTRUCTION_MIN) && !is_svc(instruction + CPU_INSTRUCTION_MIN);
+}
+
 bool cpu_may_be_after_call(const uint64_t registers[WIRE_REGISTERS])
 {
     (void)registers;

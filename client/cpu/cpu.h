@@ -23,6 +23,13 @@ void cpu_registers_from_perf(const uint64_t *perf_registers, uint64_t registers[
 /* The address after the thread's last system call, if its registers still show that; else 0. */
 uint64_t cpu_last_call_site(const uint64_t registers[WIRE_REGISTERS]);
 
+/* Where a breakpoint counts the calls that end at a site. */
+uint64_t cpu_call_entry(uint64_t site);
+
+/* Whether that breakpoint, and one at the site, are safe. It reads the instructions on each side.
+ */
+bool cpu_may_trap_call(const uint8_t *instruction);
+
 /* False if the registers show that the thread is not just back from a system call. */
 bool cpu_may_be_after_call(const uint64_t registers[WIRE_REGISTERS]);
 

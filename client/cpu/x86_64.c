@@ -42,6 +42,17 @@ uint64_t cpu_last_call_site(const uint64_t registers[WIRE_REGISTERS])
     return (registers[R11] & ~(uint64_t)VARYING_FLAGS) == FIXED_FLAGS ? registers[RCX] : 0;
 }
 
+uint64_t cpu_call_entry(uint64_t site)
+{
+    return site - CALL_SITE_INSTRUCTION_BYTES;
+}
+
+bool cpu_may_trap_call(const uint8_t *instruction)
+{
+    (void)instruction;
+    return true;
+}
+
 bool cpu_may_be_after_call(const uint64_t registers[WIRE_REGISTERS])
 {
     return registers[RCX] == registers[CPU_PC];

@@ -88,6 +88,27 @@ static bool is_hollow(struct binary *binary, const struct fde *entry)
     return false;
 }
 
+/*
+ * On entry to glibc's lazy binding, the link register lies in two words that the stub has pushed.
+ * The table counts them as the caller's, up to the last instruction, which follows their pop.
+ */
+static void claim_stub_words(const struct fde *entry, struct rule *rule)
+{
+    enum {
+        STUB_BYTES = 2 * CPU_WORD
+    };
+    struct cfi_row first;
+
+    if (!cfi_row_at(entry, entry->start + CPU_INSTRUCTION_MIN, &first) ||
+        first.registers[CPU_PC].how != CFI_AT_OFFSET || first.registers[CPU_PC].offset < 0)
+        return;
+    rule->cfa_offset += STUB_BYTES;
+    rule->return_offset -= STUB_BYTES;
+    for (int i = 0; i < rule->saved_count; i++)
+        rule->saved_offsets[i] -= STUB_BYTES;
+    rule->returns_by_link |= rule->cfa_offset == 0;
+}
+
 static enum rule_kind rule_from_table(struct rule_place place, const struct fde *entry,
                                       struct rule *rule)
 {
@@ -100,6 +121,8 @@ static enum rule_kind rule_from_table(struct rule_place place, const struct fde 
         return RULE_ROOT;
     if (entry->signal_frame || !compact(&row, rule))
         return RULE_ODD;
+    if (CPU_HAS_LINK)
+        claim_stub_words(entry, rule);
     if (!is_hollow(place.binary, entry))
         return RULE_TABLE;
     bool found = frame_layout_from_start(place.binary, entry->start, place.address, &row, &depth) ||

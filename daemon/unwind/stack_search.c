@@ -167,7 +167,7 @@ static enum search_fit try_table(struct search *search, struct cursor *trial,
                                  struct rule_place place)
 {
     uint64_t sp = trial->registers[CPU_SP];
-    if (!step_by_program(trial, place) || trial->registers[CPU_SP] <= sp)
+    if (!step_by_program(trial, place) || trial->registers[CPU_SP] < sp + CPU_CALL_PUSH_BYTES)
         return FIT_NONE;
     trial->red_zone = NULL;
     enum search_fit fit = fit_of(search, trial->registers[CPU_PC], rules_function_at(place));

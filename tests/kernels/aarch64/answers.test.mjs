@@ -75,18 +75,36 @@ const HEAP_JOB = {
   },
 };
 
-const kernelTime = (engine) => ({
-  name: `${engine} puts the time of system calls under their caller`,
+const TICKS_JOB = {
+  name: 'the timer puts the time of system calls under their caller',
   sysctl: PERF,
   programs: ['states'],
-  script: `capture calls record --engine ${engine} -- states 4000 kernel`,
+  script: 'capture calls record --engine timer -- states 4000 kernel',
   async check(results) {
     const samples = s.inState((await results.profile('calls')).thread('kernel').samples, 'Kernel');
     const isExplained = ({ frames }) => frames.includes('call_the_kernel') && /^\[syscall \w+\]$/.test(frames.at(-1));
     assert.ok(samples.length > 500, `${samples.length} ms in the kernel`);
     s.assertShare(samples, isExplained, 0.8, [...new Set(samples.map(({ frames }) => frames.join(';')))].join('\n'));
   },
-});
+};
+
+// A breakpoint on an svc would kill the program.
+const TRAPS_JOB = {
+  name: 'perf events catch system calls and page faults under their callers, and the program lives',
+  sysctl: PERF,
+  programs: ['callers'],
+  script: 'capture mix record --engine perf -- callers mix 8000',
+  async check(results) {
+    const profile = await results.profile('mix');
+    const samples = s.running(profile.samples);
+    const leaves = { draw_random: '[syscall getrandom]', read_zeros: '[syscall read]', touch_pages: '[page fault]' };
+    assert.ok(profile.report.quality.cpu_explained > 0.9, `${profile.report.quality.cpu_explained}`);
+    for (const [caller, leaf] of Object.entries(leaves)) {
+      const [, percent] = results.run('mix').stdout.match(new RegExp(`^${caller} (.+)$`, 'm'));
+      s.assertNear((100 * s.below(s.below(samples, caller), leaf).length) / samples.length, +percent, 10, caller);
+    }
+  },
+};
 
 const REAL_JOB = {
   name: "Debian's sqlite3 and redis have whole stacks, running and asleep",
@@ -139,15 +157,10 @@ const GUEST_JOB = {
 const FRAMES = ['plain', 'pointers', 'static', 'untabled', 'debug_frame', 'signed', 'crypto'];
 
 const UNWINDER_JOB = {
-  name: "the unwinder's own tests pass, but for the two that step through every instruction",
+  name: "the unwinder's own tests pass",
   programs: ['unwind_test', ...FRAMES.map((name) => `frames_${name}`)],
   script: 'keep unit unwind_test',
-  check(results) {
-    // docs/aarch64.md says how those two fall short.
-    const { stdout, stderr } = results.run('unit', null);
-    assert.match(stderr, /PASSED {2}\] \d\d test/);
-    assert.deepEqual(stdout.match(/FAILED {2}\] (?!\w+_at_every_instruction)\w+/g), null);
-  },
+  check: (results) => assert.match(results.run('unit').stderr, /PASSED {2}\] \d\d test/),
 };
 
-testGuest('on aarch64', [...s.ENGINES.map(split), ...BUILDS.map(deadlock), ZONE_JOB, HEAP_JOB, kernelTime('timer'), REAL_JOB, PYTHON_JOB, GUEST_JOB, UNWINDER_JOB]);
+testGuest('on aarch64', [...s.ENGINES.map(split), ...BUILDS.map(deadlock), ZONE_JOB, HEAP_JOB, TICKS_JOB, TRAPS_JOB, REAL_JOB, PYTHON_JOB, GUEST_JOB, UNWINDER_JOB]);

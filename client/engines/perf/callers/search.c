@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "client/cpu/cpu.h"
 #include "client/os/arithmetic.h"
 #include "client/os/clock.h"
 #include "client/os/proc.h"
@@ -78,21 +79,26 @@ static void read_sites(struct search_file *file, const struct found_code *found,
 {
     enum {
         LEAD = CALL_SITE_CODE_BYTES - CALL_SITE_INSTRUCTION_BYTES,
-        STRIDE = WIRE_STACK_MAX - CALL_SITE_CODE_BYTES + 1,
+        TAIL = CPU_INSTRUCTION_MIN,
+        STRIDE = WIRE_STACK_MAX - CALL_SITE_CODE_BYTES - TAIL + 1,
     };
     uint8_t ranks[SEARCH_LIKELY_MAX];
 
     for (uint64_t from = 0; from < least(file->size, CODE_BYTES_MAX); from += STRIDE) {
         ssize_t size = pread(found->fd, scratch, least(WIRE_STACK_MAX, file->size - from),
                              (off_t)(found->mapping.offset + from));
-        for (uint8_t *at = scratch + LEAD;
-             at < scratch + size &&
-             (at = memmem(at, (size_t)(scratch + size - at), CALL_SITE_INSTRUCTION,
+        if (size < CALL_SITE_CODE_BYTES + TAIL)
+            return;
+        const uint8_t *end = scratch + size - TAIL;
+        for (const uint8_t *at = scratch + LEAD;
+             (at = memmem(at, (size_t)(end - at), CALL_SITE_INSTRUCTION,
                           CALL_SITE_INSTRUCTION_BYTES));
-             at++)
-            add_site(file, ranks,
-                     (uint32_t)(from + (size_t)(at - scratch)) + CALL_SITE_INSTRUCTION_BYTES,
-                     rank_of(call_site_number(at - LEAD)));
+             at++) {
+            uint32_t offset = (uint32_t)(from + (size_t)(at - scratch));
+            if (offset % CPU_INSTRUCTION_MIN == 0 && cpu_may_trap_call(at))
+                add_site(file, ranks, offset + CALL_SITE_INSTRUCTION_BYTES,
+                         rank_of(call_site_number(at - LEAD)));
+        }
     }
 }
 

@@ -11,7 +11,6 @@
 #include "client/os/arithmetic.h"
 #include "client/os/perf_event.h"
 #include "client/os/syscall.h"
-#include "schema/call_sites.h"
 
 enum {
     RECORD_OVERHEAD = 1024
@@ -101,7 +100,7 @@ static int add_firing(struct trap *trap, struct perf_event_attr attributes, uint
 
 int trap_set_pair(struct trap *trap, uint64_t site)
 {
-    struct perf_event_attr entry = breakpoint(site - CALL_SITE_INSTRUCTION_BYTES);
+    struct perf_event_attr entry = breakpoint(cpu_call_entry(site));
     struct perf_event_attr way_out = breakpoint(site);
 
     /* These records tell whether the thread had a CPU when it was armed. */
