@@ -31,7 +31,7 @@ struct sampler_settings {
     uint32_t engine;     /* enum profd_engine, or enum settings_engine */
     bool rate_is_default, cpu_time, no_switches, no_waits, no_scripts;
     bool removes_perf_maps; /* they were written for this recording alone */
-    bool keeps_switches; /* it never backs off from following each one */
+    bool keeps_switches;    /* it never backs off from following each one */
 };
 
 struct sampler_target {

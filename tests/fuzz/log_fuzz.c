@@ -38,7 +38,7 @@ static void check_tables(const struct store_tables *tables)
     vec_each (frame, &tables->frames)
         require(frame->origin < tables->origins.count);
     vec_each (origin, &tables->origins)
-        require(origin->kind <= STORE_FRAME_UNKNOWN && origin->name < tables->strings.texts.count);
+        require(origin->kind <= STORE_FRAME_SCRIPT && origin->name < tables->strings.texts.count);
 }
 
 /* Segment 1 has each half of the input as a frame. Segment 2 is the input itself. */
