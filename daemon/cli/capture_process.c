@@ -110,7 +110,8 @@ static void call_for_zones(struct capture *capture)
     struct error error;
 
     if (capture->client < 0 && capture->settings.heap_bytes)
-        tell_of_no_heap(capture, "no profd client runs in the process");
+        tell_of_no_heap(capture, capture->others ? "it works with one process at a time"
+                                                 : "no profd client runs in the process");
     if (capture->client >= 0) {
         if (wake(capture, false, &reply, &error) < 0)
             capture_tell(capture, "zones are left out: %s", error.text);

@@ -141,7 +141,7 @@ int export_open(const struct export_options *options, const char *const *ids, si
     }
     /* A symbol server knows neither a recording's own names nor its filter. */
     if (options->addresses && (options->window.filter.no_inline ||
-                               store_recording_has_names(export->models.items[0]->folder)))
+                               store_recording_names_bytes(export->models.items[0]->folder)))
         export->options.addresses = false;
     if (for_viewer)
         export->plan =

@@ -20,8 +20,10 @@ static bool is_listed(const char *list, const char *separators, uint32_t number,
         return true;
     snprintf(copy, sizeof copy, "%s", list);
     snprintf(digits, sizeof digits, "%u", number);
-    for (const char *item; (item = strsep(&rest, separators));) {
+    for (char *item; (item = strsep(&rest, separators));) {
         item += strspn(item, " ");
+        for (char *end = strchr(item, 0); end > item && end[-1] == ' ';)
+            *--end = 0;
         if (*item && (!strcmp(item, digits) || !strcmp(item, name) || !fnmatch(item, name, 0)))
             return true;
     }

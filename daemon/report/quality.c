@@ -84,6 +84,8 @@ static void print_notes(json_t *report, size_t top, FILE *out)
         else
             table_paragraph(out, 2, "note: %s", text);
     }
+    if (shown > top)
+        table_paragraph(out, 2, "%zu more notes and gaps; --top shows more", shown - top);
 }
 
 static void print(json_t *report, size_t top, FILE *out)

@@ -36,7 +36,7 @@ static void add_log(json_t *entry, struct listing *listing, const struct store_m
     char *folder = store_recording_folder_new(listing->data, meta->id);
     struct store_segments segments = {0};
     struct store_losses losses;
-    uint64_t bytes = 0, samples = 0, lost = 0;
+    uint64_t bytes = store_recording_names_bytes(folder), samples = 0, lost = 0;
     json_t *texts = json_array();
 
     store_segments_load(folder, &segments, NULL);

@@ -21,7 +21,7 @@ uint64_t store_folder_bytes(const char *folder);
 
 char *store_binaries_folder_new(const char *data);
 char *store_recording_folder_new(const char *data, const char *id);
-/* In the folder of a recording that came from a file: the names of one binary. */
+/* In the folder of a recording: the saved names of one binary. */
 char *store_names_path_new(const char *folder, const char *binary_id);
 
 /* Reads no more than WIRE_ID_SIZE bytes. */
@@ -52,8 +52,8 @@ int store_recording_find_one(const char *data, const char *typed, struct store_m
 /* -EBUSY while it is live. Its binaries stay in the cache until the next sweep. */
 int store_recording_delete(const char *data, const char *id, struct error *error);
 
-/* Whether it came from a file, and so has names that the kept binaries may not give. */
-bool store_recording_has_names(const char *folder);
+/* The size of its saved names, which the kept binaries may not give. */
+uint64_t store_recording_names_bytes(const char *folder);
 
 /* Returns once its files, and the binaries that it names, would outlast a power cut. */
 int store_recording_sync(const char *data, const char *id, struct error *error);

@@ -202,16 +202,18 @@ static bool holds_names(const char *name)
     return digits && !strcmp(name + digits, STORE_NAMES_SUFFIX);
 }
 
-bool store_recording_has_names(const char *folder)
+uint64_t store_recording_names_bytes(const char *folder)
 {
     DIR *listing = opendir(folder);
-    bool found = false;
+    uint64_t bytes = 0;
+    struct stat status;
 
-    for (struct dirent *entry; listing && !found && (entry = readdir(listing));)
-        found = holds_names(entry->d_name);
+    for (struct dirent *entry; listing && (entry = readdir(listing));)
+        if (holds_names(entry->d_name) && !fstatat(dirfd(listing), entry->d_name, &status, 0))
+            bytes += (uint64_t)status.st_size;
     if (listing)
         closedir(listing);
-    return found;
+    return bytes;
 }
 
 static bool is_own_file(const char *name)

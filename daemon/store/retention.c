@@ -151,9 +151,11 @@ static bool stat_binary(const struct survey *survey, const char *id, struct stat
 
 static uint64_t cost_of(const struct survey *survey, const struct piece *piece)
 {
-    uint64_t bytes = piece->bytes + (piece->holding->charged ? 0 : RECORDING_OVERHEAD);
+    uint64_t bytes = piece->bytes;
     struct stat status;
 
+    if (!piece->holding->charged)
+        bytes += RECORDING_OVERHEAD + store_recording_names_bytes(piece->holding->folder);
     vec_each (id, &piece->binaries.texts)
         if (!intern_has(&survey->binaries, *id) && stat_binary(survey, *id, &status))
             bytes += (uint64_t)status.st_size;

@@ -31,7 +31,7 @@ test('a thread or a process can be picked, in reports, exports, diffs and links'
   const { functions } = await report('--pid', pid);
   assert.ok(find(functions.by_total, 'shop::audit') && !find(functions.by_total, 'shop::encode'));
 
-  const folded = await box.profd(['export', 'shop', '--thread', 'clerk,auditor', '--format', 'collapsed', '-o', '-']);
+  const folded = await box.profd(['export', 'shop', '--thread', 'clerk , auditor', '--format', 'collapsed', '-o', '-']);
   assert.deepEqual(new Set(folded.stdout.match(/^\w+/gm)), new Set(['clerk', 'auditor']));
   const diff = await box.json(['diff', 'shop', 'shop', '--thread', 'clerk']);
   assert.equal(diff.after.cpu_ms, clerk.functions.cpu_ms);

@@ -65,6 +65,9 @@ test('a file gives the same answers once the program and the data folder are gon
   assert.equal((await box.profd(['import', 'a.profd'])).stdout, `${id}\n`);
   assert.match((await box.profd(['import', 'a.profd'])).stderr, /already/);
   assert.deepEqual(await answers(id), stored);
+  const folder = join(box.data, 'recordings', id);
+  const sizes = readdirSync(folder).filter((name) => name !== 'meta.json').map((name) => statSync(join(folder, name)).size);
+  assert.equal((await box.json(['list']))[0].bytes, sizes.reduce((a, b) => a + b), 'its names count too');
   await box.profd(['rm', id]);
   await box.daemon();
   const link = new URL((await box.profd(['url', 'a.profd'])).stdout);
