@@ -43,10 +43,11 @@ FRAME void aligned(void)
 {
     _Alignas(ALIGNMENT) char local[64];
     char variable[room_bytes];
-    struct timespec now;
+    struct timespec tick;
     KEEP(local);
     KEEP(variable);
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    /* clock_gettime starts again after each tick, so a slow stepper would never get through it. */
+    clock_getres(CLOCK_MONOTONIC, &tick);
 }
 
 /* Through lazy binding, a callback, the vDSO and a realigned stack, between two breakpoints. */
