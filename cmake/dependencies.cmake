@@ -31,11 +31,6 @@ if(NOT IBERTY_LIBRARY)
   string(APPEND missing
     "\n  libiberty: install libiberty-dev (Fedora: binutils-devel; Arch: binutils)")
 endif()
-find_library(DEFLATE_LIBRARY deflate)
-if(NOT DEFLATE_LIBRARY)
-  string(APPEND missing
-    "\n  libdeflate: install libdeflate-dev (Fedora: libdeflate-devel; Arch: libdeflate)")
-endif()
 if(missing)
   message(FATAL_ERROR "Libraries are missing or too old:${missing}")
 endif()

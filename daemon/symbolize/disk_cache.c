@@ -4,13 +4,12 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <libdeflate.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "daemon/base/sorted.h"
 #include "daemon/base/vec.h"
@@ -77,7 +76,7 @@ bool disk_cache_get(uint64_t key, struct mapped_file *file)
     close(fd);
     if (file->size > sizeof sum) {
         memcpy(&sum, file->bytes + file->size - sizeof sum, sizeof sum);
-        if (sum == libdeflate_crc32(0, file->bytes, file->size - sizeof sum))
+        if (sum == crc32_z(0, file->bytes, file->size - sizeof sum))
             return true;
     }
     mapped_file_close(file);
@@ -118,10 +117,14 @@ static bool fits(size_t size)
     return size <= FILE_BYTES_MAX && !getrlimit(RLIMIT_FSIZE, &limit) && size <= limit.rlim_cur;
 }
 
-void disk_cache_put(uint64_t key, const void *bytes, size_t size)
+void disk_cache_put(uint64_t key, const struct iovec *parts, size_t count)
 {
     char name[NAME_SIZE], draft[NAME_SIZE];
-    uint32_t sum;
+    uint32_t sum = 0;
+    size_t size = 0;
+
+    for (size_t i = 0; i < count; i++)
+        size += parts[i].iov_len;
     int folder = fits(size + sizeof sum) ? open_folder(true) : -1;
     DIR *listing = folder < 0 ? NULL : fdopendir(folder);
 
@@ -132,10 +135,11 @@ void disk_cache_put(uint64_t key, const void *bytes, size_t size)
     snprintf(draft, sizeof draft, "%016" PRIx64 SUFFIX "-%d", key, gettid());
     int fd = openat(folder, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd >= 0) {
-        sum = libdeflate_crc32(0, bytes, size);
-        struct iovec parts[] = {{(void *)bytes, size}, {&sum, sizeof sum}};
-        if (writev(fd, parts, COUNT_OF(parts)) != (ssize_t)(size + sizeof sum) ||
-            renameat(folder, draft, folder, name))
+        for (size_t i = 0; i < count; i++)
+            if (parts[i].iov_len)
+                sum = (uint32_t)crc32_z(sum, parts[i].iov_base, parts[i].iov_len);
+        if (writev(fd, parts, (int)count) != (ssize_t)size ||
+            write(fd, &sum, sizeof sum) != sizeof sum || renameat(folder, draft, folder, name))
             unlinkat(folder, draft, 0);
         close(fd);
     }

@@ -6,6 +6,7 @@
 #define PROFD_SYMBOLIZE_DISK_CACHE_H
 
 #include <stdbool.h>
+#include <sys/uio.h>
 
 #include "daemon/base/mapped_file.h"
 
@@ -13,6 +14,6 @@
 bool disk_cache_get(uint64_t key, struct mapped_file *file);
 
 /* Deletes what was used longest ago to make room. */
-void disk_cache_put(uint64_t key, const void *bytes, size_t size);
+void disk_cache_put(uint64_t key, const struct iovec *parts, size_t count);
 
 #endif

@@ -69,10 +69,9 @@ enum missing_names dwarf_file_open(struct dwarf_file *file, struct image *image,
                                    struct image *shared)
 {
     *file = (struct dwarf_file){0};
-    if (inflated_dwarf_open(&file->inflated, image))
-        image = &file->inflated.image;
-    if (shared && inflated_dwarf_open(&file->shared_inflated, shared))
-        shared = &file->shared_inflated.image;
+    image = dwarf_cache_open(&file->cached, image);
+    if (shared)
+        shared = dwarf_cache_open(&file->shared_cached, shared);
     enum missing_names missing = open_image(file, image, &file->dwarf, &file->entries);
     if (!missing && shared &&
         !(missing = open_image(file, shared, &file->shared, &file->shared_entries)))
@@ -84,8 +83,8 @@ void dwarf_file_close(struct dwarf_file *file)
 {
     dwarf_end(file->dwarf);
     dwarf_end(file->shared);
-    inflated_dwarf_close(&file->inflated);
-    inflated_dwarf_close(&file->shared_inflated);
+    dwarf_cache_close(&file->cached);
+    dwarf_cache_close(&file->shared_cached);
 }
 
 /* From an attribute's value to the end of its section, if that is one of the file's own. */

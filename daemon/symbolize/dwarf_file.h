@@ -5,14 +5,14 @@
 #include <elfutils/libdw.h>
 
 #include "daemon/binary/image.h"
-#include "daemon/symbolize/inflated_dwarf.h"
+#include "daemon/symbolize/dwarf_cache.h"
 #include "daemon/symbolize/missing_names.h"
 
 struct dwarf_file {
     Dwarf *dwarf, *shared;
     uint64_t bytes;
     struct image_span entries, shared_entries; /* .debug_info */
-    struct inflated_dwarf inflated, shared_inflated;
+    struct cached_dwarf cached, shared_cached;
 };
 
 /* Borrows the images. `shared` is the dwz file, if it needs one. Close it even on failure. */
