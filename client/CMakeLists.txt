@@ -3,7 +3,7 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 include(kernel-headers.cmake)
 # Fortified calls are glibc's alone, and the preload library reaches children that use musl.
-add_compile_options(-fno-plt -fno-lto -U_FORTIFY_SOURCE)
+add_compile_options(-fno-plt -fno-lto -fdata-sections -U_FORTIFY_SOURCE)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS api/*.c code/*.c engines/*.c guest/*.c
   heap/*.c ledger/*.c os/*.c sampler/*.c scripts/*.c states/*.c stream/*.c tasks/*.c
@@ -58,6 +58,8 @@ foreach(library profd_shared profd_preload profd_itt)
   target_link_options(${library} PRIVATE LINKER:-z,nodelete LINKER:-z,now)
   set_target_properties(${library} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 endforeach()
+# Every process of a recording loads it, and pays for each segment and each page that it touches.
+target_link_options(profd_preload PRIVATE LINKER:-z,noseparate-code LINKER:--sort-section=alignment)
 target_link_options(profd_shared PRIVATE
   "LINKER:--version-script,${CMAKE_CURRENT_SOURCE_DIR}/libprofd.map")
 

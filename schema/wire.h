@@ -113,7 +113,7 @@ struct wire_hello {
 
 enum wire_process_event {
     WIRE_PROCESS_SEEN = 0,   /* its mappings follow */
-    WIRE_PROCESS_FORKED = 1, /* it starts with its parent's mappings */
+    WIRE_PROCESS_FORKED = 1, /* it starts with its parent's mappings and command line */
     WIRE_PROCESS_EXECED = 2, /* its mappings are gone */
 };
 

@@ -51,6 +51,24 @@ static bool is_jitdump(const char *path)
            strcmp(ending, ".dump") == 0;
 }
 
+static uint64_t hash_of_file(const struct stat *about)
+{
+    return hash_of(about->st_dev, about->st_ino, (uint64_t)about->st_ctim.tv_sec,
+                   (uint64_t)about->st_ctim.tv_nsec);
+}
+
+/* Its number if it has been sent, or else 0. A way through /proc takes several times as long. */
+static uint32_t find_sent_file(const struct mapped_files *files, const struct os_mapping *mapping)
+{
+    struct stat about;
+
+    if (!mapping->inode || stat(mapping->path, &about) < 0 || about.st_dev != mapping->device ||
+        about.st_ino != mapping->inode)
+        return 0;
+    uint64_t hash = hash_of_file(&about);
+    return files->hashes[hash % MAPPED_FILE_SLOTS] == hash ? hash % MAPPED_FILE_SLOTS + 1 : 0;
+}
+
 /* The number under which the daemon has the mapping's file, or 0. */
 static uint32_t send_file(struct mappings *mappings, pid_t tid, const struct os_mapping *mapping)
 {
@@ -62,8 +80,7 @@ static uint32_t send_file(struct mappings *mappings, pid_t tid, const struct os_
         jit_files_take_dump(&mappings->jit, fd);
         return 0;
     }
-    uint64_t hash = fd >= 0 ? hash_of(about.st_dev, about.st_ino, (uint64_t)about.st_ctim.tv_sec,
-                                      (uint64_t)about.st_ctim.tv_nsec)
+    uint64_t hash = fd >= 0 ? hash_of_file(&about)
                             : hash_of(mapping->inode, mapping->end - mapping->start,
                                       mapping->inode ? mapping->start : 0, mapping->offset);
     uint32_t slot = (uint32_t)(hash % MAPPED_FILE_SLOTS);
@@ -91,7 +108,7 @@ static void send_mapping(struct mappings *mappings, pid_t tid, const struct os_m
     if (!map.size || strcmp(mapping->path, "[vsyscall]") == 0)
         return;
     if (mapping->inode || strcmp(mapping->path, "[vdso]") == 0)
-        map.file = send_file(mappings, tid, mapping);
+        map.file = find_sent_file(mappings->files, mapping) ?: send_file(mappings, tid, mapping);
     mappings->interpreters |= interpreter_named(basename(mapping->path));
     mappings->jit.has_generated_code |= !map.file;
     if (map.file && mappings->text_count < MAPPED_TEXTS_MAX) {

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -164,7 +165,9 @@ static void visit_maps_line(void *context, char *line)
     mapping.offset = strtoull(line + 6, &line, 16);
     if (!*line)
         return;
-    mapping.inode = strtoull(strchrnul(line + 1, ' '), &line, 10);
+    unsigned major = (unsigned)strtoul(line, &line, 16);
+    mapping.device = makedev(major, (unsigned)strtoul(line + (*line == ':'), &line, 16));
+    mapping.inode = strtoull(line, &line, 10);
     mapping.path = line + strspn(line, " ");
     walk->visit(walk->context, &mapping);
 }

@@ -46,7 +46,7 @@ struct os_task_clocks os_parse_schedstat(const char *text);
 uint64_t os_task_status(pid_t pid, pid_t tid, const char *key, int base);
 
 struct os_mapping {
-    uint64_t start, end, offset, inode;
+    uint64_t start, end, offset, device, inode;
     bool executable;
     const char *path;
 };

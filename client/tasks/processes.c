@@ -10,6 +10,8 @@
 #include "client/tasks/thread_files.h"
 #include "client/tasks/threads.h"
 
+/* Many of a script's commands end within this, and each look at one in /proc would slow it. */
+#define BRIEF_LIFE_NS (2 * OS_MS)
 #define COMMAND_PERIOD_MIN_NS (20 * OS_MS)
 #define COMMAND_PERIOD_MAX_NS OS_SECOND
 
@@ -33,9 +35,8 @@ static void set_name(struct process *process, const char *name)
 }
 
 /* A fork leaves the stack where it was. It matters for the names of generated code alone. */
-static bool has_parents_code(struct tasks *tasks, const struct process_start *start)
+static bool has_parents_code(const struct process *parent, const struct process_start *start)
 {
-    const struct process *parent = processes_find(tasks, start->parent_pid);
     struct os_task_stat own, parents;
 
     return start->event == WIRE_PROCESS_SEEN && parent && parent->mappings.jit.has_generated_code &&
@@ -47,11 +48,14 @@ static bool has_parents_code(struct tasks *tasks, const struct process_start *st
 struct process *processes_add(struct tasks *tasks, const struct process_start *start)
 {
     struct process *process = os_pool_take(&tasks->process_pool);
+    const struct process *parent = processes_find(tasks, start->parent_pid);
     pid_t pid = start->pid, inner_pid = start->inner_pid;
 
     if (!process)
         return NULL;
-    if (!inner_pid && !tasks->target.inside)
+    process->is_inner_pid_presumed =
+        start->event == WIRE_PROCESS_FORKED && parent && parent->inner_pid == parent->pid;
+    if (!inner_pid && !tasks->target.inside && !process->is_inner_pid_presumed)
         inner_pid = (pid_t)os_task_status(pid, pid, "\nNSpid:", 10);
     process->pid = pid;
     process->inner_pid = inner_pid ? inner_pid : pid;
@@ -68,9 +72,23 @@ struct process *processes_add(struct tasks *tasks, const struct process_start *s
     process->next = tasks->processes;
     tasks->processes = process;
     processes_announce(tasks, process,
-                       has_parents_code(tasks, start) ? WIRE_PROCESS_FORKED : start->event,
+                       has_parents_code(parent, start) ? WIRE_PROCESS_FORKED : start->event,
                        start->time_ns);
     return process;
+}
+
+void processes_settle_inner_pid(struct process *process)
+{
+    pid_t pid = process->pid;
+
+    if (!process->is_inner_pid_presumed)
+        return;
+    process->is_inner_pid_presumed = false;
+    process->inner_pid = (pid_t)os_task_status(pid, pid, "\nNSpid:", 10) ?: pid;
+    process->mappings.jit.inner_pid = process->inner_pid;
+    /* It has made no other yet. */
+    if (process->threads)
+        process->threads->inner_tid = process->inner_pid;
 }
 
 /* As one line. Returns a hash of it. */
@@ -104,8 +122,13 @@ static void announce(struct tasks *tasks, const struct process *process,
 void processes_announce(struct tasks *tasks, struct process *process, enum wire_process_event event,
                         uint64_t time_ns)
 {
-    char command[COMMAND_SIZE];
+    char command[COMMAND_SIZE] = "";
 
+    /* A fork has its parent's, which the daemon knows. */
+    if (event == WIRE_PROCESS_FORKED) {
+        announce(tasks, process, event, time_ns, command);
+        return;
+    }
     process->command.hash = read_command(process->pid, command);
     if (*command || event != WIRE_PROCESS_SEEN)
         process->command.tries = *command ? 0 : COMMAND_TRIES;
@@ -201,6 +224,7 @@ void processes_reap(struct tasks *tasks, uint64_t now_ns)
         pid_t pid = process->pid;
         if (parent)
             parent->child_ended_ns = now_ns;
+        tasks_count_exit(tasks, now_ns);
         follow_jit_files(tasks, process, end_ns, true);
         int status = process->pidfd >= 0 ? os_exit_status(pid, process->pidfd) : -1;
         processes_free(tasks, process);
@@ -224,7 +248,11 @@ pid_t processes_live_tid(const struct tasks *tasks, const struct process *proces
 void processes_send_code(struct tasks *tasks, uint64_t time_ns, bool last)
 {
     for (struct process *process = tasks->processes; process; process = process->next) {
-        follow_command(tasks, process, time_ns, last);
+        bool has_lasted = last || time_ns >= process->start_ns + BRIEF_LIFE_NS;
+        if (has_lasted)
+            processes_settle_inner_pid(process);
+        if (has_lasted || process->command.tries)
+            follow_command(tasks, process, time_ns, last);
         if (process->mappings.needs_scan)
             mappings_scan(&process->mappings, processes_live_tid(tasks, process));
         if (process->usage_due || last)
@@ -235,10 +263,15 @@ void processes_send_code(struct tasks *tasks, uint64_t time_ns, bool last)
 uint32_t processes_trim_stack(struct process *process, uint64_t sp, uint32_t stack_bytes)
 {
     enum {
-        MARGIN = 64
+        MARGIN = 64,
+        STACKS_TO_PAY = 4, /* for learning where the stack starts */
     };
     struct os_task_stat stat;
 
+    if (!process->stack_start && process->untrimmed_stacks < STACKS_TO_PAY) {
+        process->untrimmed_stacks++;
+        return stack_bytes;
+    }
     if (!process->stack_start) {
         os_task_stat(process->pid, process->pid, &stat);
         process->stack_start = stat.stack_start | 1;

@@ -9,6 +9,13 @@
 #include "client/scripts/reader.h"
 #include "client/waits/waits.h"
 
+/*
+ * Looks hold up the start and the end of processes. They come this seldom once processes have ended
+ * more often than that, by a lead of CHURN_AFTER_NS.
+ */
+#define CHURN_LOOK_NS (4 * OS_MS)
+#define CHURN_AFTER_NS (32 * OS_MS)
+
 enum {
     BUFFER_INSIDE = 2 << 20,
     CRAMPED_BYTES = 64 << 20,
@@ -74,9 +81,21 @@ uint64_t tasks_random(struct tasks *tasks, uint64_t below)
     return (uint64_t)(erand48(tasks->seed) * (double)below);
 }
 
+void tasks_count_exit(struct tasks *tasks, uint64_t now_ns)
+{
+    tasks->exits_until_ns =
+        least(most(tasks->exits_until_ns, now_ns) + CHURN_LOOK_NS, now_ns + 2 * CHURN_AFTER_NS);
+}
+
+bool tasks_churn(const struct tasks *tasks)
+{
+    return tasks->exits_until_ns > tasks->step_ns + CHURN_AFTER_NS;
+}
+
 uint64_t tasks_next_look_ns(struct tasks *tasks, uint64_t now_ns)
 {
-    uint64_t mean_ns = most(tasks->plan.rules.interval_ns, OS_MS);
+    uint64_t mean_ns =
+        most(tasks->plan.rules.interval_ns, tasks_churn(tasks) ? CHURN_LOOK_NS : OS_MS);
 
     if (tasks->look_due_ns <= now_ns)
         tasks->look_due_ns = now_ns + mean_ns / 2 + tasks_random(tasks, mean_ns);

@@ -19,6 +19,8 @@ enum {
 
 struct process {
     pid_t pid, parent_pid, inner_pid;
+    bool is_inner_pid_presumed;
+    uint8_t untrimmed_stacks;
     struct process *next;
     struct thread *threads;
     uint32_t thread_count;
@@ -85,6 +87,7 @@ struct tasks {
     bool noted_hidden;
     uint64_t step_ns, since_step_ns; /* when this step began, and how long after the last */
     uint64_t look_due_ns;
+    uint64_t exits_until_ns; /* each process that ends puts this further ahead */
     unsigned short seed[3];
     uint32_t sleep_stack_bytes;
     uint8_t *scratch;   /* WIRE_STACK_MAX bytes */
@@ -107,6 +110,11 @@ void tasks_close(struct tasks *tasks); /* once the processes are freed */
 struct ledger_rules tasks_lagging_rules(const struct tasks *tasks, uint64_t silence_ns);
 
 uint64_t tasks_random(struct tasks *tasks, uint64_t below);
+
+void tasks_count_exit(struct tasks *tasks, uint64_t now_ns);
+
+/* Whether processes end very often, as in the loop of a script. */
+bool tasks_churn(const struct tasks *tasks);
 
 /* About an interval from now, at a moment with which no loop can keep step. */
 uint64_t tasks_next_look_ns(struct tasks *tasks, uint64_t now_ns);

@@ -148,6 +148,11 @@ bool ingest_processes_announce(struct ingest_processes *processes,
     process->sampler = sampler;
     process->end_ns = 0;
     replace_text(&process->name, news->name, sizeof news->name);
+    if (news->event == WIRE_PROCESS_FORKED && parent && parent != process && parent->command &&
+        !(command_size && *(const char *)command)) {
+        command = parent->command;
+        command_size = strlen(parent->command);
+    }
     /* One that is ending has no command line any more. */
     if (!process->command || news->event != WIRE_PROCESS_SEEN ||
         (command_size && *(const char *)command))

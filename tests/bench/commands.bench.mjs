@@ -23,7 +23,7 @@ const timeLoop = (engine) => async (box) => {
 };
 
 export default async function () {
-  const { alone, ...recorded } = await m.interleave(11, {
+  const { alone, ...recorded } = await m.interleave(21, {
     alone: timeLoop(),
     timer: timeLoop('timer'),
     perf: timeLoop('perf'),

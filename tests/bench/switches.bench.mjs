@@ -24,7 +24,9 @@ const ATTACH = {
     return async () => {
       attach.kill('SIGINT');
       await attach.finish();
-      await m.checkAnswer(box, 10);
+      // Backed off, it takes few samples, but must still account for all the time.
+      const quality = await m.checkAnswer(box, 0);
+      assert.ok(quality.true_cpu_ms > 0.5 * MS && Math.abs(quality.accounted_cpu_ms / quality.true_cpu_ms - 1) < 0.05, JSON.stringify(quality));
     };
   },
 };

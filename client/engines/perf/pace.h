@@ -9,6 +9,7 @@
 
 struct perf_pace {
     bool is_quick;
+    unsigned quicker_by;
     uint64_t cpu_ns, too_short_ns; /* the totals when it last decided */
 };
 

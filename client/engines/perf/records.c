@@ -1,6 +1,8 @@
 /* What each perf record means for the tables of tasks and their ledgers. */
 #include "client/engines/perf/records.h"
 
+#include <sys/sysmacros.h>
+
 #include "client/cpu/cpu.h"
 #include "client/scripts/reader.h"
 #include "client/states/switches/switches.h"
@@ -160,6 +162,8 @@ static void handle_fork(struct tasks *tasks, const struct task_record *task, uin
     /* The host's forks are told of, though they inherit no events. */
     if (threads_find(tasks, task->tid) || (tasks->target.inside && !process))
         return;
+    if (creator)
+        processes_settle_inner_pid(creator->process);
     if (!process) {
         process = processes_add(tasks, &(struct process_start){.pid = task->pid,
                                                                .parent_pid = task->parent_pid,
@@ -237,6 +241,7 @@ static void handle_mapping(struct tasks *tasks, const struct mmap2_record *mappe
                      &(struct os_mapping){.start = mapped->start,
                                           .end = mapped->start + mapped->size,
                                           .offset = mapped->offset,
+                                          .device = makedev(mapped->major, mapped->minor),
                                           .inode = mapped->inode,
                                           .path = mapped->path});
 }
