@@ -5,10 +5,15 @@
 #include "client/os/clock.h"
 #include "client/scripts/hash.h"
 
-/* A freed code object can leave its address to another, so each is read again this often. */
-#define TRUSTED_NS (20 * OS_MS)
+/*
+ * A freed code object can leave its address to another, so each is read again after an eighth of
+ * the time for which it has been the same, within these limits.
+ */
+#define TRUSTED_MIN_NS (20 * OS_MS)
+#define TRUSTED_MAX_NS (160 * OS_MS)
 
 enum {
+    AGE_OVER_TRUST = 8,
     CODE_BYTES_MAX = 208,
     INSTRUCTION_BYTES = 2,
     STRING_IS_COMPACT = 1 << 5,
@@ -82,12 +87,17 @@ static const struct python_code *code_of(const struct python *python,
     struct python_code *known = &workspace->python.codes[key % PYTHON_CODE_SLOTS];
     uint8_t code[CODE_BYTES_MAX] = {0};
 
-    if (known->key == key && workspace->now_ns - known->checked_ns < TRUSTED_NS)
+    if (known->key == key && workspace->now_ns < known->trusted_until_ns)
         return known;
     uint64_t number = read_code(python, workspace, frame->code, code);
     if (!number)
         return NULL;
-    *known = (struct python_code){key, number, workspace->now_ns, UINT32_MAX, 0};
+    uint64_t since_ns =
+        known->key == key && known->number == number ? known->since_ns : workspace->now_ns;
+    uint64_t trusted_ns = least(
+        most(excess(workspace->now_ns, since_ns) / AGE_OVER_TRUST, TRUSTED_MIN_NS), TRUSTED_MAX_NS);
+    *known =
+        (struct python_code){key, number, since_ns, workspace->now_ns + trusted_ns, UINT32_MAX, 0};
     if (layout->code.instructions) {
         known->bytes = (uint32_t)script_word(code, PYTHON_OBJECT_LENGTH) * INSTRUCTION_BYTES;
         known->first_traceable_byte =

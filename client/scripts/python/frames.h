@@ -28,7 +28,7 @@ struct python_workspace {
     struct python_stack stack;
     struct script_memory memory;
     struct python_code {
-        uint64_t key, number, checked_ns;
+        uint64_t key, number, since_ns, trusted_until_ns;
         uint32_t bytes, first_traceable_byte;
     } codes[PYTHON_CODE_SLOTS];
 };
