@@ -43,11 +43,15 @@ async function compilerRow() {
   const compile = (words) => async (box) => {
     const [timed, times] = timer(box, 'compiler');
     writeFileSync(box.path('match.cpp'), '#include <regex>\nbool f(const char *s) { return std::regex_match(s, std::regex(s)); }\n');
-    await run(box, [...words, ...timed, 'g++', '-O1', '-c', 'match.cpp']);
+    await run(box, [...words, 'taskset', '-c', '0', ...timed, 'g++', '-O1', '-c', 'match.cpp']);
     if (words.includes('--heap')) await checkSamples(box);
     return times().cpu;
   };
-  const ms = await interleave(11, { bare: compile([]), without: compile(recorded()), ours: compile(recorded('--heap')) });
+  // At the same time and on one CPU, since the machine's speed drifts by more than the difference.
+  const ways = { bare: [], without: recorded(), ours: recorded('--heap') };
+  const ms = { bare: [], without: [], ours: [] };
+  for (let round = 0; round < 7; round++)
+    await Promise.all(Object.entries(ways).map(async ([name, words]) => ms[name].push(await inSandbox(compile(words)))));
   const added = (name, base) => ratios(ms[name], ms[base]).map((ratio) => 100 * (ratio - 1));
   return {
     measure: 'CPU time that --heap adds to a recorded g++',
