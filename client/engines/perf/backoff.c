@@ -1,4 +1,4 @@
-/* Backs off soon, and comes back only after a calm second. */
+/* Backs off soon, unless calm has earned a burst, and comes back only after a calm second. */
 #include "client/engines/perf/backoff.h"
 
 #include "client/os/arithmetic.h"
@@ -8,6 +8,7 @@
 
 enum {
     SWITCHES_TO_BACK_OFF = 2000,
+    CREDIT_MAX = 20000,
     CALM_FACTOR = 2,
 };
 
@@ -19,12 +20,13 @@ bool backoff_judge(struct backoff *backoff, struct backoff_reading now)
     bool was_on = backoff->is_on;
 
     if (was_on ? now.time_ns < backoff->since.time_ns + CALM_NS
-               : switches > allowed && switches < SWITCHES_TO_BACK_OFF)
+               : switches > allowed && switches < SWITCHES_TO_BACK_OFF + backoff->credit)
         return false;
     backoff->is_on =
         was_on ? switches > most(allowed / CALM_FACTOR, SWITCHES_TO_BACK_OFF) : switches > allowed;
     if (!was_on)
         backoff->is_by_handoffs = 2 * (now.handoffs - backoff->since.handoffs) > switches;
+    backoff->credit = was_on ? 0 : least(backoff->credit + excess(allowed, switches), CREDIT_MAX);
     backoff->since = now;
     return backoff->is_on != was_on;
 }

@@ -23,6 +23,7 @@ struct backoff_reading {
 struct backoff {
     bool is_on;
     bool is_by_handoffs; /* most of the switches that brought it on were */
+    uint64_t credit;     /* switches that a calm target may make in one burst */
     struct backoff_reading since;
 };
 
