@@ -47,9 +47,9 @@ async function perfExplainedMs(box) {
 }
 
 async function readQuality(box) {
-  const { quality } = await box.json(['report']);
+  const { quality, states } = await box.json(['report']);
   assert.ok(quality.samples > 100 * SECONDS, JSON.stringify(quality));
-  return quality;
+  return { ...quality, waitMs: states.preempted + states.lock + states.idle };
 }
 
 const perfRecord = (...flags) => m.perfRecord(1e9 / PERF_PERIOD_NS, ...m.DWARF, ...flags);
@@ -86,8 +86,8 @@ export default async function* () {
     assert.ok(shares.every(Number.isFinite), JSON.stringify(quality));
     yield {
       measure: `Time explained, ${name}`,
-      ours: `CPU ${percent(shares[0])}, waiting ${percent(shares[1])}`,
-      peer: `perf dwarf: CPU ${percent(perf)}; it has no stacks for waiting`,
+      ours: `CPU ${percent(shares[0])}, waiting ${percent(shares[1])} of ${(quality.waitMs / 1000).toPrecision(2)} s`,
+      peer: `perf dwarf: CPU ${percent(perf)}`,
       target: `at least ${percent(LEAST_SHARE)} of each`,
       met: shares.every((share) => share >= LEAST_SHARE),
     };
