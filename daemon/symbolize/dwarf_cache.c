@@ -8,7 +8,7 @@
 #include "daemon/symbolize/disk_cache.h"
 
 enum {
-    CACHED_BYTES_LEAST = 1 << 20,
+    CACHED_BYTES_LEAST = 128 << 10,
     FIRST_SECTION = 2, /* after the null one, and that of these names */
 };
 
@@ -69,9 +69,11 @@ static void put(uint64_t key, struct image *image)
 struct image *dwarf_cache_open(struct cached_dwarf *cached, struct image *image)
 {
     struct stat status;
+    GElf_Shdr entries;
 
     *cached = (struct cached_dwarf){.image.fd = -1};
-    if (!image_compression(image_find_section(image, ".debug_info")) || fstat(image->fd, &status))
+    if (!gelf_getshdr(image_find_section(image, ".debug_info"), &entries) ||
+        !(entries.sh_flags & SHF_COMPRESSED) || fstat(image->fd, &status))
         return image;
     /* A build system may give every file one time, but it cannot set that of the last change. */
     uint64_t facts[] = {LAYOUT, binary_stamp(&status), (uint64_t)status.st_ctim.tv_sec,
