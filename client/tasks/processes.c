@@ -48,15 +48,18 @@ static bool has_parents_code(const struct process *parent, const struct process_
 struct process *processes_add(struct tasks *tasks, const struct process_start *start)
 {
     struct process *process = os_pool_take(&tasks->process_pool);
-    const struct process *parent = processes_find(tasks, start->parent_pid);
+    struct process *parent = processes_find(tasks, start->parent_pid);
     pid_t pid = start->pid, inner_pid = start->inner_pid;
 
     if (!process)
         return NULL;
-    process->is_inner_pid_presumed =
-        start->event == WIRE_PROCESS_FORKED && parent && parent->inner_pid == parent->pid;
-    if (!inner_pid && !tasks->target.inside && !process->is_inner_pid_presumed)
+    process->is_inner_pid_presumed = !inner_pid && start->event == WIRE_PROCESS_FORKED && parent &&
+                                     parent->has_child_in_our_namespace;
+    if (!inner_pid && !tasks->target.inside && !process->is_inner_pid_presumed) {
         inner_pid = (pid_t)os_task_status(pid, pid, "\nNSpid:", 10);
+        if (parent)
+            parent->has_child_in_our_namespace = inner_pid == pid;
+    }
     process->pid = pid;
     process->inner_pid = inner_pid ? inner_pid : pid;
     process->parent_pid = start->parent_pid;
@@ -77,7 +80,7 @@ struct process *processes_add(struct tasks *tasks, const struct process_start *s
     return process;
 }
 
-void processes_settle_inner_pid(struct process *process)
+void processes_settle_inner_pid(struct tasks *tasks, struct process *process)
 {
     pid_t pid = process->pid;
 
@@ -87,8 +90,10 @@ void processes_settle_inner_pid(struct process *process)
     process->inner_pid = (pid_t)os_task_status(pid, pid, "\nNSpid:", 10) ?: pid;
     process->mappings.jit.inner_pid = process->inner_pid;
     /* It has made no other yet. */
-    if (process->threads)
+    if (process->threads && process->inner_pid != pid) {
         process->threads->inner_tid = process->inner_pid;
+        threads_announce(tasks, process->threads, process->start_ns);
+    }
 }
 
 /* As one line. Returns a hash of it. */
@@ -180,7 +185,7 @@ void processes_exec(struct tasks *tasks, struct process *process, const char *na
     forget_program(tasks, process);
     mappings_forget(&process->mappings);
     process->stack_start = 0;
-    process->hides_registers = false;
+    process->hides_registers = process->has_child_in_our_namespace = false;
     set_name(process, name);
     processes_announce(tasks, process, WIRE_PROCESS_EXECED, time_ns);
 }
@@ -250,7 +255,7 @@ void processes_send_code(struct tasks *tasks, uint64_t time_ns, bool last)
     for (struct process *process = tasks->processes; process; process = process->next) {
         bool has_lasted = last || time_ns >= process->start_ns + BRIEF_LIFE_NS;
         if (has_lasted)
-            processes_settle_inner_pid(process);
+            processes_settle_inner_pid(tasks, process);
         if (has_lasted || process->command.tries)
             follow_command(tasks, process, time_ns, last);
         if (process->mappings.needs_scan)

@@ -16,8 +16,9 @@ struct process *processes_find(const struct tasks *tasks, pid_t pid);
 /* Adds and announces one, with no threads yet. NULL if there is no memory. */
 struct process *processes_add(struct tasks *tasks, const struct process_start *start);
 
-/* A fork is presumed to be in its parent's pid namespace, until it lasts or makes a task. */
-void processes_settle_inner_pid(struct process *process);
+/* A fork is presumed to share our pid namespace if a sibling did, until it lasts or makes a task.
+ */
+void processes_settle_inner_pid(struct tasks *tasks, struct process *process);
 
 void processes_announce(struct tasks *tasks, struct process *process, enum wire_process_event event,
                         uint64_t time_ns);

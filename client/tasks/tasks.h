@@ -19,7 +19,7 @@ enum {
 
 struct process {
     pid_t pid, parent_pid, inner_pid;
-    bool is_inner_pid_presumed;
+    bool is_inner_pid_presumed, has_child_in_our_namespace;
     uint8_t untrimmed_stacks;
     struct process *next;
     struct thread *threads;

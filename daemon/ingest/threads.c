@@ -94,8 +94,10 @@ static void publish(struct ingest_thread *thread)
 
 void ingest_thread_announce(struct ingest_thread *thread, const struct wire_thread *news)
 {
-    if (!thread->announced) {
+    if (!thread->announced)
         thread->start_ns = news->time_ns;
+    /* The sampler may learn only later that a fork has a namespace of its own. */
+    if (!thread->announced || (thread->inner_tid == thread->tid && news->inner_tid)) {
         thread->inner_tid = news->inner_tid;
         if (news->inner_tid && news->inner_tid != news->tid && news->tid)
             map_put(&thread->group->outer_tids, news->inner_tid, news->tid);

@@ -89,10 +89,18 @@ test('redis, whose allocator takes pthread locks, runs unharmed under --locks', 
 test('in a pid namespace, waits, holders and skipped threads keep to the right thread', async (t) => {
   const box = sandbox(t);
   const apart = ['unshare', '--map-current-user', '--pid', '--fork'];
-  const profile = await box.record([...apart, workload('locks_own')]);
-  const waiter = profile.threads.find((thread) => named(thread, 'Lock Wait').length === 1);
-  assert.ok(waiter.samples.length > 0);
-  assert.equal(only(waiter, 'Lock Wait').data.holder, waiter.pid);
+  // As a container's manager does, this has ordinary children first.
+  const manage = `import ctypes, subprocess, sys
+subprocess.run(["sleep", "0.02"])
+assert ctypes.CDLL(None).unshare(0x20000000) == 0  # CLONE_NEWPID
+subprocess.run(sys.argv[1:])`;
+  const manager = ['unshare', '--map-current-user', '--keep-caps', '/usr/bin/python3', '-c', manage];
+  for (const starter of [apart, manager]) {
+    const profile = await box.record([...starter, workload('locks_own')]);
+    const waiter = profile.threads.find((thread) => named(thread, 'Lock Wait').length === 1);
+    assert.ok(waiter.samples.length > 0);
+    assert.equal(only(waiter, 'Lock Wait').data.holder, waiter.pid);
+  }
 
   const { threads } = await box.record([...apart, workload('zones'), 'skip']);
   assert.ok(threads.every(({ isMain }) => isMain));

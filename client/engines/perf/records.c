@@ -163,7 +163,7 @@ static void handle_fork(struct tasks *tasks, const struct task_record *task, uin
     if (threads_find(tasks, task->tid) || (tasks->target.inside && !process))
         return;
     if (creator)
-        processes_settle_inner_pid(creator->process);
+        processes_settle_inner_pid(tasks, creator->process);
     if (!process) {
         process = processes_add(tasks, &(struct process_start){.pid = task->pid,
                                                                .parent_pid = task->parent_pid,

@@ -35,7 +35,7 @@ export async function startWithRecording(t, browser, settings = {}) {
   const { box, daemon, env } = await start(t);
   const { id } = await synthetic(box, { seconds: 10, threads: 2, busy: 60, ...settings });
   const page = await openPage(box, browser, daemon.url);
-  await page.locator('.thread').first().waitFor();
+  await page.locator('.thread[title*="User"]').first().waitFor();
   return { box, daemon, env, id, page };
 }
 
