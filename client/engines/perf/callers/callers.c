@@ -22,7 +22,7 @@
 #define STALE_WATCH_NS (2 * OS_SECOND)
 
 enum {
-    WATCH_FDS = 1 + TRAP_EVENTS_MAX + 3,
+    WATCH_FDS = 1 + TRAP_EVENTS_MAX + 4,
     ARMINGS_IN_A_STEP_MAX = 4,
     SEARCH = ROTA_SITES_MAX,
 };

@@ -33,11 +33,14 @@ bool faults_take(struct faults *faults, void *room, struct trap_firing *firing)
 {
     while (faults->is_open && trap_take(&faults->trap, room, firing)) {
         if (!firing->stack) {
+            bool is_second = firing->entries - faults->begun_entries <= 1;
+            faults->firing_ns = is_second ? excess(firing->cpu_ns, faults->begun_cpu_ns) : 0;
             faults->begun_entries = firing->entries;
             faults->begun_cpu_ns = firing->cpu_ns;
         } else if (firing->entries == faults->begun_entries) {
+            /* One firing lies in this time. The way in and out does not, and takes about half. */
             firing->sample.weight_ns =
-                excess(firing->cpu_ns, faults->begun_cpu_ns) *
+                excess(firing->cpu_ns, faults->begun_cpu_ns + faults->firing_ns / 2) *
                 least(firing->exits - faults->weighed_exits, (uint64_t)PERIOD * PERIODS_MAX);
             faults->weighed_exits = firing->exits;
             return true;

@@ -10,7 +10,7 @@
 struct faults {
     struct trap trap;
     bool is_open;
-    uint64_t begun_entries, begun_cpu_ns; /* of the last beginning on record */
+    uint64_t begun_entries, begun_cpu_ns, firing_ns; /* of the last beginning on record */
     uint64_t weighed_exits;
 };
 

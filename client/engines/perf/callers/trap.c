@@ -117,6 +117,7 @@ void trap_time_faults(struct trap *trap, uint64_t period)
 {
     if (add_firing(trap, software_event(PERF_COUNT_SW_PAGE_FAULTS_MIN), period, trap->stack_bytes,
                    false) == 0 &&
+        add_firing(trap, software_event(PERF_COUNT_SW_PAGE_FAULTS), period, 0, true) == 0 &&
         add_firing(trap, software_event(PERF_COUNT_SW_PAGE_FAULTS), period, 0, true) == 0)
         OS_SYSCALL(SYS_ioctl, trap->fds[0], PERF_EVENT_IOC_ENABLE, 0);
 }

@@ -39,7 +39,10 @@ void trap_clear(struct trap *trap);
 
 void trap_arm(struct trap *trap);
 
-/* From now on it fires as every so many page faults begin, and with the stack as they end. */
+/*
+ * From now on it fires as every so many page faults begin, and with the stack as they end. It fires
+ * twice at the beginning, which shows how long a firing takes.
+ */
 void trap_time_faults(struct trap *trap, uint64_t period);
 
 struct trap_firing {
