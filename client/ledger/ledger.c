@@ -52,7 +52,7 @@ struct ledger {
     bool is_waking; /* it waits for a CPU, and has had none since its sleep */
 
     /* The totals so far, and what the thread's own clocks say that they lack. */
-    uint64_t cpu_ns, wait_ns, kernel_gaps_ns, owed_cpu_ns, owed_wait_ns;
+    uint64_t cpu_ns, wait_ns, kernel_gaps_ns, user_gaps_ns, owed_cpu_ns, owed_wait_ns;
     uint64_t stolen_ns; /* taken out of its CPU time, and not yet out of its samples */
     int64_t cpu_base_ns, wait_base_ns;
     bool has_base, base_is_exact, gaps_are_kernel, holds_gaps;
@@ -107,6 +107,11 @@ uint64_t ledger_cpu_ns(const struct ledger *ledger)
 uint64_t ledger_kernel_gaps_ns(const struct ledger *ledger)
 {
     return ledger->kernel_gaps_ns;
+}
+
+uint64_t ledger_user_gaps_ns(const struct ledger *ledger)
+{
+    return ledger->user_gaps_ns;
 }
 
 #define UNDER(in_state, label) ((struct wire_slice){.state = (in_state), .stack = (label)})
@@ -165,6 +170,7 @@ static void fill_gap(struct ledger *ledger)
         uint64_t user_ns = (uint64_t)((float)gap_ns * ledger->user_share_of_gaps);
         ledger->kernel_gaps_ns += gap_ns;
         gap_ns -= user_ns = least(user_ns, gap_ns);
+        ledger->user_gaps_ns += user_ns;
         put_sum(ledger, &user_ns, 0, UNDER(WIRE_STATE_USER, WIRE_SLICE_LAST_SAMPLE));
         ledger->latest = WIRE_SLICE_KERNEL;
         put_sum(ledger, &gap_ns, 0, POOLED(WIRE_STATE_KERNEL, WIRE_SLICE_KERNEL));

@@ -49,6 +49,7 @@ uint64_t ledger_cursor_ns(const struct ledger *ledger);      /* time is accounte
 uint64_t ledger_sleep_start_ns(const struct ledger *ledger); /* of its latest sleep */
 uint64_t ledger_cpu_ns(const struct ledger *ledger);
 uint64_t ledger_kernel_gaps_ns(const struct ledger *ledger); /* gaps that were taken for Kernel */
+uint64_t ledger_user_gaps_ns(const struct ledger *ledger);   /* their part that went to User */
 
 void ledger_switch(struct ledger *ledger, uint64_t time_ns, enum ledger_activity activity);
 void ledger_advance(struct ledger *ledger, uint64_t time_ns);

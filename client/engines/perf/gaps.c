@@ -48,11 +48,15 @@ void perf_gaps_divide(struct thread *thread)
         own->checked.cpu_ns = ledger_cpu_ns(thread->ledger);
         own->checked.gaps_ns = gaps_ns;
         own->checked.system_ns = system_ns;
+        own->checked.user_gaps_ns = ledger_user_gaps_ns(thread->ledger);
     }
     own->gaps_are_divided = true;
     gaps_ns -= own->checked.gaps_ns;
-    if (gaps_ns >= ENOUGH_GAPS_NS)
-        ledger_divide_gaps(thread->ledger,
-                           (float)excess(gaps_ns, system_ns - own->checked.system_ns) /
-                               (float)gaps_ns);
+    if (gaps_ns < ENOUGH_GAPS_NS)
+        return;
+    float due_ns = (float)excess(gaps_ns, system_ns - own->checked.system_ns);
+    float given_ns = (float)(ledger_user_gaps_ns(thread->ledger) - own->checked.user_gaps_ns);
+    /* The gaps to come also make up for those that were divided wrongly. */
+    float share = due_ns / (float)gaps_ns + (due_ns - given_ns) / (float)(2 * ENOUGH_GAPS_NS);
+    ledger_divide_gaps(thread->ledger, share < 0 ? 0 : share);
 }

@@ -12,7 +12,7 @@ struct perf_thread {
     struct callers_thread callers;
     uint64_t stack_end; /* where a copy of its stack stops for good */
     struct {
-        uint64_t cpu_ns, gaps_ns, system_ns;
+        uint64_t cpu_ns, gaps_ns, user_gaps_ns, system_ns;
     } checked; /* as of the last check that its gaps are time in the kernel */
     bool gaps_are_doubted, gaps_are_divided;
     uint32_t event_ids[]; /* for each ring, the newest event that samples it there */
