@@ -10,7 +10,8 @@ enum explanation {
     UNEXPLAINED_NO_STACK,  /* nothing sampled it, or read its stack */
     UNEXPLAINED_TOO_BRIEF, /* pooled sleeps that no catch accounts for */
     UNEXPLAINED_CUT,
-    UNEXPLAINED_CODE, /* its leaf is in generated code that nothing names */
+    UNEXPLAINED_CODE,   /* its leaf is in generated code that nothing names */
+    UNEXPLAINED_SCRIPT, /* its inner frames changed while they were read from outside */
     UNEXPLAINED_LOST,
     EXPLANATION_COUNT
 };

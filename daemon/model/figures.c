@@ -33,8 +33,10 @@ static struct figures_stack stack_of(struct figures *figures, uint32_t stack)
         return (struct figures_stack){UNEXPLAINED_NO_STACK, 0};
     while (figures->stacks.count <= stack) {
         struct store_stack_row row = tables->stacks.items[figures->stacks.count];
-        struct figures_stack known = row.parent ? figures->stacks.items[row.parent]
-                                                : root_of(tables, tables->frames.items[row.frame]);
+        struct figures_stack own = root_of(tables, tables->frames.items[row.frame]);
+        struct figures_stack known = row.parent ? figures->stacks.items[row.parent] : own;
+        if (known.explanation == EXPLAINED && own.explanation == UNEXPLAINED_NO_STACK)
+            known.explanation = UNEXPLAINED_SCRIPT;
         vec_push(&figures->stacks, known);
     }
     return figures->stacks.items[stack];

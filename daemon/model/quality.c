@@ -207,6 +207,8 @@ static void warn_of_unexplained_cpu(const struct quality *quality, json_t *warni
         [UNEXPLAINED_CODE] = {"is in generated code with no name",
                               "add --runtime-names for Node, the JVM, Julia or .NET, or have the "
                               "runtime write a perf map"},
+        [UNEXPLAINED_SCRIPT] = {"is in script functions too brief to read from outside",
+                                "start the interpreter with `profd record`, or use --engine pause"},
     };
 
     if (share >= EXPLAINED_SHARE && explained_share(cpu, UNEXPLAINED_NO_STACK) <= UNSAMPLED_SHARE)

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { test } from 'node:test';
-import { sandbox, skip, workload } from './lib/index.mjs';
+import { sandbox, share, skip, workload } from './lib/index.mjs';
 import * as s from './lib/sampling.mjs';
 import { DEBIAN_PYTHON, python, script, scriptFrames, through } from './lib/scripts.mjs';
 
@@ -14,11 +14,12 @@ const HOT_LINE =
     .findIndex((line) => line.includes('hot line')) + 1;
 
 /** The tolerance is four standard errors. */
-function assertSplit({ samples }, readings) {
+function assertSplit({ samples }, readings, leastRead = 0.4) {
   const ran = s.running(samples);
   const [sixty, forty] = [count(ran, 'sixty'), count(ran, 'forty')];
-  assert.ok(sixty + forty > 0.4 * ran.length, `${sixty} and ${forty} of ${ran.length}`);
-  s.assertNear(sixty / (sixty + forty), 0.6, 2 / Math.sqrt(readings), 'the share of sixty');
+  assert.ok(sixty + forty > leastRead * ran.length, `${sixty} and ${forty} of ${ran.length}`);
+  const tolerance = 2 / Math.sqrt(Math.min(readings, sixty + forty));
+  s.assertNear(sixty / (sixty + forty), 0.6, tolerance, 'the share of sixty');
   const stacks = new Set(ran.map((sample) => scriptFrames(sample).join(';')));
   const odd = [...stacks].filter((stack) => /sixty|forty|right/.test(stack));
   for (const stack of odd)
@@ -81,8 +82,16 @@ for (const version of ['Debian', '3.10', '3.12', '3.13', '3.14']) {
   });
 
   withPython('splits 60/40 under attach, with no impossible stack', async (box, program) => {
-    const command = [program, script('split.py'), 5, 1, 'wait'];
-    assertSplit(await s.attachAndRun(box, 'perf', command), 200);
+    const split = (us) => s.attachAndRun(box, 'perf', [program, script('split.py'), us, 0.5, 'wait']);
+    assertSplit(await split(500), 200, 0.7);
+
+    // How many of the briefest calls are read depends on how far apart the machine's CPUs are.
+    const profile = await split(5);
+    assertSplit(profile, 200, 0);
+    const unread = share(s.running(profile.samples), ({ frames }) => frames.at(-1) === '[not sampled]');
+    const { cpu_explained } = (await box.json(['report'])).quality;
+    s.assertNear(cpu_explained, 1 - unread, 0.1, 'the share explained');
+    if (unread > 0.3) assert.match(profile.run.stderr, /too brief to read from outside/);
   });
 }
 
