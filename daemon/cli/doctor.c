@@ -43,11 +43,12 @@ static bool kernel_has_names(void)
 static void check_kernel_stacks(void)
 {
     if (perf_access_probe(0, true) < 0)
-        report("kernel stacks", false, "time in the kernel is a lone [kernel] frame",
+        report("kernel stacks", false,
+               "callers are estimated, and the kernel's own functions are hidden",
                "for its stacks: sudo sysctl kernel.perf_event_paranoid=1 kernel.kptr_restrict=0");
     else
         report("kernel stacks", kernel_has_names(),
-               kernel_has_names() ? "sampled" : "sampled, but as a lone [kernel] frame",
+               kernel_has_names() ? "sampled" : "sampled, but the kernel's functions have no names",
                "for their names: sudo sysctl kernel.kptr_restrict=0");
 }
 
