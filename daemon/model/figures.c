@@ -47,16 +47,24 @@ static uint64_t code_key(uint32_t pid, uint64_t address)
     return address ^ (uint64_t)pid << 42;
 }
 
+static struct store_frame_row leaf_of(const struct figures *figures, uint32_t stack)
+{
+    return figures->tables->frames.items[figures->tables->stacks.items[stack].frame];
+}
+
+static bool has_no_origin(const struct figures *figures, struct store_frame_row frame)
+{
+    return figures->tables->origins.items[frame.origin].kind == STORE_FRAME_UNKNOWN;
+}
+
 /* A JIT may name its code only later. */
 static bool is_in_unnamed_code(struct figures *figures, const struct store_event *slice,
                                uint64_t ns)
 {
-    const struct store_tables *tables = figures->tables;
-    struct store_frame_row leaf = tables->frames.items[tables->stacks.items[slice->stack].frame];
+    struct store_frame_row leaf = leaf_of(figures, slice->stack);
     uint64_t key = code_key(slice->pid, leaf.address);
 
-    if (tables->origins.items[leaf.origin].kind != STORE_FRAME_UNKNOWN ||
-        map_get(&figures->late_names, key))
+    if (!has_no_origin(figures, leaf) || map_get(&figures->late_names, key))
         return false;
     map_put(&figures->unnamed_ns, key, map_get(&figures->unnamed_ns, key) + ns);
     return true;
@@ -95,6 +103,10 @@ static void add_slice(struct figures *figures, const struct store_event *slice)
     }
     if (!ns)
         return;
+    /* Generated code may keep any value in the frame pointer, and that may point past the copy. */
+    if (stack.truncation == TRUNCATION_SHORT_COPY &&
+        has_no_origin(figures, leaf_of(figures, slice->stack)))
+        stack.truncation = TRUNCATION_NO_CALLER;
     if (is_cut && kind != STORE_SLICE_FILL)
         quality->truncations[stack.truncation]++;
     if (state != WIRE_STATE_USER && state != WIRE_STATE_KERNEL) {
