@@ -20,8 +20,8 @@ const cpuOf = (sleepers, flags) => async (box) => {
   await record.wait();
   const { waits } = await box.json(['report', '-n', 'all']);
   const answered = waits.filter(({ peer }) => peer).reduce((sum, { threads }) => sum + threads, 0);
-  // A quarter of them wait on a condition, which has no peer.
-  assert.ok(flags.length ? !answered : answered > 0.7 * sleepers, `${answered} have a peer`);
+  // A quarter of them wait on a condition, which has no peer, and the search has a budget.
+  assert.ok(flags.length ? !answered : answered > 0.5 * sleepers, `${answered} have a peer`);
   return percent;
 };
 

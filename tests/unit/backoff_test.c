@@ -48,11 +48,21 @@ static void calm_target_may_burst_but_not_go_on(void **state)
     assert_true(run(&target, 150, 100));
 }
 
+static void busy_server_is_followed_again_after_a_burst(void **state)
+{
+    (void)state;
+    struct target target = {0};
+
+    assert_true(run(&target, 50, 60));
+    assert_false(run(&target, 1100, 30));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(target_that_only_switches_is_spared_soon_and_until_it_calms),
         cmocka_unit_test(calm_target_may_burst_but_not_go_on),
+        cmocka_unit_test(busy_server_is_followed_again_after_a_burst),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -9,7 +9,6 @@
 enum {
     SWITCHES_TO_BACK_OFF = 2000,
     CREDIT_MAX = 20000,
-    CALM_FACTOR = 2,
 };
 
 bool backoff_judge(struct backoff *backoff, struct backoff_reading now)
@@ -22,8 +21,8 @@ bool backoff_judge(struct backoff *backoff, struct backoff_reading now)
     if (was_on ? now.time_ns < backoff->since.time_ns + CALM_NS
                : switches > allowed && switches < SWITCHES_TO_BACK_OFF + backoff->credit)
         return false;
-    backoff->is_on =
-        was_on ? switches > most(allowed / CALM_FACTOR, SWITCHES_TO_BACK_OFF) : switches > allowed;
+    /* One limit serves both ways without flapping, since following a turn lengthens it. */
+    backoff->is_on = switches > (was_on ? most(allowed, SWITCHES_TO_BACK_OFF) : allowed);
     if (!was_on)
         backoff->is_by_handoffs = 2 * (now.handoffs - backoff->since.handoffs) > switches;
     backoff->credit = was_on ? 0 : least(backoff->credit + excess(allowed, switches), CREDIT_MAX);
