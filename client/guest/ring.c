@@ -1,12 +1,16 @@
 /* Writes and reads the records of a guest's ring. */
 #include "client/guest/ring.h"
 
+#include <linux/mman.h>
 #include <sys/auxv.h>
 
+#include "client/cpu/cpu.h"
 #include "client/os/arithmetic.h"
+#include "client/os/syscall.h"
 
 enum {
-    BYTES_A_CPU = 512 << 10
+    BYTES_A_CPU = 512 << 10,
+    DRAINS_AHEAD = 4, /* pages are made ready for so many drains like the last */
 };
 
 _Static_assert(sizeof(struct guest_tick) + WIRE_SAMPLE_STACK_MAX <= GUEST_RECORD_BYTES_MAX,
@@ -56,6 +60,10 @@ void *guest_ring_claim(struct guest_ring *ring, enum guest_record_type type, siz
     } while (!__atomic_compare_exchange_n(&ring->head, &head, head + size, true, __ATOMIC_RELAXED,
                                           __ATOMIC_RELAXED));
     struct guest_record *record = record_at(ring, ring->data_bytes, head);
+    /* On the first lap, a read maps many of the pages that are ready, and a write only one. */
+    for (uint64_t at = -head % CPU_PAGE_MIN; at < size && head < ring->data_bytes;
+         at += CPU_PAGE_MIN)
+        (void)((const volatile char *)record)[at];
     __atomic_store_n(&record->seal, ~(head ^ ring->cookie), __ATOMIC_RELAXED);
     record->size = (uint32_t)size;
     record->type = type;
@@ -68,12 +76,24 @@ void guest_ring_commit(struct guest_record *record)
                      __ATOMIC_RELEASE);
 }
 
+/* Makes the pages that the guest will want next, which would cost it far more than a tick. */
+static void make_pages_ready(const struct guest_reader *reader, uint64_t head)
+{
+    uint64_t end = least(head + DRAINS_AHEAD * excess(head, reader->tail), reader->data_bytes);
+    uint64_t start = (GUEST_RING_HEADER_BYTES + head) & -getauxval(AT_PAGESZ);
+
+    if (end > head + CPU_PAGE_MIN)
+        OS_SYSCALL(SYS_madvise, (char *)reader->ring + start, GUEST_RING_HEADER_BYTES + end - start,
+                   MADV_POPULATE_WRITE);
+}
+
 void guest_ring_drain(struct guest_reader *reader, guest_visitor *visit, void *context)
 {
     struct guest_ring *ring = reader->ring;
     uint64_t head = __atomic_load_n(&ring->head, __ATOMIC_RELAXED);
 
     head = least(head, reader->tail + reader->data_bytes);
+    make_pages_ready(reader, head);
     while (reader->tail < head) {
         const struct guest_record *record = record_at(ring, reader->data_bytes, reader->tail);
         if (__atomic_load_n(&record->seal, __ATOMIC_ACQUIRE) != (reader->tail ^ ring->cookie))

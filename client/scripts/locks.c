@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "client/scripts/detection.h"
+#include "client/scripts/python/gil.h"
 #include "client/scripts/python/outside.h"
 #include "client/tasks/threads.h"
 

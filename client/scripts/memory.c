@@ -21,6 +21,7 @@ uint64_t script_read_word(pid_t tid, uint64_t address)
 void script_memory_begin(struct script_memory *memory, pid_t tid)
 {
     memory->tid = tid;
+    memory->reads_known_in_place = false;
     memory->copy_count = memory->miss_count = memory->arena_used = 0;
 }
 
@@ -28,6 +29,14 @@ void script_memory_add_copy(struct script_memory *memory, struct script_range ra
                             const void *bytes)
 {
     memory->copies[memory->copy_count++] = (struct script_copy){.range = range, .bytes = bytes};
+}
+
+void script_memory_know(struct script_memory *memory, uint64_t address)
+{
+    struct script_keys *known = &memory->known[address % SCRIPT_KNOWN_SETS];
+
+    if (!script_keys_have(known, address))
+        script_keys_add(known, address);
 }
 
 const uint8_t *script_memory_get(struct script_memory *memory, uint64_t address, size_t size)
@@ -42,6 +51,8 @@ const uint8_t *script_memory_get(struct script_memory *memory, uint64_t address,
             return copy->bytes + offset;
         }
     }
+    if (memory->reads_known_in_place && script_keys_have(&memory->known[address % SCRIPT_KNOWN_SETS], address))
+        return (const uint8_t *)(uintptr_t)address;
     uint8_t *bytes = memory->arena + memory->arena_used;
     if (size > sizeof memory->arena - memory->arena_used ||
         script_read(memory->tid, address, bytes, size) != size)

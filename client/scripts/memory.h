@@ -10,8 +10,11 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "client/scripts/hash.h"
+
 enum {
     SCRIPT_RANGES_MAX = 64,
+    SCRIPT_KNOWN_SETS = 251,
     SCRIPT_ARENA_BYTES = 384 << 10,
 };
 
@@ -22,6 +25,7 @@ struct script_range {
 
 struct script_memory {
     pid_t tid;
+    bool reads_known_in_place; /* only in the process itself, while no thread can free them */
     size_t copy_count, miss_count, arena_used;
     struct script_copy {
         struct script_range range;
@@ -29,12 +33,16 @@ struct script_memory {
         const uint8_t *bytes;
     } copies[SCRIPT_RANGES_MAX];
     struct script_range misses[SCRIPT_RANGES_MAX]; /* the first reads that no copy could answer */
+    struct script_keys known[SCRIPT_KNOWN_SETS];
     _Alignas(8) uint8_t arena[SCRIPT_ARENA_BYTES];
 };
 
 void script_memory_begin(struct script_memory *memory, pid_t tid);
 void script_memory_add_copy(struct script_memory *memory, struct script_range range,
                             const void *bytes);
+
+/* Notes that an address held a sound object. That outlasts the next begin. */
+void script_memory_know(struct script_memory *memory, uint64_t address);
 
 /* The bytes at an aligned address, valid until the next begin; or NULL. */
 const uint8_t *script_memory_get(struct script_memory *memory, uint64_t address, size_t size);

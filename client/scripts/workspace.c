@@ -53,11 +53,11 @@ const struct script_stack *script_take(struct script_workspace *workspace,
     for (size_t i = 0; i < count; i++) {
         const struct profd_frame *frame = &workspace->frames[i];
         uint64_t number = script_hash(workspace->salt, frame->function);
-        uint64_t *sent = &workspace->sent[number % SCRIPT_SENT_SLOTS];
+        struct script_keys *sent = &workspace->sent[number % SCRIPT_SENT_SETS];
         uint64_t receipt = script_hash(number, workspace->epoch);
 
-        if (*sent != receipt && send_function(workspace, runtime, frame, number))
-            *sent = receipt;
+        if (!script_keys_have(sent, receipt) && send_function(workspace, runtime, frame, number))
+            script_keys_add(sent, receipt);
         stack->frames[i] = (struct wire_script_frame){
             .function = number, .anchor = (uintptr_t)frame->anchor, .position = frame->line};
     }

@@ -7,7 +7,7 @@
 #include "schema/wire.h"
 
 enum {
-    SCRIPT_SENT_SLOTS = 8192,
+    SCRIPT_SENT_SETS = 2048,
     SCRIPT_LINE_TABLE_MAX = 48 << 10,
 };
 
@@ -50,7 +50,7 @@ struct script_workspace {
     struct profd_function function;
     struct script_function record;
     struct script_stack stack;
-    uint64_t sent[SCRIPT_SENT_SLOTS];
+    struct script_keys sent[SCRIPT_SENT_SETS];
 };
 
 /* How a built-in runtime's callbacks get from what they are given to the rest. */

@@ -78,13 +78,27 @@ static uint64_t read_code(const struct python *python, struct script_workspace *
     return script_hash_text(script_hash_text(hash, function->name), function->file) | 1;
 }
 
+/* The one with that key, or else the one that it should replace. */
+static struct python_code *slot_of(struct python_workspace *own, uint64_t key)
+{
+    struct python_code *set = own->codes[key % PYTHON_CODE_SETS], *stalest = set;
+
+    for (struct python_code *slot = set; slot < set + SCRIPT_CACHE_WAYS; slot++) {
+        if (slot->key == key)
+            return slot;
+        if (slot->trusted_until_ns < stalest->trusted_until_ns)
+            stalest = slot;
+    }
+    return stalest;
+}
+
 static const struct python_code *code_of(const struct python *python,
                                          struct script_workspace *workspace,
                                          const struct python_frame *frame)
 {
     const struct python_layout *layout = &python->layout;
     uint64_t key = script_hash(script_hash(workspace->salt, frame->code), frame->globals);
-    struct python_code *known = &workspace->python.codes[key % PYTHON_CODE_SLOTS];
+    struct python_code *known = slot_of(&workspace->python, key);
     uint8_t code[CODE_BYTES_MAX] = {0};
 
     if (known->key == key && workspace->now_ns < known->trusted_until_ns)
@@ -135,9 +149,6 @@ size_t python_read_still(const struct python *python, struct script_workspace *w
 {
     struct python_workspace *own = &workspace->python;
 
-    script_memory_begin(&own->memory, workspace->tid);
-    script_memory_add_copy(&own->memory, workspace->own_stack,
-                           (const void *)(uintptr_t)workspace->own_stack.address);
     if (!python_walk(&python->layout, &own->memory, thread_state, true, &own->stack))
         return 0;
     size_t count = python_identify(python, workspace, own->stack.frames, own->stack.count);

@@ -11,7 +11,10 @@
 size_t python_identify(const struct python *python, struct script_workspace *workspace,
                        const struct python_frame *frames, size_t count);
 
-/* The same for all the frames of a thread that is not running, or that is the caller. */
+/*
+ * The same for all the frames of a thread that is not running, or that is the caller. Begin the
+ * workspace's memory first.
+ */
 size_t python_read_still(const struct python *python, struct script_workspace *workspace,
                          uint64_t thread_state);
 

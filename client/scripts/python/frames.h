@@ -2,12 +2,13 @@
 #ifndef PROFD_SCRIPTS_PYTHON_FRAMES_H
 #define PROFD_SCRIPTS_PYTHON_FRAMES_H
 
+#include "client/scripts/hash.h"
 #include "client/scripts/memory.h"
 #include "client/scripts/python/layout.h"
 #include "schema/wire.h"
 
 enum {
-    PYTHON_CODE_SLOTS = 2048
+    PYTHON_CODE_SETS = 512
 };
 
 struct python_frame {
@@ -27,10 +28,11 @@ struct python_stack {
 struct python_workspace {
     struct python_stack stack;
     struct script_memory memory;
+    uint32_t unconfirmed_walks;
     struct python_code {
         uint64_t key, number, since_ns, trusted_until_ns;
         uint32_t bytes, first_traceable_byte;
-    } codes[PYTHON_CODE_SLOTS];
+    } codes[PYTHON_CODE_SETS][SCRIPT_CACHE_WAYS];
 };
 
 /* False if the links do not hold together, as in the middle of a call. */

@@ -7,7 +7,7 @@
 
 enum {
     THREADS_MAX = 32768,
-    THREAD_BYTES_MAX = 312,
+    THREAD_BYTES_MAX = 360,
     ATTEMPTS_MAX = 3,
     /* A caller so far from the leaf may be read after the copies, if it stays the same. */
     LATE_DEPTH_LEAST = 32,
@@ -68,28 +68,13 @@ void python_each_thread(const struct python *python, pid_t tid,
     }
 }
 
-struct python_gil python_read_gil(const struct python *python, pid_t tid, uint64_t thread_state)
-{
-    const struct python_layout *layout = &python->layout;
-    struct python_gil gil = {.address = python->symbols[PYTHON_RUNTIME] + layout->runtime.gil};
-    uint8_t state[PYTHON_GIL_LOCKED + sizeof(int32_t)] = {0};
-
-    if (!layout->runtime.gil)
-        gil.address =
-            script_read_word(tid, script_read_word(tid, thread_state + PYTHON_THREAD_INTERPRETER) +
-                                      layout->interpreter.gil);
-    script_read(tid, gil.address, state, sizeof state);
-    if (script_int(state, PYTHON_GIL_LOCKED) == 1)
-        gil.holder = script_word(state, PYTHON_GIL_HOLDER);
-    return gil;
-}
-
 static size_t walk_still(void *context, struct profd_frame *frames, size_t capacity)
 {
     const struct python_reading *reading = context;
     struct script_workspace *workspace = SCRIPT_WORKSPACE_OF(frames, frames);
 
     (void)capacity;
+    script_memory_begin(&workspace->python.memory, workspace->tid);
     return python_read_still(&reading->python, workspace, reading->thread_state);
 }
 

@@ -14,12 +14,6 @@ void python_each_thread(const struct python *python, pid_t tid,
                         void *context);
 pid_t python_thread_id(const struct python *python, pid_t tid, uint64_t thread_state);
 
-struct python_gil {
-    uint64_t address;
-    uint64_t holder; /* a thread state; 0 while it is free */
-};
-struct python_gil python_read_gil(const struct python *python, pid_t tid, uint64_t thread_state);
-
 struct python_reading {
     struct python python; /* first, as this is the context of python_describe too */
     uint64_t thread_state;
