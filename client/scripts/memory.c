@@ -51,7 +51,8 @@ const uint8_t *script_memory_get(struct script_memory *memory, uint64_t address,
             return copy->bytes + offset;
         }
     }
-    if (memory->reads_known_in_place && script_keys_have(&memory->known[address % SCRIPT_KNOWN_SETS], address))
+    if (memory->reads_known_in_place &&
+        script_keys_have(&memory->known[address % SCRIPT_KNOWN_SETS], address))
         return (const uint8_t *)(uintptr_t)address;
     uint8_t *bytes = memory->arena + memory->arena_used;
     if (size > sizeof memory->arena - memory->arena_used ||

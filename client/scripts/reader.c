@@ -23,7 +23,7 @@ struct scripts_room {
 };
 
 struct scripts_reads {
-    struct script_plan plan;
+    struct python_history history;
     uint64_t cpu_ns; /* the thread's, at the last one that was a sample itself */
     uint32_t stand_ins;
     bool is_in_script;
@@ -67,12 +67,12 @@ static bool send_function(void *tasks, const struct script_function *function, s
 }
 
 static const struct script_stack *read_frames(struct tasks *tasks, struct thread *thread,
-                                              struct script_plan *plan)
+                                              struct python_history *history)
 {
     struct scripts_room *room = tasks->scripts.room;
     struct script_workspace *workspace = &room->workspace;
-    struct python_reading reading = {thread->process->scripts.python, thread->scripts.state, plan,
-                                     &room->snapshot, &room->other_stack};
+    struct python_reading reading = {thread->process->scripts.python, thread->scripts.state,
+                                     history, &room->snapshot, &room->other_stack};
     struct profd_runtime runtime = python_outside_runtime(&reading);
 
     workspace->tid = thread->tid;
@@ -108,9 +108,9 @@ static void read_running(struct tasks *tasks, struct thread *thread)
         return;
     struct scripts_reads *reads = own->reads;
     struct wire_stack place;
-    if (reads->plan.items[0].range.address != state)
-        reads->plan.count = 0;
-    const struct script_stack *stack = state ? read_frames(tasks, thread, &reads->plan) : NULL;
+    if (reads->history.plan.items[0].range.address != state)
+        reads->history.plan.count = 0;
+    const struct script_stack *stack = state ? read_frames(tasks, thread, &reads->history) : NULL;
     /* What the ledger knows may be out of date. */
     if (sleepers_locate(tasks, thread, &place) != -EBUSY)
         return;

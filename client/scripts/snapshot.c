@@ -5,13 +5,23 @@
 #include <sys/uio.h>
 
 #include "client/os/arithmetic.h"
+#include "client/os/clock.h"
 #include "client/os/syscall.h"
 
 enum {
     IDLE_WALKS_MAX = 32,
     /* Reading so many bytes costs about as much as one more range. */
     GAP_BYTES_MAX = 512,
+    STALL_PIECES_MAX = 6,
 };
+
+static void note_time(struct script_plan *plan, uint64_t took_ns, size_t pieces)
+{
+    uint64_t usual_ns = plan->piece_ns ?: took_ns / pieces;
+
+    plan->piece_ns = (7 * usual_ns + least(took_ns / pieces, usual_ns * 3 / 2)) / 8;
+    plan->was_stalled = took_ns > (pieces + STALL_PIECES_MAX) * usual_ns;
+}
 
 void script_snapshot_take(struct script_snapshot *snapshot, struct script_plan *plan, pid_t tid)
 {
@@ -33,10 +43,28 @@ void script_snapshot_take(struct script_snapshot *snapshot, struct script_plan *
         total += (i ? 2ul : 1ul) * range.size;
     }
     size_t pieces = 2 * plan->count - 1;
-    if (plan->count &&
-        (snapshot->after.copy_count < plan->count ||
-         OS_SYSCALL(SYS_process_vm_readv, tid, here, pieces, there, pieces, 0) != (long)total))
+    uint64_t start_ns = os_now_ns();
+    if (plan->count && snapshot->after.copy_count == plan->count &&
+        OS_SYSCALL(SYS_process_vm_readv, tid, here, pieces, there, pieces, 0) == (long)total)
+        note_time(plan, os_now_ns() - start_ns, pieces);
+    else
         plan->count = snapshot->before.copy_count = snapshot->after.copy_count = 0;
+}
+
+static void put_second(struct script_plan *plan, size_t replaced, struct script_planned item)
+{
+    memmove(plan->items + 2, plan->items + 1, (replaced - 1) * sizeof item);
+    plan->items[1] = item;
+}
+
+void script_plan_promote(struct script_plan *plan, uint64_t address)
+{
+    for (size_t i = 1; i < plan->count; i++) {
+        if (address - plan->items[i].range.address < plan->items[i].range.size) {
+            put_second(plan, i, plan->items[i]);
+            return;
+        }
+    }
 }
 
 /* The first stays as it is, so that it takes as short a time as it can to read. */
@@ -72,7 +100,6 @@ void script_snapshot_learn(const struct script_snapshot *snapshot, struct script
         if (join(plan, memory->misses[i]))
             continue;
         plan->count = least(plan->count + 1, SCRIPT_RANGES_MAX);
-        memmove(plan->items + 2, plan->items + 1, (plan->count - 2) * sizeof *plan->items);
-        plan->items[1] = (struct script_planned){.range = memory->misses[i]};
+        put_second(plan, plan->count - 1, (struct script_planned){.range = memory->misses[i]});
     }
 }

@@ -14,6 +14,8 @@ enum {
 /* Where a thread's recent walks have read. A zeroed one is empty. */
 struct script_plan {
     size_t count;
+    uint64_t piece_ns; /* how long a range usually takes to copy */
+    bool was_stalled;  /* the last snapshot took much longer than that */
     struct script_planned {
         struct script_range range;
         uint32_t idle_walks;
@@ -30,5 +32,8 @@ void script_snapshot_take(struct script_snapshot *snapshot, struct script_plan *
 
 /* After a walk of `after`: adds what it missed, and drops what has long been of no use. */
 void script_snapshot_learn(const struct script_snapshot *snapshot, struct script_plan *plan);
+
+/* Moves the range that holds an address next to the first, where its copies are closest in time. */
+void script_plan_promote(struct script_plan *plan, uint64_t address);
 
 #endif

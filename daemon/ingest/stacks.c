@@ -137,7 +137,7 @@ void ingest_stacks_add_mixed(struct ingest_stacks *stacks, struct ingest_code *c
         unwind_stack(stacks->unwinder, code->space, input, unwound);
     }
     if (flags & WIRE_SCRIPT_UNFINISHED)
-        add_named(stacks, STORE_FRAME_LABEL, STORE_LABEL_NOT_SAMPLED, stack);
+        add(stack, stacks->origins->not_sampled, STORE_ADDRESS_UNREAD_SCRIPT);
     ingest_script_stack_place(script, code->space, unwound);
     size_t native = ingest_code_hidden_frames(code, unwound);
     for (size_t i = 0; i < script->count; i++) {

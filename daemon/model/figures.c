@@ -3,12 +3,14 @@
 
 #include <string.h>
 
-static struct figures_stack root_of(const struct store_tables *tables, struct store_frame_row frame)
+/* What a stack would be that had this frame alone. */
+static struct figures_stack judge_frame(const struct store_tables *tables,
+                                        struct store_frame_row frame)
 {
     static const struct {
         const char *label;
         enum explanation explanation;
-    } roots[] = {
+    } labels[] = {
         {STORE_LABEL_TRUNCATED, UNEXPLAINED_CUT},
         {STORE_LABEL_KERNEL, UNEXPLAINED_KERNEL},
         {STORE_LABEL_NOT_SAMPLED, UNEXPLAINED_NO_STACK},
@@ -16,11 +18,16 @@ static struct figures_stack root_of(const struct store_tables *tables, struct st
     };
     struct store_origin_row origin = tables->origins.items[frame.origin];
 
-    for (size_t i = 0; origin.kind == STORE_FRAME_LABEL && i < COUNT_OF(roots); i++)
-        if (strcmp(store_tables_text(tables, origin.name), roots[i].label) == 0)
-            return (struct figures_stack){(uint8_t)roots[i].explanation,
-                                          frame.address < TRUNCATION_COUNT ? (uint8_t)frame.address
-                                                                           : 0};
+    for (size_t i = 0; origin.kind == STORE_FRAME_LABEL && i < COUNT_OF(labels); i++) {
+        if (strcmp(store_tables_text(tables, origin.name), labels[i].label) != 0)
+            continue;
+        if (labels[i].explanation == UNEXPLAINED_NO_STACK &&
+            frame.address == STORE_ADDRESS_UNREAD_SCRIPT)
+            return (struct figures_stack){UNEXPLAINED_SCRIPT, 0};
+        return (struct figures_stack){(uint8_t)labels[i].explanation,
+                                      frame.address < TRUNCATION_COUNT ? (uint8_t)frame.address
+                                                                       : 0};
+    }
     return (struct figures_stack){EXPLAINED, 0};
 }
 
@@ -33,10 +40,10 @@ static struct figures_stack stack_of(struct figures *figures, uint32_t stack)
         return (struct figures_stack){UNEXPLAINED_NO_STACK, 0};
     while (figures->stacks.count <= stack) {
         struct store_stack_row row = tables->stacks.items[figures->stacks.count];
-        struct figures_stack own = root_of(tables, tables->frames.items[row.frame]);
+        struct figures_stack own = judge_frame(tables, tables->frames.items[row.frame]);
         struct figures_stack known = row.parent ? figures->stacks.items[row.parent] : own;
-        if (known.explanation == EXPLAINED && own.explanation == UNEXPLAINED_NO_STACK)
-            known.explanation = UNEXPLAINED_SCRIPT;
+        if (known.explanation == EXPLAINED && own.explanation == UNEXPLAINED_SCRIPT)
+            known = own;
         vec_push(&figures->stacks, known);
     }
     return figures->stacks.items[stack];

@@ -16,6 +16,11 @@
 #define STORE_LABEL_OTHER "[other]"     /* all that a full table had no row for */
 #define STORE_LABEL_GUESSED "[guessed]" /* the root of a stack with an inferred frame pointer */
 
+enum {
+    /* As the address of [not sampled]: a script was running, in calls that could not be read. */
+    STORE_ADDRESS_UNREAD_SCRIPT = 1
+};
+
 enum store_frame_kind {
     STORE_FRAME_NATIVE = 0,  /* address in the binary `id`, mapped from the path `name` */
     STORE_FRAME_LABEL = 1,   /* name */

@@ -6,7 +6,7 @@ import { condaPrefix } from '../e2e/lib/index.mjs';
 import { DEBIAN_PYTHON, script } from '../e2e/lib/scripts.mjs';
 import * as m from './measure.mjs';
 
-const ROUNDS = 7;
+const ROUNDS = 11;
 
 /** The share of its time, in percent, that the target found itself held up. */
 async function takenUnder(box, tool) {

@@ -4,7 +4,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { sandbox, share, skip, workload } from './lib/index.mjs';
 import * as s from './lib/sampling.mjs';
-import { DEBIAN_PYTHON, python, script, scriptFrames, through } from './lib/scripts.mjs';
+import { DEBIAN_PYTHON, python, readSplit, script, scriptFrames, through } from './lib/scripts.mjs';
 
 const shapes = (shape, program = DEBIAN_PYTHON) => [program, script('shapes.py'), shape];
 const count = (samples, ...names) => through(samples, ...names).length;
@@ -16,14 +16,11 @@ const HOT_LINE =
 /** The tolerance is four standard errors. */
 function assertSplit({ samples }, readings, leastRead = 0.4) {
   const ran = s.running(samples);
-  const [sixty, forty] = [count(ran, 'sixty'), count(ran, 'forty')];
+  const { sixty, forty, impossible } = readSplit(ran);
   assert.ok(sixty + forty > leastRead * ran.length, `${sixty} and ${forty} of ${ran.length}`);
   const tolerance = 2 / Math.sqrt(Math.min(readings, sixty + forty));
   s.assertNear(sixty / (sixty + forty), 0.6, tolerance, 'the share of sixty');
-  const stacks = new Set(ran.map((sample) => scriptFrames(sample).join(';')));
-  const odd = [...stacks].filter((stack) => /sixty|forty|right/.test(stack));
-  for (const stack of odd)
-    assert.match(stack, /^(<module>;main|(<main>;)+block in <main>);(sixty(;left)?|forty(;right)?)$/);
+  assert.deepEqual(impossible, []);
 }
 
 function assertTour({ samples }) {
@@ -82,12 +79,14 @@ for (const version of ['Debian', '3.10', '3.12', '3.13', '3.14']) {
   });
 
   withPython('splits 60/40 under attach, with no impossible stack', async (box, program) => {
-    const split = (us) => s.attachAndRun(box, 'perf', [program, script('split.py'), us, 0.5, 'wait']);
+    const split = (us, ...words) =>
+      s.attachAndRun(box, 'perf', [program, script('split.py'), us, 0.5, 'wait', ...words]);
     assertSplit(await split(500), 200, 0.7);
 
     // How many of the briefest calls are read depends on how far apart the machine's CPUs are.
-    const profile = await split(5);
-    assertSplit(profile, 200, 0);
+    assertSplit(await split(5), 200, 0.2);
+    const profile = await split(2, 'shared');
+    assert.deepEqual(readSplit(s.running(profile.samples)).impossible, []);
     const unread = share(s.running(profile.samples), ({ frames }) => frames.at(-1) === '[not sampled]');
     const { cpu_explained } = (await box.json(['report'])).quality;
     s.assertNear(cpu_explained, 1 - unread, 0.1, 'the share explained');

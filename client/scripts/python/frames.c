@@ -67,13 +67,14 @@ static void add_frame(struct walk *walk, uint64_t address, const uint8_t *frame,
 
     stack->frames[stack->count++] = (struct python_frame){
         .address = address,
+        .previous = script_word(frame, layout->frame.previous),
         .code = script_word(frame, layout->frame.code) & ~(uint64_t)REFERENCE_TAGS,
         .globals = script_word(frame, layout->frame.globals),
         .instruction = layout->code.instructions
                            ? script_word(frame, layout->frame.instruction)
                            : (uint64_t)(int64_t)script_int(frame, layout->frame.instruction),
-        .is_generator =
-            layout->frame.owner && frame[layout->frame.owner] == PYTHON_GENERATORS_FRAME,
+        .is_generator = layout->frame.owner ? frame[layout->frame.owner] == PYTHON_GENERATORS_FRAME
+                                            : script_word(frame, PYTHON_3_10_FRAME_GENERATOR) != 0,
         .is_late = walk->memory->miss_count > *misses,
     };
     *misses = walk->memory->miss_count;
@@ -152,15 +153,17 @@ bool python_walk(const struct python_layout *layout, struct script_memory *memor
     stack->count = 0;
     if (!thread)
         return false;
+    /* The frames come first, which gives their two copies in a snapshot the least time to differ.
+     */
+    if (layout->thread.chunk)
+        walk.chunk = chunk_at(memory, script_word(thread, layout->thread.chunk),
+                              script_word(thread, layout->thread.chunk + sizeof(uint64_t)));
     uint64_t c_frame = script_word(thread, layout->thread.c_frame);
     const uint8_t *holder = layout->thread.frame
                                 ? thread + layout->thread.frame
                                 : script_memory_get(memory, c_frame + layout->c_frame.frame, 8);
     if (!holder)
         return false;
-    if (layout->thread.chunk)
-        walk.chunk = chunk_at(memory, script_word(thread, layout->thread.chunk),
-                              script_word(thread, layout->thread.chunk + sizeof(uint64_t)));
     if (!follow_links(&walk, script_word(holder, 0)))
         return false;
     if (!wants_anchors || layout->entry_owner)

@@ -12,7 +12,7 @@ enum {
 };
 
 struct python_frame {
-    uint64_t address, code, globals;
+    uint64_t address, previous, code, globals;
     uint64_t instruction; /* an address; in 3.10, an index */
     uint64_t anchor;      /* as in profd_frame */
     bool is_generator;

@@ -17,7 +17,8 @@ enum {
 };
 
 static struct python hosts;
-/* The main interpreter's, which is static data. NULL until the kernel has shown the layout right. */
+/* The main interpreter's, which is static data. NULL until the kernel has shown the layout right.
+ */
 static const uint8_t *main_gil;
 
 static void add_in_place(struct script_memory *memory, uint64_t address, uint64_t size)
@@ -72,7 +73,8 @@ static size_t walk(void *python, struct profd_frame *frames, size_t capacity)
         ++workspace->python.unconfirmed_walks % CONFIRM_EVERY_WALKS == 1)
         confirm_layout(workspace, thread_state);
     /* In 3.10 frames lie all over the heap, and a link is never left to one that was freed. */
-    for (size_t i = 0; count && !hosts.layout.thread.chunk && i < workspace->python.stack.count; i++)
+    for (size_t i = 0; count && !hosts.layout.thread.chunk && i < workspace->python.stack.count;
+         i++)
         script_memory_know(memory, workspace->python.stack.frames[i].address);
     return count;
 }

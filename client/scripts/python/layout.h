@@ -23,7 +23,7 @@ enum python_symbol {
     PYTHON_SYMBOL_COUNT
 };
 
-/* The same in every version. */
+/* The same in every version that has them. */
 enum {
     PYTHON_OBJECT_TYPE = 8,
     PYTHON_OBJECT_LENGTH = 16,
@@ -38,7 +38,8 @@ enum {
     PYTHON_GIL_HOLDER = 8,
     PYTHON_GIL_LOCKED = 16,
     PYTHON_GIL_BYTES = 208,
-    PYTHON_GENERATORS_FRAME = 1, /* as a frame's owner */
+    PYTHON_GENERATORS_FRAME = 1,      /* as a frame's owner */
+    PYTHON_3_10_FRAME_GENERATOR = 88, /* before frames had owners */
 };
 
 /* Offsets in bytes, for 64-bit builds. A member that a version lacks is 0. */

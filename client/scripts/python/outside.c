@@ -9,8 +9,6 @@ enum {
     THREADS_MAX = 32768,
     THREAD_BYTES_MAX = 360,
     ATTEMPTS_MAX = 3,
-    /* A caller so far from the leaf may be read after the copies, if it stays the same. */
-    LATE_DEPTH_LEAST = 32,
 };
 
 bool python_find_outside(struct python *python, pid_t tid)
@@ -78,27 +76,6 @@ static size_t walk_still(void *context, struct profd_frame *frames, size_t capac
     return python_read_still(&reading->python, workspace, reading->thread_state);
 }
 
-/* How many frames from the root are certain. A caller that has moved on is the last of them. */
-static size_t count_agreed(const struct python_stack *before, const struct python_stack *after)
-{
-    size_t agreed = 0;
-
-    if ((before->is_cut || after->is_cut) && before->frames[0].address != after->frames[0].address)
-        return 0;
-    while (agreed < before->count && agreed < after->count) {
-        size_t depth = after->count - 1 - agreed;
-        const struct python_frame *a = &before->frames[before->count - 1 - agreed];
-        const struct python_frame *b = &after->frames[depth];
-        if (a->address != b->address || a->code != b->code || a->globals != b->globals ||
-            ((a->is_late || b->is_late) && depth < LATE_DEPTH_LEAST))
-            break;
-        agreed++;
-        if (a->instruction != b->instruction)
-            break;
-    }
-    return agreed;
-}
-
 /*
  * Trying again until the copies agree would favour long functions, so that is only for a walk that
  * led where nothing had been copied.
@@ -109,20 +86,22 @@ static size_t walk_running(void *context, struct profd_frame *frames, size_t cap
     const struct python_layout *layout = &reading->python.layout;
     struct script_workspace *workspace = SCRIPT_WORKSPACE_OF(frames, frames);
     struct script_snapshot *snapshot = reading->snapshot;
+    struct script_plan *plan = &reading->history->plan;
     struct python_stack *before = reading->other_stack, *after = &workspace->python.stack;
     size_t agreed = 0;
     bool is_whole = false;
 
     (void)capacity;
     for (int attempt = 0; attempt < ATTEMPTS_MAX; attempt++) {
-        script_snapshot_take(snapshot, reading->plan, workspace->tid);
+        script_snapshot_take(snapshot, plan, workspace->tid);
         bool has_before =
             python_walk(layout, &snapshot->before, reading->thread_state, false, before);
         bool has_after = python_walk(layout, &snapshot->after, reading->thread_state, false, after);
-        script_snapshot_learn(snapshot, reading->plan);
-        agreed = has_before && has_after ? count_agreed(before, after) : 0;
-        is_whole = has_before && has_after && agreed == before->count && agreed == after->count;
-        if (is_whole || (has_before && has_after && !snapshot->after.miss_count))
+        bool has_both = has_before && has_after;
+        script_snapshot_learn(snapshot, plan);
+        agreed = has_both ? python_count_agreed(layout, reading->history, before, after) : 0;
+        is_whole = has_both && agreed == before->count && agreed == after->count;
+        if (is_whole || (has_both && !snapshot->after.miss_count))
             break;
     }
     if (is_whole && !agreed)
@@ -137,7 +116,7 @@ static size_t walk_running(void *context, struct profd_frame *frames, size_t cap
 struct profd_runtime python_outside_runtime(struct python_reading *reading)
 {
     return (struct profd_runtime){
-        PROFD_RUNTIME_INIT, .context = reading, .walk = reading->plan ? walk_running : walk_still,
-        .describe = python_describe,
+        PROFD_RUNTIME_INIT, .context = reading,
+        .walk = reading->history ? walk_running : walk_still, .describe = python_describe,
         .evaluator = (const void *)(uintptr_t)reading->python.symbols[PYTHON_EVALUATOR]};
 }

@@ -2,7 +2,7 @@
 #ifndef PROFD_SCRIPTS_PYTHON_OUTSIDE_H
 #define PROFD_SCRIPTS_PYTHON_OUTSIDE_H
 
-#include "client/scripts/snapshot.h"
+#include "client/scripts/python/agreement.h"
 #include "client/scripts/workspace.h"
 
 /* Fills in the symbols. False if the process has no Python, or has yet to load it. */
@@ -18,7 +18,7 @@ struct python_reading {
     struct python python; /* first, as this is the context of python_describe too */
     uint64_t thread_state;
     /* For a thread that is running; else NULL. */
-    struct script_plan *plan;
+    struct python_history *history;
     struct script_snapshot *snapshot;
     struct python_stack *other_stack;
 };

@@ -19,3 +19,14 @@ export const scriptFrames = ({ frames, locations }) =>
 /** The samples whose script frames hold these, one right after the other. */
 export const through = (samples, ...names) =>
   samples.filter((sample) => `;${scriptFrames(sample).join(';')};`.includes(`;${names.join(';')};`));
+
+/** Of split.py or split.rb: the samples under each function, and the stacks that it cannot have. */
+export function readSplit(samples) {
+  const possible = /^(<module>;main|(<main>;)+block in <main>);(sixty(;via)?(;left)?|forty(;via)?(;right)?)$/;
+  const stacks = [...new Set(samples.map((sample) => scriptFrames(sample).join(';')))];
+  return {
+    sixty: through(samples, 'sixty').length,
+    forty: through(samples, 'forty').length,
+    impossible: stacks.filter((stack) => /sixty|forty|right|via/.test(stack) && !possible.test(stack)),
+  };
+}

@@ -1,7 +1,12 @@
-"""split.py MICROSECONDS SECONDS [wait]: 60% of its time is under sixty, and 40% under forty."""
+"""split.py MICROSECONDS SECONDS [wait] [shared]: 60% of its time is under sixty, 40% under forty.
+
+With "shared", both make their calls through one function.
+"""
 
 import sys
 import time
+
+IS_SHARED = "shared" in sys.argv
 
 
 def left(steps):
@@ -14,12 +19,22 @@ def right(steps):
         steps -= 1
 
 
+def via(function, steps):
+    function(steps)
+
+
 def sixty(steps):
-    left(steps)
+    if IS_SHARED:
+        via(left, steps)
+    else:
+        left(steps)
 
 
 def forty(steps):
-    right(steps)
+    if IS_SHARED:
+        via(right, steps)
+    else:
+        right(steps)
 
 
 def main():
