@@ -4,7 +4,8 @@ include(${PROJECT_SOURCE_DIR}/cmake/dependencies.cmake)
 file(GLOB daemon_sources CONFIGURE_DEPENDS
   base/*.c binary/*.c store/*.c unwind/*.c symbolize/*.c ingest/*.c model/*.c symbol_api/*.c
   export/*.c report/*.c serve/*.c ingest/heap/*.c model/heap/*.c)
-add_library(profd_daemon STATIC ${daemon_sources} cpu/machines.c cpu/${PROFD_PROCESSOR}.c)
+add_library(profd_daemon STATIC ${daemon_sources} cpu/machines.c cpu/yardstick.c
+  cpu/${PROFD_PROCESSOR}.c)
 target_link_libraries(profd_daemon PUBLIC PkgConfig::DEPS ${IBERTY_LIBRARY}
   Threads::Threads m ${CMAKE_DL_LIBS} profd_sanitize)
 if(CAPSTONE_FOUND)

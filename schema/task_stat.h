@@ -25,6 +25,7 @@ struct os_task_stat {
     uint64_t mapped_bytes; /* 0 once an ending thread has let go of its memory */
     uint64_t stack_start;  /* of the main thread; arguments and variables lie above it */
     int exit_signal;       /* what its parent gets as it ends */
+    int cpu;               /* on which it last ran */
     int exit_status;       /* as wait gives it; 0 too if the task is another user's */
 };
 
@@ -43,6 +44,7 @@ static inline bool task_stat_parse(const char *text, struct os_task_stat *stat)
         MAPPED = 23,
         STACK = 28,
         EXIT_SIGNAL = 38,
+        PROCESSOR = 39,
         EXIT = 52,
     };
     const uint64_t exiting_flag = 4;
@@ -65,6 +67,7 @@ static inline bool task_stat_parse(const char *text, struct os_task_stat *stat)
                                   .mapped_bytes = fields[MAPPED],
                                   .stack_start = fields[STACK],
                                   .exit_signal = (int)fields[EXIT_SIGNAL],
+                                  .cpu = (int)fields[PROCESSOR],
                                   .exit_status = (int)fields[EXIT]};
     size_t length = (size_t)(end - name - 1);
     memcpy(stat->name, name + 1, length < sizeof stat->name ? length : sizeof stat->name - 1);

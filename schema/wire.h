@@ -45,6 +45,7 @@ enum wire_type {
     WIRE_ADVICE = 17, /* from the daemon */
     WIRE_WAIT = 18,
     WIRE_SCRIPT_FUNCTION = 22,
+    WIRE_SPEED = 23,
 };
 
 /*
@@ -70,6 +71,7 @@ enum wire_least_size {
     WIRE_ADVICE_LEAST = 16,
     WIRE_WAIT_LEAST = 72,
     WIRE_SCRIPT_FUNCTION_LEAST = 32,
+    WIRE_SPEED_LEAST = 24,
 };
 
 struct wire_header {
@@ -350,6 +352,13 @@ struct wire_usage {
     uint64_t cpu_ns; /* of the process, since it started */
     uint32_t pid;
     uint32_t reserved;
+};
+
+/* How fast a CPU that the target was running on ran the loop in daemon/cpu/yardstick.c. */
+struct wire_speed {
+    struct wire_header header;
+    uint64_t time_ns;
+    uint64_t rounds_a_ms;
 };
 
 enum wire_engine {

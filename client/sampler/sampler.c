@@ -204,6 +204,30 @@ void sampler_leave_out(struct sampler *sampler, pid_t pid)
     sampler->tasks.target.own_tids[1] = pid;
 }
 
+int sampler_borrow_cpu(struct sampler *sampler)
+{
+    struct tasks *tasks = &sampler->tasks;
+    struct thread *chosen = NULL;
+    struct os_task_stat stat;
+    uint64_t awake = 0;
+
+    for (struct thread *thread = tasks->busy; thread; thread = thread->next_busy)
+        if (!thread->skipped && ledger_activity(thread->ledger) != LEDGER_ASLEEP &&
+            tasks_random(tasks, ++awake) == 0)
+            chosen = thread;
+    if (!chosen || os_task_stat(chosen->process->pid, chosen->tid, &stat) < 0 || stat.state != 'R')
+        return -1;
+    if (tasks->plan.states->was_paused && tasks->target.engine != WIRE_ENGINE_PAUSE)
+        tasks->plan.states->was_paused(chosen, true);
+    return stat.cpu;
+}
+
+void sampler_put_speed(struct sampler *sampler, uint64_t time_ns, uint64_t rounds_a_ms)
+{
+    struct wire_speed speed = {.time_ns = time_ns, .rounds_a_ms = rounds_a_ms};
+    stream_put(&sampler->tasks.stream, STREAM_DROPPABLE, WIRE_SPEED, &speed, sizeof speed, NULL, 0);
+}
+
 bool sampler_is_connected(const struct sampler *sampler)
 {
     return sampler->tasks.stream.socket >= 0;

@@ -28,6 +28,13 @@ void sampler_each_process(const struct sampler *sampler, void (*visit)(void *con
 /* A child of the caller's that is no part of the target. It takes the place of an earlier one. */
 void sampler_leave_out(struct sampler *sampler, pid_t pid);
 
+/*
+ * The CPU of a running thread, chosen at random, or -1. The caller will soon preempt that thread
+ * for a moment, which is not to be taken for a sleep.
+ */
+int sampler_borrow_cpu(struct sampler *sampler);
+void sampler_put_speed(struct sampler *sampler, uint64_t time_ns, uint64_t rounds_a_ms);
+
 bool sampler_is_connected(const struct sampler *sampler);
 struct wire_quality sampler_quality(const struct sampler *sampler);
 

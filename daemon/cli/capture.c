@@ -12,6 +12,7 @@
 #include "client/api/wake.h"
 #include "client/os/proc.h"
 #include "daemon/base/clock.h"
+#include "daemon/cli/calibration.h"
 #include "daemon/cli/message.h"
 #include "daemon/cli/orphans.h"
 #include "daemon/cli/terminal.h"
@@ -182,6 +183,8 @@ static void sample_until_stopped(struct capture *capture)
     uint64_t stop_ns = duration_ns ? capture->start_ns + duration_ns : UINT64_MAX;
     uint64_t chores_ns = capture->start_ns + CHORES_EVERY_NS, now_ns;
     bool shows_progress = !capture->quiet && isatty(STDERR_FILENO);
+    struct calibration *calibration =
+        capture->calibrates ? calibration_start(capture->sampler) : NULL;
 
     while (!all_have_ended(capture) && (now_ns = clock_ns(CLOCK_MONOTONIC)) < stop_ns) {
         if (now_ns >= chores_ns) {
@@ -192,6 +195,7 @@ static void sample_until_stopped(struct capture *capture)
             chores_ns = now_ns + CHORES_EVERY_NS;
         }
         uint64_t wait_ns = sampler_step(capture->sampler);
+        calibration_tend(calibration);
         reap_orphans(capture);
         await_news(capture, wait_ns < stop_ns - now_ns ? wait_ns : stop_ns - now_ns);
         /* What a signal means to a command is for the command to decide. */
@@ -200,6 +204,7 @@ static void sample_until_stopped(struct capture *capture)
         if (capture->hung_up && now_ns + GRACE_NS < stop_ns)
             stop_ns = now_ns + GRACE_NS;
     }
+    calibration_stop(calibration);
     cli_progress_end();
 }
 

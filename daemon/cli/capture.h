@@ -35,7 +35,8 @@ struct capture {
     int pidfd, signals;
     int client; /* a connection to the client inside the process, or -1 */
     bool adopts_orphans;
-    bool quiet; /* say nothing of the engine, and show no progress */
+    bool calibrates; /* measure the machine's speed */
+    bool quiet;      /* say nothing of the engine, and show no progress */
     struct relay relay;
     struct runtime_names runtime_names;
     bool is_child, has_ended;

@@ -10,6 +10,8 @@
 #include "daemon/cli/reading.h"
 #include "daemon/report/report.h"
 
+#define SPEED_RATIO_TOLD 1.2
+
 enum {
     REGRESSIONS_NAMED = 3
 };
@@ -110,6 +112,7 @@ static int give_verdict(const struct diff_input *input, json_t *diff)
 {
     json_t *regressions = json_object_get(diff, "regressions");
     size_t count = json_array_size(regressions);
+    double ratio = diff_speed_ratio(diff);
 
     if (check_evidence(input) != CLI_OK)
         return CLI_FAILED;
@@ -120,10 +123,15 @@ static int give_verdict(const struct diff_input *input, json_t *diff)
     }
     if (count > REGRESSIONS_NAMED)
         cli_say("and %zu more, listed above", count - REGRESSIONS_NAMED);
-    if (count && json_array_size(input->reports[DIFF_AFTER]) == 1)
-        cli_say("a busier machine can do that to one run; several on each side tell the two apart");
+    if (count && ratio <= 0 && json_array_size(input->reports[DIFF_AFTER]) == 1)
+        cli_say("a busier machine can do that to one run; record with --calibrate, or several "
+                "times on each side");
     if (!count)
         cli_say("no regression of %g%% or more stands out from the noise", 100 * input->fail_over);
+    if (!count && ratio > 0 && fmax(ratio, 1 / ratio) > SPEED_RATIO_TOLD)
+        cli_say("the machine's speed changed by a factor of %.1f, which can hide one; record "
+                "again, or several times on each side",
+                fmax(ratio, 1 / ratio));
     return count ? CLI_REGRESSED : CLI_OK;
 }
 
@@ -175,7 +183,7 @@ const struct cli_command cli_diff_command = {
     .description =
         "Compares states, functions, sleeps, locks and zones by name, so the recordings "
         "may be of different builds, and marks the changes that noise explains. With one "
-        "recording a side that is about 45%; several narrow it. A window or a filter applies to "
+        "recording a side that is 30 to 45%; several narrow it. A window or a filter applies to "
         "all.\n"
         "Each is a unique prefix of an ID, a name or a FILE.profd.",
     .examples = "profd diff 3f latest\nprofd diff --fail-over 20% old-*.profd vs new-*.profd",

@@ -25,7 +25,7 @@ struct settings {
     struct cli_symbols symbols;
     struct output_file output;
     struct cli_list pids;
-    bool no_keep, no_open, no_serve;
+    bool no_keep, no_open, no_serve, calibrate, no_calibrate;
 };
 
 static const struct cli_option options[] = {
@@ -34,6 +34,10 @@ static const struct cli_option options[] = {
              ".json or .json.gz"},
     {"no-keep", 0, CLI_FLAG, offsetof(struct settings, no_keep),
      .help = "With -o: leave nothing in the data folder"},
+    {"calibrate", 0, CLI_FLAG, offsetof(struct settings, calibrate),
+     .help = "Measure the machine's speed, for diff. It preempts the program 50 times a second"},
+    {"no-calibrate", 0, CLI_FLAG, offsetof(struct settings, no_calibrate),
+     .help = "Do not, even for a command that is saved as a FILE.profd"},
     {"no-open", 0, CLI_FLAG, offsetof(struct settings, no_open),
      .help = "Print the link, and open no browser"},
     {"no-serve", 0, CLI_FLAG, offsetof(struct settings, no_serve),
@@ -67,7 +71,13 @@ static int prepare(struct job *job, const struct settings *settings, char *const
         return status;
     if (settings->no_keep && !settings->output.path)
         return cli_usage_error("with --no-keep nothing would be left; add -o FILE");
-    return output_file_check(&settings->output, command, &job->export);
+    if (settings->calibrate && settings->no_calibrate)
+        return cli_usage_error("--calibrate and --no-calibrate are opposites; give one of them");
+    status = output_file_check(&settings->output, command, &job->export);
+    /* Such a file is what a gate compares. */
+    job->capture.calibrates = settings->calibrate || (!settings->no_calibrate && command &&
+                                                      job->export.format == EXPORT_ARCHIVE);
+    return status;
 }
 
 static int save(struct job *job, struct error *error)

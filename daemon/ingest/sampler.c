@@ -21,6 +21,7 @@ struct record {
         struct wire_wait wait;
         struct wire_run run;
         struct wire_usage usage;
+        struct wire_speed speed;
         struct wire_quality quality;
         struct wire_jit jit;
         struct wire_note note;
@@ -294,6 +295,17 @@ static const char *take_usage(struct ingest_sampler *sampler, struct record *in)
     return NULL;
 }
 
+static const char *take_speed(struct ingest_sampler *sampler, struct record *in)
+{
+    struct store_record record = {.type = STORE_SPEED,
+                                  .pid = sampler->client.hello.pid,
+                                  .time_ns = store_rough_ns(in->speed.time_ns),
+                                  .values[STORE_SPEED_ROUNDS_A_MS] = in->speed.rounds_a_ms};
+
+    store_append(sampler->target->writer, &record);
+    return NULL;
+}
+
 static const char *take_quality(struct ingest_sampler *sampler, struct record *in)
 {
     ingest_figures_add(&sampler->target->figures, &sampler->client.hello, &sampler->quality,
@@ -367,6 +379,7 @@ static const struct kind {
     [WIRE_BYE] = {take_bye, WIRE_BYE_LEAST, 1},
     [WIRE_WAIT] = {take_wait, WIRE_WAIT_LEAST, 2},
     [WIRE_SCRIPT_FUNCTION] = {take_function, WIRE_SCRIPT_FUNCTION_LEAST, 0},
+    [WIRE_SPEED] = {take_speed, WIRE_SPEED_LEAST, 1},
 };
 
 static const char *take(struct ingest_sampler *sampler, struct wire_header header,

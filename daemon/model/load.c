@@ -76,6 +76,9 @@ static void add_content(struct loader *loader, struct store_event *event)
     case STORE_COUNTER:
         tracks_add(&loader->tracks, event);
         break;
+    case STORE_SPEED:
+        speeds_add(&loader->model->speeds, loader->window, event);
+        break;
     case STORE_HEAP:
     case STORE_HEAP_SITE:
         heap_collector_add(&loader->heap, &loader->model->tables, event);
@@ -321,6 +324,7 @@ static int finish(struct loader *loader, struct error *error)
     slices_finish(&loader->slices);
     markers_finish(&loader->markers);
     tracks_finish(&loader->tracks);
+    speeds_finish(&model->speeds);
     lives_join(&loader->lives, &loader->notes);
     processes_assemble(&loader->causes, &loader->lives, &loader->slices, &loader->markers,
                        &loader->tracks);

@@ -79,6 +79,7 @@ void model_free(struct model *model)
     vec_free(&model->locks);
     vec_free(&model->causes);
     vec_free(&model->notes);
+    vec_free(&model->speeds);
     store_tables_free(&model->tables);
     store_meta_free(&model->meta);
     free(model);

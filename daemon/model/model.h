@@ -5,6 +5,7 @@
 #include "daemon/base/error.h"
 #include "daemon/model/heap/heap.h"
 #include "daemon/model/quality.h"
+#include "daemon/model/speeds.h"
 #include "daemon/model/wait_kinds.h"
 #include "daemon/model/window.h"
 #include "daemon/store/meta.h"
@@ -188,6 +189,7 @@ struct model {
     struct model_totals locks;         /* likewise; contended waits only */
     VEC(struct model_note) notes;      /* by start */
     VEC(struct model_cause) causes;    /* the first are one for each bare kind */
+    struct model_speeds speeds;
     struct quality quality;
 
     /* What was thinned to bound the memory. */

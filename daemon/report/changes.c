@@ -9,6 +9,8 @@
 
 /* Below this no time in a report is exact. */
 #define LEAST_ERROR_MS 1
+/* Code and data lie elsewhere in each run, which can cost a tiny function this part of it. */
+#define LAYOUT_ERROR 0.003
 
 const struct report_ranking changes_of_states = {
     .key = "states", .title = "All threads", .heading = "state", .amount = "total"};
@@ -67,12 +69,13 @@ static struct noise_run figure_of(const struct report_ranking *ranking, json_t *
 
     if (ranking->metric)
         return (struct noise_run){
-            amount, pow(report_number(entry, report_key(ranking->error, unit).text), 2), 0};
+            .amount = amount,
+            .variance = pow(report_number(entry, report_key(ranking->error, unit).text), 2)};
     double own_ms = report_number(entry, "preempted_ms");
     double asleep_ms =
         json_object_get(entry, "asleep_ms") ? report_number(entry, "asleep_ms") : amount;
-    return (struct noise_run){amount - own_ms, 0,
-                              fmin(asleep_ms, fmax(run->preempted_ms - own_ms, 0))};
+    return (struct noise_run){.amount = amount - own_ms,
+                              .slack = fmin(asleep_ms, fmax(run->preempted_ms - own_ms, 0))};
 }
 
 static void add_entry(struct changes *changes, const struct diff_input *input,
@@ -86,6 +89,7 @@ static void add_entry(struct changes *changes, const struct diff_input *input,
     if (number == changes->list.count)
         vec_push(&changes->list,
                  (struct change){.name = changes->names.texts.items[number],
+                                 .is_own = json_is_true(json_object_get(entry, "own")),
                                  .runs = memory_new(all * sizeof(struct noise_run))});
     struct change *change = &changes->list.items[number];
     struct noise_run figure = figure_of(ranking, entry, run), *sum = &change->runs[run->number];
@@ -95,6 +99,9 @@ static void add_entry(struct changes *changes, const struct diff_input *input,
 
     change->amount[run->side] += part;
     change->share[run->side] += run->whole > 0 ? part / run->whole : 0;
+    /* A share changes with the speed of all the other code too. */
+    if (ranking->speed && !input->by_share && figure.amount > sum->amount)
+        sum->speed = report_number(entry, ranking->speed);
     sum->amount += scale * figure.amount;
     sum->variance += scale * scale * figure.variance;
     sum->slack += scale * figure.slack;
@@ -130,7 +137,7 @@ static void judge(struct change *change, const struct diff_input *input, double 
         return;
     change->growth = from > 0 ? to / from - 1 : INFINITY;
     change->weight = fabs(to - from) / extent;
-    change->certainty = fabs(to - from) / noise_bound(before, after, fmax(from, to) / extent);
+    change->beyond_noise = noise_judge(before, after, fmax(from, to) / extent);
 }
 
 static void find_moved(struct changes *changes)
@@ -165,8 +172,11 @@ struct changes changes_new(const struct diff_input *input, const struct report_r
         }
     }
     double least = changes_unit(ranking) == &metric_nanoseconds ? LEAST_ERROR_MS : 0;
+    extent /= (double)count;
+    least = fmax(input->by_share ? least / least_whole : least,
+                 ranking->speed && least ? LAYOUT_ERROR * extent : 0);
     vec_each (change, &changes.list)
-        judge(change, input, extent / (double)count, input->by_share ? least / least_whole : least);
+        judge(change, input, extent, least);
     find_moved(&changes);
     vec_sort(&changes.list, greatest_first);
     return changes;

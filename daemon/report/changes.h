@@ -10,10 +10,11 @@
 struct change {
     const char *name;
     double amount[DIFF_SIDES], share[DIFF_SIDES];
-    double size;            /* what it is ranked by */
-    double growth;          /* without preemption: 1 for twice as much, infinite if it is new */
-    double weight;          /* that difference, as a part of the whole run */
-    double certainty;       /* that difference, as a multiple of what noise explains */
+    double size;   /* what it is ranked by */
+    double growth; /* without preemption: 1 for twice as much, infinite if it is new */
+    double weight; /* that difference, as a part of the whole run */
+    struct noise_verdict beyond_noise;
+    bool is_own;            /* a function of the program itself */
     bool is_moved;          /* new, beside others that are gone, as after a renaming */
     struct noise_run *runs; /* those before, then those after */
 };

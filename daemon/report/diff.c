@@ -22,7 +22,8 @@ static const char *const sides[DIFF_SIDES] = {"before", "after"};
 static json_t *side_new(json_t *reports)
 {
     json_t *first = json_array_get(reports, 0), *ids = json_array(), *warnings = json_array();
-    double count = (double)json_array_size(reports), duration_ms = 0, cpu_ms = 0;
+    double count = (double)json_array_size(reports), duration_ms = 0, cpu_ms = 0, speed = 0;
+    bool has_speeds = true;
     json_t *report;
     size_t i;
 
@@ -31,10 +32,13 @@ static json_t *side_new(json_t *reports)
         json_array_extend(warnings, json_object_get(report, "warnings"));
         duration_ms += report_number(report, "duration_ms") / count;
         cpu_ms += report_number(json_object_get(report, "functions"), "cpu_ms") / count;
+        speed += report_number(report, "speed") / count;
+        has_speeds &= report_number(report, "speed") > 0;
     }
-    return json_pack("{ss ss so sf sf so}", "id", report_text(first, "id"), "name",
+    return json_pack("{ss ss so sf sf so so}", "id", report_text(first, "id"), "name",
                      report_text(first, "name"), "ids", ids, "duration_ms", duration_ms, "cpu_ms",
-                     cpu_ms, "warnings", warnings);
+                     cpu_ms, "speed", report_speed_new(has_speeds ? speed : 0), "warnings",
+                     warnings);
 }
 
 static json_t *change_new(const struct change *change, const struct metric_unit *unit)
@@ -46,7 +50,7 @@ static json_t *change_new(const struct change *change, const struct metric_unit 
                      report_key("change", unit).text,
                      round(unit->scale * (after - before)) / unit->scale, "before_share",
                      change->share[DIFF_BEFORE], "after_share", change->share[DIFF_AFTER], "noise",
-                     change->certainty <= 1);
+                     change->beyond_noise.certainty <= 1);
 }
 
 /* These stand for time that was not seen, which no change to the program is to blame for. */
@@ -63,13 +67,22 @@ static bool is_unseen(const char *name)
 
 struct regression {
     json_t *json;
-    double growth, weight;
+    double blame;
 };
 
 struct regressions {
     struct regression *items;
     size_t count, capacity;
 };
+
+/*
+ * A caller grows by as much time as its callee, but by a smaller part of itself. Where both grow
+ * alike, the program's own function is likelier to have changed than a library's.
+ */
+static double blame_of(const struct change *change)
+{
+    return change->weight * fmin(change->growth, 10) * (change->is_own ? 1.5 : 1);
+}
 
 static void add_list(json_t *diff, const struct diff_input *input,
                      const struct report_ranking *ranking, struct regressions *regressions)
@@ -80,25 +93,24 @@ static void add_list(json_t *diff, const struct diff_input *input,
     vec_each (change, &changes.list) {
         if (change->size > 0 && (json_array_size(list) < input->top || !ranking->list))
             json_array_append_new(list, change_new(change, changes_unit(ranking)));
-        if (!input->gates || !ranking->gates || change->certainty <= 1 ||
-            change->growth < input->fail_over || change->weight < LEAST_WEIGHT ||
+        if (!input->gates || !ranking->gates || change->beyond_noise.certainty <= 1 ||
+            change->beyond_noise.growth < input->fail_over || change->weight < LEAST_WEIGHT ||
             change->is_moved || is_unseen(change->name))
             continue;
         json_t *json = change_new(change, changes_unit(ranking));
         json_object_update_new(
             json, json_pack("{ss ss so?}", "kind", ranking->heading, "list", ranking->key, "growth",
                             isinf(change->growth) ? NULL : json_real(change->growth)));
-        vec_push(regressions, (struct regression){json, change->growth, change->weight});
+        vec_push(regressions, (struct regression){json, blame_of(change)});
     }
     json_object_set_new(diff, ranking->key, list);
     changes_free(&changes);
 }
 
-/* A caller grows by as much time as its callee, but by a smaller part of itself. */
 static int worst_first(const void *left, const void *right)
 {
     const struct regression *a = left, *b = right;
-    return MODEL_ORDER(b->weight * fmin(b->growth, 10), a->weight * fmin(a->growth, 10));
+    return MODEL_ORDER(b->blame, a->blame);
 }
 
 /* Names each once, and frees them. */
@@ -154,6 +166,13 @@ char *diff_regression_words_new(json_t *regression)
 
     free(brief);
     return words;
+}
+
+double diff_speed_ratio(json_t *diff)
+{
+    double before = report_number(json_object_get(diff, sides[DIFF_BEFORE]), "speed");
+    return before > 0 ? report_number(json_object_get(diff, sides[DIFF_AFTER]), "speed") / before
+                      : 0;
 }
 
 struct counts {
@@ -234,6 +253,9 @@ void diff_print(json_t *diff, FILE *out)
 
     for (size_t side = 0; side < DIFF_SIDES; side++)
         print_side(diff, side, out);
+    if (diff_speed_ratio(diff) > 0)
+        table_paragraph(out, 8, "the machine ran at %.2f times its speed before",
+                        diff_speed_ratio(diff));
     print_changes(diff, &changes_of_states, &counts, out);
     vec_each (ranking, &rankings)
         print_changes(diff, ranking, &counts, out);

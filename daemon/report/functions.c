@@ -6,10 +6,10 @@
 #include "daemon/report/table.h"
 
 static const struct order {
-    const char *list, *amount, *error, *diff_suffix, *words;
+    const char *list, *amount, *error, *speed, *diff_suffix, *words;
 } orders[] = {
-    {"by_self", "self", "self_error", "", "in themselves"},
-    {"by_total", "total", "total_error", "_total", "with what they call"},
+    {"by_self", "self", "self_error", "self_speed", "", "in themselves"},
+    {"by_total", "total", "total_error", "total_speed", "_total", "with what they call"},
 };
 
 enum {
@@ -20,6 +20,7 @@ enum {
 struct cost {
     uint64_t values[COUNT_OF(orders)];
     double variances[COUNT_OF(orders)];
+    double speed_sums[COUNT_OF(orders)];   /* weighted as the values are */
     uint64_t last_seen;                    /* the last run of equal samples whose stack had it */
     const struct tally_entry *counted_for; /* so that recursion counts once */
     bool does_work;                        /* as opposed to only starting a thread */
@@ -30,6 +31,11 @@ static void set_amount(json_t *object, const char *stem, const struct metric *me
 {
     json_object_set_new(object, report_key(stem, metric->unit).text,
                         json_real((double)value / metric->unit->scale));
+}
+
+static bool has_speeds(const struct report_input *input, const struct metric *metric)
+{
+    return input->model->speeds.count && metric == &metrics[METRIC_CPU];
 }
 
 static json_t *list_new(const struct report_input *input, const struct metric *metric,
@@ -45,12 +51,17 @@ static json_t *list_new(const struct report_input *input, const struct metric *m
     tally_rank(&ranking, input->top);
     vec_each (entry, &ranking) {
         const struct names_function *function = &names->functions.items[entry->key];
-        json_t *json = json_pack("{ss ss}", "name", names_text(names, function->name), "library",
-                                 names_text(names, function->library));
+        json_t *json = json_pack("{ss ss sb}", "name", names_text(names, function->name), "library",
+                                 names_text(names, function->library), "own",
+                                 role_of(names, (uint32_t)entry->key) == ROLE_OWN);
         for (size_t i = 0; i < COUNT_OF(orders); i++) {
             set_amount(json, orders[i].amount, metric, costs[entry->key].values[i]);
             set_amount(json, orders[i].error, metric,
                        (uint64_t)sqrt(costs[entry->key].variances[i]));
+            if (has_speeds(input, metric) && costs[entry->key].values[i])
+                json_object_set_new(json, orders[i].speed,
+                                    report_speed_new(costs[entry->key].speed_sums[i] /
+                                                     (double)costs[entry->key].values[i]));
         }
         json_array_append_new(list, json);
     }
@@ -89,27 +100,43 @@ static void add_variances(struct names *names, const struct metric *metric,
     }
 }
 
+static void add_cost(struct cost *cost, size_t order, uint64_t value, double speed_sum)
+{
+    cost->values[order] += value;
+    cost->speed_sums[order] += speed_sum;
+}
+
 static json_t *ranking_new(const struct report_input *input, const struct metric *metric)
 {
     struct names *names = input->names;
     struct cost *costs = memory_new(names->functions.count * sizeof *costs);
     struct tally paths = {0};
+    struct tally speed_sums = {0}; /* of the machine's speed, times microseconds */
     json_t *ranking = json_object();
     uint64_t whole = 0, clock = 0;
 
     vec_each (process, &input->model->processes) {
         vec_each (thread, &process->threads) {
-            metric_each (sample, metric, thread)
-                tally_add(&paths, names_path_of(names, sample.stack), sample.value);
+            metric_each (sample, metric, thread) {
+                uint32_t path = names_path_of(names, sample.stack);
+                double speed = speeds_during(&input->model->speeds, sample.time_ns, 0);
+                tally_add(&paths, path, sample.value);
+                if (has_speeds(input, metric))
+                    tally_add(&speed_sums, path, (uint64_t)(speed * (double)sample.value / 1000));
+            }
             add_variances(names, metric, thread, costs, &clock);
         }
     }
     vec_each (entry, &paths) {
+        double speed_sum =
+            speed_sums.count ? 1000 * (double)tally_add(&speed_sums, entry->key, 0)->sum : 0;
         whole += entry->sum;
-        costs[names_path(names, tally_stack(entry)).function].values[SELF] += entry->sum;
+        add_cost(&costs[names_path(names, tally_stack(entry)).function], SELF, entry->sum,
+                 speed_sum);
         for (uint32_t path = tally_stack(entry); path; path = names_path(names, path).parent) {
             struct cost *cost = &costs[names_path(names, path).function];
-            cost->values[TOTAL] += cost->counted_for == entry ? 0 : entry->sum;
+            if (cost->counted_for != entry)
+                add_cost(cost, TOTAL, entry->sum, speed_sum);
             cost->counted_for = entry;
             cost->does_work = cost->does_work || !role_is_startup(names, path);
         }
@@ -118,6 +145,7 @@ static json_t *ranking_new(const struct report_input *input, const struct metric
     for (size_t i = 0; i < COUNT_OF(orders); i++)
         json_object_set_new(ranking, orders[i].list, list_new(input, metric, costs, i));
     tally_free(&paths);
+    tally_free(&speed_sums);
     free(costs);
     return ranking;
 }
@@ -138,6 +166,7 @@ static void list_rankings(struct report_rankings *rankings)
                                              .list = orders[i].list,
                                              .amount = orders[i].amount,
                                              .error = orders[i].error,
+                                             .speed = orders[i].speed,
                                              .gates = true};
             snprintf(ranking.key, sizeof ranking.key, "%s%s", metric->ranking,
                      orders[i].diff_suffix);

@@ -9,6 +9,7 @@ struct noise_run {
     double amount;
     double variance; /* that sampling gives it */
     double slack;    /* how much of it may be a wait for a thread that had no core */
+    double speed;    /* of the machine meanwhile; 0 if it was not measured. With it, times are ms */
 };
 
 struct noise_runs {
@@ -18,10 +19,12 @@ struct noise_runs {
 
 double noise_mean(struct noise_runs runs);
 
-/*
- * The greatest difference of the means that chance explains. `share` is the figure's part of the
- * whole, from 0 to 1. docs/ci.md gives the method.
- */
-double noise_bound(struct noise_runs before, struct noise_runs after, double share);
+struct noise_verdict {
+    double certainty; /* the difference of the means, as a multiple of what chance explains */
+    double growth;    /* the least that the machine's speed leaves of it: 1 for twice as much */
+};
+
+/* `share` is the figure's part of the whole, from 0 to 1. docs/ci.md gives the method. */
+struct noise_verdict noise_judge(struct noise_runs before, struct noise_runs after, double share);
 
 #endif

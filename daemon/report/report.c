@@ -18,9 +18,10 @@ json_t *report_json_new(const struct model *model, struct symbolizer *symbolizer
     char *thinned =
         model->grain_ns > model->quality.interval_ns ? export_thinned_new(model, NULL) : NULL;
     json_t *report = json_pack(
-        "{ss ss sb sf sf sf ss?}", "id", model->meta.id, "name", model->meta.name, "live",
+        "{ss ss sb sf sf sf so ss?}", "id", model->meta.id, "name", model->meta.name, "live",
         model->meta.live, "from_ms", model_ms(model->from_ns), "to_ms", model_ms(model->to_ns),
-        "duration_ms", model_ms(model->to_ns - model->from_ns), "thinned", thinned);
+        "duration_ms", model_ms(model->to_ns - model->from_ns), "speed",
+        report_speed_new(speeds_during(&model->speeds, 0, model->to_ns)), "thinned", thinned);
 
     task_index_build(&tasks, model);
     for (size_t i = 0; i < COUNT_OF(sections); i++)

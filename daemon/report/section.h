@@ -2,6 +2,7 @@
 #ifndef PROFD_REPORT_SECTION_H
 #define PROFD_REPORT_SECTION_H
 
+#include <math.h>
 #include <stdio.h>
 
 #include "daemon/model/metrics.h"
@@ -22,9 +23,10 @@ struct report_ranking {
     const struct metric *metric; /* if the list lies in this one's ranking; else it holds times */
     const char *owner; /* or in this member of the report, which has the whole under `amount` */
     const char *list;
-    const char *amount;                    /* the member of an entry, without the unit's suffix */
-    const char *error;                     /* with a metric: likewise, its standard error */
-    bool gates;                            /* growth in it can fail `diff --fail-over` */
+    const char *amount; /* the member of an entry, without the unit's suffix */
+    const char *error;  /* with a metric: likewise, its standard error */
+    const char *speed;  /* the whole key of the machine's speed meanwhile, if it may have one */
+    bool gates;         /* growth in it can fail `diff --fail-over` */
     const char *(*name_of)(json_t *entry); /* NULL for its `name` */
 };
 
@@ -55,6 +57,12 @@ static inline const char *report_text(json_t *object, const char *key)
 {
     const char *text = json_string_value(json_object_get(object, key));
     return text ? text : "";
+}
+
+/* Null for one that was not measured. */
+static inline json_t *report_speed_new(double speed)
+{
+    return speed > 0 ? json_real(round(speed)) : json_null();
 }
 
 /* The key of an amount ends in its unit, as "self_ms" does. */

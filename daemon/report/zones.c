@@ -6,6 +6,7 @@
 /* By the name of each zone that is listed, over those that the model has kept as markers. */
 struct states {
     struct tally examined, preempted, asleep;
+    struct tally speed_sums; /* of the machine's speed, times microseconds */
 };
 
 /* How long a thread had been in each of those states when a slice began. */
@@ -23,7 +24,8 @@ static struct running_sum sum_after(struct running_sum sum, const struct model_s
     return sum;
 }
 
-static void add_states(struct states *states, const struct model_thread *thread)
+static void add_states(struct states *states, const struct model *model,
+                       const struct model_thread *thread)
 {
     VEC(struct running_sum) sums = {0};
     struct running_sum sum = {0};
@@ -46,6 +48,9 @@ static void add_states(struct states *states, const struct model_thread *thread)
         }
         uint32_t name = zone->texts[STORE_ZONE_NAME];
         tally_add(&states->examined, name, zone->duration_ns);
+        tally_add(&states->speed_sums, name,
+                  (uint64_t)((double)zone->duration_ns / 1000 *
+                             speeds_during(&model->speeds, zone->start_ns, zone->duration_ns)));
         tally_add(&states->preempted, name,
                   MIN(at[1].preempted_ns - at[0].preempted_ns, zone->duration_ns));
         tally_add(&states->asleep, name, MIN(at[1].asleep_ns - at[0].asleep_ns, zone->duration_ns));
@@ -60,6 +65,12 @@ static double part_ms(struct states *states, struct tally *part, const struct mo
                                ((double)tally_add(part, zone->name, 0)->sum / examined_ns)));
 }
 
+static double speed_in(struct states *states, const struct model_total *zone)
+{
+    return 1000 * (double)tally_add(&states->speed_sums, zone->name, 0)->sum /
+           (double)MAX(tally_add(&states->examined, zone->name, 0)->sum, 1);
+}
+
 static void add(json_t *report, const struct report_input *input)
 {
     const struct model *model = input->model;
@@ -72,24 +83,26 @@ static void add(json_t *report, const struct report_input *input)
     vec_each (process, *model->filter.focus ? model_all_processes(model) : &model->processes)
         vec_each (thread, &process->threads)
             if (model->zones.count)
-                add_states(&states, thread);
+                add_states(&states, model, thread);
     for (size_t i = 0; i < MIN(model->zones.count, input->top); i++) {
         const struct model_total *zone = &model->zones.items[i];
         json_array_append_new(
             list,
-            json_pack("{ss ss sI sI sf sf sf sf sf sf}", "name", model_text(model, zone->name),
+            json_pack("{ss ss sI sI sf sf sf sf sf sf so}", "name", model_text(model, zone->name),
                       "category", model_text(model, zone->category), "count",
                       (json_int_t)zone->count, "open", (json_int_t)zone->open_count, "total_ms",
                       model_ms(zone->total_ns), "mean_ms", model_ms(zone->total_ns / zone->count),
                       "longest_ms", model_ms(zone->longest_ns), "longest_at_ms",
                       model_ms(zone->longest_start_ns), "preempted_ms",
                       part_ms(&states, &states.preempted, zone), "asleep_ms",
-                      part_ms(&states, &states.asleep, zone)));
+                      part_ms(&states, &states.asleep, zone), "speed",
+                      report_speed_new(speed_in(&states, zone))));
     }
     json_object_set_new(report, "zones", list);
     tally_free(&states.examined);
     tally_free(&states.preempted);
     tally_free(&states.asleep);
+    tally_free(&states.speed_sums);
 }
 
 static void print(json_t *report, size_t top, FILE *out)
@@ -121,6 +134,7 @@ static void list_rankings(struct report_rankings *rankings)
                                                .heading = "zone",
                                                .list = "zones",
                                                .amount = "total",
+                                               .speed = "speed",
                                                .gates = true});
 }
 

@@ -31,6 +31,7 @@ enum store_type {
     STORE_TRIGGER = 28,
     STORE_HANDOVER = 29,
     STORE_DEADLOCK = 30,
+    STORE_SPEED = 31,
     STORE_HEAP = 40,
     STORE_HEAP_SITE = 41,
     STORE_TYPE_END /* readers skip the types from here up */
@@ -118,6 +119,11 @@ enum {
 enum {
     STORE_USAGE_RESIDENT_KIB,
     STORE_USAGE_CPU_US, /* since the previous one */
+};
+
+/* SPEED: of a CPU that the target was running on, as in wire_speed. */
+enum {
+    STORE_SPEED_ROUNDS_A_MS,
 };
 
 /* QUALITY: what to add to the figures since the previous one. */

@@ -3,11 +3,13 @@ import { profdPath, sandbox, workload } from '../e2e/lib/index.mjs';
 import { ENGINES, under } from '../e2e/lib/sampling.mjs';
 
 const PAIRS = 20;
+// The timer engine takes a quarter of the samples, and the smallest function needs about 150.
+const ROUNDS = { perf: 400, timer: 800 };
 const FUNCTIONS = ['hash', 'look_up', 'format', 'sum_up'];
 
 async function measure(box, engine) {
   const save = (file, ...doubled) => {
-    const record = [profdPath, 'record', '--no-keep', '-o', file, '--', workload('chores'), ...doubled];
+    const record = [profdPath, 'record', '--no-keep', '-o', file, '--', workload('chores'), ROUNDS[engine], ...doubled];
     const [command, ...args] = under(engine, record);
     return box.run(command, args);
   };

@@ -6,8 +6,9 @@ import { profdPath, sandbox, workload } from './lib/index.mjs';
 import { ENGINES, under } from './lib/sampling.mjs';
 import { buildShop } from './lib/shop.mjs';
 
-function save(box, file, command, engine = 'perf') {
-  const [program, ...args] = under(engine, [profdPath, 'record', '-o', file, '--', ...command]);
+// These workloads run by the clock, so the machine's speed could only excuse what they really add.
+function save(box, file, command, engine = 'perf', flags = ['--no-calibrate']) {
+  const [program, ...args] = under(engine, [profdPath, 'record', ...flags, '-o', file, '--', ...command]);
   return box.run(program, args);
 }
 
@@ -37,6 +38,34 @@ for (const engine of ENGINES)
     assert.ok(!regressions.some(({ name }) => /escape|audit/.test(name)));
     await box.profd(['diff', '--fail-over', '150', 'a.profd', 'slow.profd']);
   });
+
+for (const engine of ENGINES)
+  test(`a command's .profd holds the speed of the CPU that it ran on (${engine})`, async (t) => {
+    const box = sandbox(t);
+    await save(box, 'a.profd', [workload('chores'), 100], engine, []);
+    const { speed, functions, zones, quality } = await box.json(['report', 'a.profd']);
+    const { self_speed, total_speed, own } = functions.by_self.find(({ name }) => name === 'hash');
+    for (const each of [self_speed, total_speed, zones[0].speed])
+      assert.ok(each > speed / 3 && each < speed * 3, `${each} beside ${speed}`);
+    assert.ok(own);
+    assert.ok(quality.switches >= 8, `it borrowed that CPU ${quality.switches} times`);
+    const { stdout } = await gate(box, 0, 'a.profd', 'a.profd');
+    assert.match(stdout, /the machine ran at 1\.00 times its speed before/);
+
+    await save(box, 'b.profd', [workload('chores'), 100], engine);
+    assert.equal((await box.json(['report', 'b.profd'])).speed, null);
+    assert.doesNotMatch((await box.profd(['diff', 'a.profd', 'b.profd'])).stdout, /the machine ran/);
+  });
+
+test('another output measures the speed only when asked', async (t) => {
+  const box = sandbox(t);
+  await save(box, 'a.json', [workload('chores'), 50], 'perf', []);
+  assert.equal((await box.json(['report'])).speed, null);
+  await save(box, 'a.json', [workload('chores'), 50], 'perf', ['--calibrate']);
+  assert.ok((await box.json(['report'])).speed > 0);
+  const both = await box.profd(['record', '--calibrate', '--no-calibrate', '--', 'true'], { status: 2 });
+  assert.match(both.stderr, /opposites/);
+});
 
 test('the gate names a zone, and does not pass on a damaged file', async (t) => {
   const box = sandbox(t);

@@ -47,7 +47,8 @@ static int alarms(struct setting setting)
     for (int trial = 0; trial < TRIALS; trial++) {
         struct noise_runs before = draw(room[0], setting, 1, seed);
         struct noise_runs after = draw(room[1], setting, setting.factor, seed);
-        count += noise_mean(after) - noise_mean(before) > noise_bound(before, after, 0.25);
+        struct noise_verdict verdict = noise_judge(before, after, 0.25);
+        count += verdict.certainty > 1 && verdict.growth > 0;
     }
     return count;
 }
@@ -74,12 +75,41 @@ static void more_runs_show_less_unless_they_scatter(void **state)
     assert_in_range(alarms((struct setting){10, 1000, 0.25, 1}), 0, TRIALS / 100);
 }
 
+static struct noise_verdict judge_pair(double after_ms, double before_speed, double after_speed)
+{
+    struct noise_run before = {.amount = 1000, .variance = 1000, .speed = before_speed};
+    struct noise_run after = {.amount = after_ms, .variance = after_ms, .speed = after_speed};
+    return noise_judge((struct noise_runs){&before, 1}, (struct noise_runs){&after, 1}, 0.25);
+}
+
+static void a_slower_machine_excuses_as_much_and_no_more(void **state)
+{
+    (void)state;
+    assert_true(judge_pair(1700, 0, 0).certainty > 1);
+    assert_true(judge_pair(1700, 400, 0).certainty > 1);
+    assert_true(judge_pair(1700, 400, 400).certainty > 1);
+    assert_true(judge_pair(1700, 400, 260).certainty < 1);
+    assert_true(judge_pair(3400, 400, 260).certainty > 1);
+    assert_true(judge_pair(3400, 400, 260).growth < 1.2);
+}
+
+static void a_faster_machine_accuses_only_what_grew(void **state)
+{
+    (void)state;
+    assert_true(judge_pair(1000, 260, 400).certainty < 1);
+    assert_true(judge_pair(620, 260, 400).certainty < 1);
+    assert_true(judge_pair(1300, 260, 400).certainty > 1);
+    assert_true(judge_pair(1300, 400, 400).certainty < 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(equal_runs_hardly_ever_raise_an_alarm),
         cmocka_unit_test(one_pair_shows_a_doubling),
         cmocka_unit_test(more_runs_show_less_unless_they_scatter),
+        cmocka_unit_test(a_slower_machine_excuses_as_much_and_no_more),
+        cmocka_unit_test(a_faster_machine_accuses_only_what_grew),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -94,6 +94,9 @@ static void check_every_record(struct maker *maker, int growth)
     send(&sender, WIRE_RUN, wire_run, NULL, .time_ns = MAKER_START_NS, .duration_ns = 10 * MS,
          .cpu_ns = 4 * MS, .tid = MAKER_PID);
     send(&sender, WIRE_USAGE, wire_usage, NULL, .time_ns = end_ns, .pid = MAKER_PID);
+    for (uint64_t ms = 0; ms < 10; ms++)
+        send(&sender, WIRE_SPEED, wire_speed, NULL, .time_ns = MAKER_START_NS + ms * MS,
+             .rounds_a_ms = ms < 5 ? 400 : 200);
     send(&sender, WIRE_NOTE, wire_note, "\xff\xff\xff\xff is text", .time_ns = end_ns);
     send(&sender, WIRE_THREAD_END, wire_thread_end, NULL, .time_ns = end_ns, .tid = MAKER_PID);
     send(&sender, WIRE_PROCESS_END, wire_process_end, NULL, .time_ns = end_ns, .pid = MAKER_PID,
@@ -114,6 +117,9 @@ static void check_every_record(struct maker *maker, int growth)
         "hot");
     assert_int_equal(model->quality.figures[STORE_QUALITY_TRUE_CPU_US], 4000);
     assert_int_equal(model->quality.engines[0], WIRE_ENGINE_PAUSE);
+    assert_int_equal(speeds_during(&model->speeds, 0, 0), 400);
+    assert_int_equal(speeds_during(&model->speeds, 0, 10 * MS), 300);
+    assert_int_equal(speeds_during(&model->speeds, 10 * MS, 0), 200);
     assert_int_equal(model->notes.count, 1);
     assert_int_equal(model->quality.warning_count, 0);
 }

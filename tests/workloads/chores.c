@@ -1,14 +1,13 @@
 /*
- * chores [NAME]: a fixed amount of work of four kinds, so that its times vary with the machine as a
- * real program's do. The function of that name does twice as much.
+ * chores ROUNDS [NAME]: a fixed amount of work of four kinds, so that its times vary with the
+ * machine as a real program's do. The function of that name does twice as much.
  */
 #include <profd.h>
 
 #include "tests/workloads/work.h"
 
 enum {
-    TABLE_SIZE = 1 << 16,
-    ROUNDS = 400,
+    TABLE_SIZE = 1 << 16
 };
 
 static uint32_t table[TABLE_SIZE];
@@ -46,13 +45,18 @@ FRAME void sum_up(uint64_t steps)
 
 int main(int argc, char **argv)
 {
-    const char *doubled = argc > 1 ? argv[1] : "";
+    const char *doubled = argc > 2 ? argv[2] : "";
+    uint64_t rounds = argc > 1 ? strtoull(argv[1], NULL, 10) : 0;
+    unsigned short seed[3] = {1, 2, 3};
 #define RUN(function, steps) function((uint64_t)(steps) << !strcmp(doubled, #function))
-    for (int round = 0; round < ROUNDS; round++) {
-        RUN(hash, 1000000);
-        RUN(look_up, 300000);
-        RUN(format, 6000);
+    for (uint64_t round = 0; round < rounds; round++) {
+        /* Equal rounds could keep step with the kernel's tick, which the timer engine cannot move.
+         */
+        uint64_t size = 50 + (uint64_t)nrand48(seed) % 101;
+        RUN(hash, 10000 * size);
+        RUN(look_up, 3000 * size);
+        RUN(format, 60 * size);
     }
-    RUN(sum_up, 600000000);
+    RUN(sum_up, 1500000 * rounds);
     return 0;
 }
