@@ -15,7 +15,9 @@
 #define NAME_PERIOD_MAX_NS OS_SECOND
 
 enum {
-    MAPS_COST_SHARE = 50, /* reading the mappings takes at most this part of the time */
+    MAPS_COST_SHARE = 50,        /* reading the mappings takes at most this part of the time */
+    EARLY_MAPS_COST_SHARE = 10,  /* and this much more, while samples fall in new code */
+    CODE_BLOCK_BYTES = 16 << 10, /* no library is smaller */
     /* The most that the addresses of a program's arguments and variables take up. */
     VECTORS_BYTES_MAX = 8 << 20,
 };
@@ -59,6 +61,12 @@ void discovery_meet_program(struct tasks *tasks, struct process *process, const 
 }
 
 /* Each exec puts the stack somewhere else. */
+static bool has_execed(const struct process *process, const struct os_task_stat *stat)
+{
+    return is_other_stack(process->discovery.stack_mark, stat->stack_start) ||
+           (process->stack_start > 1 && (process->stack_start | 1) != (stat->stack_start | 1));
+}
+
 static bool check_program(struct tasks *tasks, struct process *process)
 {
     uint64_t now_ns = os_now_ns();
@@ -67,8 +75,7 @@ static bool check_program(struct tasks *tasks, struct process *process)
     if (os_task_stat(process->pid, processes_live_tid(tasks, process), &stat) < 0 ||
         !stat.stack_start)
         return false;
-    if (is_other_stack(process->discovery.stack_mark, stat.stack_start) ||
-        (process->stack_start > 1 && (process->stack_start | 1) != (stat.stack_start | 1)))
+    if (has_execed(process, &stat))
         note_exec(tasks, process, stat.name);
     process->stack_start = stat.stack_start;
     process->discovery.stack_mark = 0;
@@ -105,6 +112,30 @@ void discovery_follow_code(struct tasks *tasks, uint64_t now_ns)
 {
     for (struct process *process = tasks->processes; process; process = process->next)
         check_mappings(tasks, process, now_ns);
+}
+
+void discovery_expect_code(struct tasks *tasks, struct process *process, uint64_t pc)
+{
+    __typeof__(&process->discovery) seen = &process->discovery;
+    uint32_t block = (uint32_t)(pc / CODE_BLOCK_BYTES);
+    uint32_t *known = &seen->code_blocks[block % TASKS_CODE_BLOCKS];
+    struct process_pages pages;
+    struct os_task_stat stat;
+
+    if (*known == block || tasks->step_ns < seen->early_maps_allowed_ns)
+        return;
+    *known = block;
+    if (!processes_read_pages(tasks, process, &pages) || pages.mapped == seen->mapped_pages)
+        return;
+    uint64_t cpu_before_ns = os_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    pid_t tid = processes_live_tid(tasks, process);
+    /* After an exec, the sample is of code that has gone. */
+    if (os_task_stat(process->pid, tid, &stat) == 0 && stat.stack_start &&
+        !has_execed(process, &stat) && mappings_scan(&process->mappings, tid))
+        seen->mapped_pages = pages.mapped;
+    seen->early_maps_allowed_ns =
+        tasks->step_ns +
+        EARLY_MAPS_COST_SHARE * (os_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns);
 }
 
 static bool has_same_threads(struct tasks *tasks, struct process *process)

@@ -10,6 +10,9 @@ int discovery_begin(struct tasks *tasks, char message[SAMPLER_MESSAGE_SIZE]);
 /* Execs and mappings. Call it before samples are passed on, which need them. */
 void discovery_follow_code(struct tasks *tasks, uint64_t now_ns);
 
+/* Before a sample at that address, which may lie in a library that has only just been loaded. */
+void discovery_expect_code(struct tasks *tasks, struct process *process, uint64_t pc);
+
 /*
  * For an engine that hears from a program itself, which may have come by an exec that has not been
  * noticed. stack_mark is an address among the program's arguments.

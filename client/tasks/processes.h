@@ -16,8 +16,7 @@ struct process *processes_find(const struct tasks *tasks, pid_t pid);
 /* Adds and announces one, with no threads yet. NULL if there is no memory. */
 struct process *processes_add(struct tasks *tasks, const struct process_start *start);
 
-/* A fork is presumed to share our pid namespace if a sibling did, until it lasts or makes a task.
- */
+/* Until it lasts or makes a task, a fork is presumed to be in our pid namespace like a sibling. */
 void processes_settle_inner_pid(struct tasks *tasks, struct process *process);
 
 void processes_announce(struct tasks *tasks, struct process *process, enum wire_process_event event,

@@ -14,6 +14,7 @@
 
 enum {
     TASKS_BUCKETS = 4096,
+    TASKS_CODE_BLOCKS = 256,
     TASKS_THREADS_MAX = 32768,
 };
 
@@ -39,6 +40,8 @@ struct process {
     bool hides_registers; /* the kernel has refused them, and logs each further try */
     struct {
         uint64_t mapped_pages, maps_due_ns, maps_allowed_ns, checked_ns, program_ns;
+        uint64_t early_maps_allowed_ns;
+        uint32_t code_blocks[TASKS_CODE_BLOCKS]; /* in which samples have lately fallen */
         uint64_t scan_due_ns, scanned_end_ns;
         uint64_t stack_mark; /* near stack_start, while that is unread */
         uint32_t listed_threads;

@@ -138,8 +138,8 @@ for (const [command, inner] of [
     const box = sandbox(t);
     const profile = await s.recordWith(box, 'perf', command);
     const user = s.inState(profile.samples, 'User');
-    // Python gets the timer engine, which learns of a library late and can miss a few ticks.
-    const sampled = user.filter(({ time, frames }) => time > user[0].time + 100 && frames[0] !== '[not sampled]');
+    // Python gets the timer engine, which misses the loader's start and can miss a few ticks.
+    const sampled = user.filter(({ frames }) => frames[0] !== '[not sampled]');
     s.assertShare(sampled, s.isWhole, 0.98, 'whole');
     s.assertShare(user, s.isWhole, 0.9, 'whole, of all User time');
     s.assertShare(user, ({ frames }) => frames.includes(inner), 0.8, `under ${inner}`);

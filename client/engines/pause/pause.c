@@ -126,8 +126,10 @@ static bool attend(struct tasks *tasks, struct tracee *tracee)
         stop_awaiting(tasks, thread);
     if (thread && has_left)
         ((struct paused_thread *)thread->engine_data)->is_traced = false;
-    if (thread && sample.weight_ns)
+    if (thread && sample.weight_ns) {
+        discovery_expect_code(tasks, thread->process, sample.registers[CPU_PC]);
         threads_sample(tasks, thread, 0, &sample, tasks->scratch, &extras);
+    }
     return state == TRACEE_GONE;
 }
 

@@ -9,6 +9,7 @@
 #include "client/os/machine.h"
 #include "client/scripts/reader.h"
 #include "client/states/polling/polling.h"
+#include "client/tasks/discovery.h"
 #include "client/tasks/processes.h"
 #include "client/tasks/scan.h"
 #include "client/tasks/threads.h"
@@ -103,6 +104,7 @@ static void handle_tick(const struct drain *drain, const struct guest_tick *shar
     if (drain->guest->has_unloaded)
         mappings_scan(&drain->process->mappings, processes_live_tid(tasks, drain->process));
     drain->guest->has_unloaded = false;
+    discovery_expect_code(tasks, drain->process, tick.registers[CPU_PC]);
 
     struct timer_thread *own = thread->engine_data;
     tick.place = cpu_place_of_tick(thread->tid, tick.place, tick.registers[CPU_PC]);
