@@ -4,7 +4,7 @@ import { writeFileSync } from 'node:fs';
 import { reportOf, serve } from '../e2e/heap/helpers.mjs';
 import { statusOf } from '../e2e/lib/daemon.mjs';
 import { library, profdPath, workload } from '../e2e/lib/index.mjs';
-import { inSandbox, interleave, median, run, spread, timer } from './measure.mjs';
+import { inSandbox, interleave, median, run, sideBySide, spread, timer } from './measure.mjs';
 
 const recorded = (...flags) => [profdPath, 'record', '--no-serve', ...flags, '--'];
 const JEMALLOC = 'LD_PRELOAD=libjemalloc.so.2';
@@ -47,11 +47,8 @@ async function compilerRow() {
     if (words.includes('--heap')) await checkSamples(box);
     return times().cpu;
   };
-  // At the same time and on one CPU, since the machine's speed drifts by more than the difference.
-  const ways = { bare: [], without: recorded(), ours: recorded('--heap') };
-  const ms = { bare: [], without: [], ours: [] };
-  for (let round = 0; round < 7; round++)
-    await Promise.all(Object.entries(ways).map(async ([name, words]) => ms[name].push(await inSandbox(compile(words)))));
+  // All on one CPU, so that they meet the same speed.
+  const ms = await sideBySide(7, { bare: compile([]), without: compile(recorded()), ours: compile(recorded('--heap')) });
   const added = (name, base) => ratios(ms[name], ms[base]).map((ratio) => 100 * (ratio - 1));
   return {
     measure: 'CPU time that --heap adds to a recorded g++',

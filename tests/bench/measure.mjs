@@ -29,6 +29,14 @@ export async function interleave(rounds, ways) {
   return results;
 }
 
+/** The same, but all ways at once, for a difference that is smaller than the machine's drift. */
+export async function sideBySide(rounds, ways) {
+  const results = Object.fromEntries(Object.keys(ways).map((name) => [name, []]));
+  for (let round = 0; round < rounds; round++)
+    await Promise.all(Object.entries(ways).map(async ([name, way]) => results[name].push(await inSandbox(way))));
+  return results;
+}
+
 /** The words that put a command under `perf record`, with a ring four times its default. */
 export const perfRecord = (rate, ...flags) => [
   ...['perf', 'record', '-q', '-N', '-o', 'perf.data', '-m', '2M'],

@@ -27,14 +27,8 @@ const cpuOf = (sleepers, flags) => async (box) => {
 
 export default async function* () {
   for (const sleepers of [0, 500]) {
-    const [added, off] = [[], []];
-    for (let round = 0; round < ROUNDS; round++) {
-      // At the same time, since the machine's speed drifts by more than the difference.
-      const ways = [[], ['--no-waits']].map((flags) => m.inSandbox(cpuOf(sleepers, flags)));
-      const [withWaits, without] = await Promise.all(ways);
-      added.push(withWaits - without);
-      off.push(without);
-    }
+    const { on, off } = await m.sideBySide(ROUNDS, { on: cpuOf(sleepers, []), off: cpuOf(sleepers, ['--no-waits']) });
+    const added = on.map((percent, round) => percent - off[round]);
     yield {
       measure: `What looking up waits adds at 1 kHz, with an event loop and ${sleepers} sleepers`,
       ours: m.spread(added, '% of a core', 2),
