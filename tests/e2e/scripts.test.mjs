@@ -1,8 +1,9 @@
 // A script's own functions in the stacks: CPython, Ruby, and a runtime that adds itself.
 import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { test } from 'node:test';
-import { sandbox, share, skip, workload } from './lib/index.mjs';
+import { condaPrefix, library, root, sandbox, share, skip, workload } from './lib/index.mjs';
 import * as s from './lib/sampling.mjs';
 import { DEBIAN_PYTHON, python, readSplit, script, scriptFrames, through } from './lib/scripts.mjs';
 
@@ -182,6 +183,26 @@ test('a wild pointer costs the script frames of its samples, and nothing else', 
   assert.ok(ran.filter((sample) => scriptFrames(sample).length === 0).length > 100);
   assert.ok(count(ran, 'wild', 'by_key') > 100);
 });
+
+for (const flags of [[], ['--engine', 'pause']])
+  test(`a library is known from its first sample (${flags[1] ?? 'timer'})`, async (t) => {
+    const late = through(s.running((await sandbox(t).record(shapes('latecomers'), flags)).samples), 'latecomers');
+    assert.ok(late.length > 10, `${late.length} ms`);
+    s.assertShare(late, ({ frames }) => !frames.includes('[unknown]'), 0.9, 'known');
+  });
+
+for (const engine of s.ENGINES)
+  test(`a program that links the client and embeds Python has mixed stacks (${engine})`, async (t) => {
+    const prefix = condaPrefix('scripts-3.13');
+    if (!prefix) return skip(t, "it needs conda-forge's Python");
+    const box = sandbox(t);
+    const libraries = [library('libprofd.so'), `${prefix}/lib/libpython3.13.so`];
+    await box.run('cc', [
+      ...[s.workloadSource('embedder.c'), '-o', 'embedder', `-I${root}/client/include`, ...libraries],
+      ...libraries.map((path) => `-Wl,-rpath,${dirname(path)}`),
+    ]);
+    assertSpliced(await s.sampleInside(box, engine, shapes('through_c', './embedder'), { PYTHONHOME: prefix }));
+  });
 
 test('a Python of another version has native stacks and one note', async (t) => {
   if (!python('3.9')) return skip(t, "it needs conda-forge's Python");

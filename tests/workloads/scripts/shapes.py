@@ -121,6 +121,19 @@ def sleeps():
     print(cut_short, "cut short;", len(os.listdir("/proc/self/fd")), "descriptors")
 
 
+def through_c():
+    squeeze()
+    by_key()
+
+
+def latecomers():
+    """Works briefly in libraries that it has only just loaded."""
+    time.sleep(0.3)
+    __import__("_lzma").LZMACompressor(preset=0).compress(bytes(range(256)) * 9000)
+    __import__("_bz2").BZ2Compressor(1).compress(bytes(range(256)) * 500)
+    __import__("_decimal").Context(prec=6000).sqrt(2)
+
+
 def wild():
     """Points a live function's name at nothing."""
 
