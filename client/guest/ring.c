@@ -1,12 +1,16 @@
 /* Writes and reads the records of a guest's ring. */
 #include "client/guest/ring.h"
 
-#include <linux/mman.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 
 #include "client/cpu/cpu.h"
 #include "client/os/arithmetic.h"
 #include "client/os/syscall.h"
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23 /* Linux 5.14; an older one refuses it, and the guest pays */
+#endif
 
 enum {
     BYTES_A_CPU = 512 << 10,

@@ -17,8 +17,7 @@ enum {
 };
 
 static struct python hosts;
-/* The main interpreter's, which is static data. NULL until the kernel has shown the layout right.
- */
+/* The main interpreter's, which is static data. NULL until the layout is confirmed. */
 static const uint8_t *main_gil;
 
 static void add_in_place(struct script_memory *memory, uint64_t address, uint64_t size)
