@@ -66,6 +66,8 @@ test("a scrape of the heap has Go's types, and a scrape of time has none of them
     assert.deepEqual(valuesOf(profile, 'hold'), [160, 10 * MiB, 160, 10 * MiB]);
     assert.deepEqual(valuesOf(profile, 'churn'), [1024, 4 * MiB, 0, 0]);
   }
+  // A scrape's seconds are the last that are stored, which begin a moment before it was asked for.
+  await untilReport(box, (report) => under(report, 'hold', 'allocated').bytes === 0, '--last', '500ms');
   assert.deepEqual(valuesOf(await scrape('heap?seconds=1'), 'hold'), [0, 0, 160, 10 * MiB]);
   assert.ok((await scrape('profile?seconds=0.1')).types.every(({ unit }) => unit === 'nanoseconds'));
 });
