@@ -23,10 +23,10 @@ struct diff_input {
 /* docs/ci.md describes it. */
 json_t *diff_json_new(const struct diff_input *input);
 
-/* That JSON as text that fits a terminal, and is safe for one. */
 /* The machine's speed after, over that before; 0 unless every recording has measured it. */
 double diff_speed_ratio(json_t *diff);
 
+/* That JSON as text that fits a terminal, and is safe for one. */
 void diff_print(json_t *diff, FILE *out);
 
 /* An entry of its `regressions`, as "function parse (+102%)". */
