@@ -59,9 +59,9 @@ struct guest_record {
     uint64_t seal; /* written last: its position, mixed with the cookie */
     uint32_t size;
     uint32_t type;
-    uint64_t time_ns; /* coarse, for a tick */
-    uint32_t tid;     /* in the guest's pid namespace */
-    uint32_t reserved;
+    uint64_t time_ns;
+    uint32_t tid;       /* in the guest's pid namespace */
+    uint32_t is_coarse; /* of a tick: its time is that of the kernel's last one */
 };
 
 /* Followed by the section of a script, if any, and by the stack. */

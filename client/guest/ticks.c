@@ -108,6 +108,16 @@ static uint32_t copy_by_kernel(pid_t tid, void *to, uintptr_t sp, size_t size)
     return copied > 0 ? (uint32_t)copied : 0;
 }
 
+/* The vDSO's exact clock uses an instruction that a host may have forbidden itself. */
+static void stamp(const struct guest_ring *ring, struct guest_record *record, bool is_from_timer)
+{
+    struct timespec now = {0};
+
+    record->is_coarse = is_from_timer || __atomic_load_n(&ring->is_filtered, __ATOMIC_RELAXED) ||
+                        OS_SYSCALL(SYS_clock_gettime, CLOCK_MONOTONIC, &now) < 0;
+    record->time_ns = record->is_coarse ? os_vdso_coarse_ns() : os_timespec_ns(now);
+}
+
 static void write_tick(struct guest_ring *ring, const struct guest_thread *thread,
                        const struct guest_tick *head, uintptr_t sp,
                        const struct script_stack *script)
@@ -123,7 +133,8 @@ static void write_tick(struct guest_ring *ring, const struct guest_thread *threa
     if (!tick)
         return;
     uint8_t *stack = (uint8_t *)(tick + 1) + script_bytes;
-    tick->record.time_ns = os_vdso_coarse_ns();
+    tick->record.time_ns = head->record.time_ns;
+    tick->record.is_coarse = head->record.is_coarse;
     tick->record.tid = (uint32_t)thread->tid;
     cpu_copy(&tick->periods, &head->periods, sizeof *tick - offsetof(struct guest_tick, periods));
     cpu_copy(tick + 1, script, script_bytes);
@@ -154,6 +165,7 @@ static void take_tick(struct guest_ring *ring, struct guest_thread *thread, cons
     } else {
         return;
     }
+    stamp(ring, &head.record, info->si_code == SI_TIMER);
     const struct script_stack *script = scripts_host_take(ring, thread, sp);
     write_tick(ring, thread, &head, sp, script);
     scripts_host_release(script);

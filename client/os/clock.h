@@ -9,13 +9,16 @@
 #define OS_MS 1000000ull
 #define OS_SECOND 1000000000ull
 
+static inline uint64_t os_timespec_ns(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * OS_SECOND + (uint64_t)time.tv_nsec;
+}
+
 /* 0 if the clock cannot be read, as when its thread has ended. Async-signal-safe. */
 static inline uint64_t os_clock_ns(clockid_t clock)
 {
     struct timespec now;
-    if (clock_gettime(clock, &now) < 0)
-        return 0;
-    return (uint64_t)now.tv_sec * OS_SECOND + (uint64_t)now.tv_nsec;
+    return clock_gettime(clock, &now) < 0 ? 0 : os_timespec_ns(now);
 }
 
 static inline uint64_t os_now_ns(void)

@@ -37,5 +37,5 @@ __attribute__((no_sanitize("undefined"))) uint64_t os_vdso_coarse_ns(void)
     struct timespec now = {0};
 
     read_clock(CLOCK_MONOTONIC_COARSE, &now);
-    return (uint64_t)now.tv_sec * OS_SECOND + (uint64_t)now.tv_nsec;
+    return os_timespec_ns(now);
 }

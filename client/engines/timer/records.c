@@ -109,8 +109,9 @@ static void handle_tick(const struct drain *drain, const struct guest_tick *shar
     struct timer_thread *own = thread->engine_data;
     tick.place = cpu_place_of_tick(thread->tid, tick.place, tick.registers[CPU_PC]);
     /* The coarse clock is up to a tick behind. */
+    uint64_t lag_ns = tick.record.is_coarse ? tasks->tick_ns / 2 : 0;
     struct wire_stack sample = {
-        .time_ns = most(time_of(drain, tick.record.time_ns + tasks->tick_ns / 2), thread->start_ns),
+        .time_ns = most(time_of(drain, tick.record.time_ns + lag_ns), thread->start_ns),
         .weight_ns = tick.periods * drain->guest->reader.ring->period_ns,
         .state = tick.place == CPU_IN_USER_CODE ? WIRE_STATE_USER : WIRE_STATE_KERNEL,
         .entry = (uint8_t)cpu_entry_of(tick.place),
