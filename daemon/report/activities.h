@@ -4,10 +4,15 @@
 
 #include "daemon/report/section.h"
 
-/* A zeroed one is empty. */
+/*
+ * A sample is exact about one moment, and the time that it stands for may lie on the far side of a
+ * sleep. So it counts whole where that moment is, unless the samples are too few for that.
+ * A zeroed one is empty.
+ */
 struct activities {
-    struct tally times;    /* by path, state and a place in `subjects` */
-    struct tally subjects; /* by tid and cause; the sum is the thread's name */
+    struct tally by_overlap, by_moment; /* by path, state and a place in `subjects` */
+    struct tally subjects;              /* by tid and cause; the sum is the thread's name */
+    uint64_t examined_ns, samples;
 };
 
 void activities_add(struct activities *activities, struct names *names,

@@ -168,6 +168,10 @@ for (const [lock, command] of [
     const waits = (await box.json(['report'])).waits.filter(({ what }) => what === lock);
     const held = waits.filter(({ peer }) => rivals.some(({ tid }) => tid === peer?.tid));
     assert.ok(s.sum(held, (wait) => wait.total_ms) > 200, JSON.stringify(waits));
+    // The holder runs throughout, though the GIL's turns are hardly longer than a tick.
+    const awake = held.flatMap((wait) => wait.peer_was).filter(({ state }) => !['Lock', 'Idle'].includes(state));
+    assert.ok(s.sum(awake, ({ ms }) => ms) > 0.6 * s.sum(held, (wait) => wait.examined_ms), JSON.stringify(held));
+    assert.match(held[0].peer_was.find(({ state }) => state === 'User').stack[0], /^(burn|rival|times)$/);
   });
 }
 
