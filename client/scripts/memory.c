@@ -3,6 +3,7 @@
 
 #include <sys/uio.h>
 
+#include "client/cpu/cpu.h"
 #include "client/os/syscall.h"
 
 size_t script_read(pid_t tid, uint64_t address, void *bytes, size_t size)
@@ -21,8 +22,8 @@ uint64_t script_read_word(pid_t tid, uint64_t address)
 void script_memory_begin(struct script_memory *memory, pid_t tid)
 {
     memory->tid = tid;
-    memory->reads_known_in_place = false;
-    memory->copy_count = memory->miss_count = memory->arena_used = 0;
+    memory->is_frozen = false;
+    memory->copy_count = memory->miss_count = memory->page_count = memory->arena_used = 0;
 }
 
 void script_memory_add_copy(struct script_memory *memory, struct script_range range,
@@ -39,6 +40,29 @@ void script_memory_know(struct script_memory *memory, uint64_t address)
         script_keys_add(known, address);
 }
 
+static bool knows_page(const struct script_memory *memory, uint64_t address)
+{
+    for (size_t i = 0; i < memory->page_count; i++)
+        if (memory->pages[i] == address / CPU_PAGE_MIN)
+            return true;
+    return false;
+}
+
+void script_memory_know_page(struct script_memory *memory, uint64_t address)
+{
+    if (memory->is_frozen && memory->page_count < SCRIPT_PAGES_MAX && !knows_page(memory, address))
+        memory->pages[memory->page_count++] = address / CPU_PAGE_MIN;
+}
+
+size_t script_memory_read(const struct script_memory *memory, uint64_t address, void *bytes,
+                          size_t size)
+{
+    if (size > CPU_PAGE_MIN - address % CPU_PAGE_MIN || !knows_page(memory, address))
+        return script_read(memory->tid, address, bytes, size);
+    cpu_copy(bytes, (const void *)(uintptr_t)address, size);
+    return size;
+}
+
 const uint8_t *script_memory_get(struct script_memory *memory, uint64_t address, size_t size)
 {
     if (!address || address % sizeof(uint64_t))
@@ -51,8 +75,7 @@ const uint8_t *script_memory_get(struct script_memory *memory, uint64_t address,
             return copy->bytes + offset;
         }
     }
-    if (memory->reads_known_in_place &&
-        script_keys_have(&memory->known[address % SCRIPT_KNOWN_SETS], address))
+    if (memory->is_frozen && script_keys_have(&memory->known[address % SCRIPT_KNOWN_SETS], address))
         return (const uint8_t *)(uintptr_t)address;
     uint8_t *bytes = memory->arena + memory->arena_used;
     if (size > sizeof memory->arena - memory->arena_used ||

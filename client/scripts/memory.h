@@ -15,6 +15,7 @@
 enum {
     SCRIPT_RANGES_MAX = 64,
     SCRIPT_KNOWN_SETS = 251,
+    SCRIPT_PAGES_MAX = 64,
     SCRIPT_ARENA_BYTES = 384 << 10,
 };
 
@@ -25,14 +26,15 @@ struct script_range {
 
 struct script_memory {
     pid_t tid;
-    bool reads_known_in_place; /* only in the process itself, while no thread can free them */
-    size_t copy_count, miss_count, arena_used;
+    bool is_frozen; /* it is the caller's own, and no thread can free an object until the end */
+    size_t copy_count, miss_count, page_count, arena_used;
     struct script_copy {
         struct script_range range;
         bool was_used;
         const uint8_t *bytes;
     } copies[SCRIPT_RANGES_MAX];
     struct script_range misses[SCRIPT_RANGES_MAX]; /* the first reads that no copy could answer */
+    uint64_t pages[SCRIPT_PAGES_MAX];              /* that hold a live object */
     struct script_keys known[SCRIPT_KNOWN_SETS];
     _Alignas(8) uint8_t arena[SCRIPT_ARENA_BYTES];
 };
@@ -43,6 +45,13 @@ void script_memory_add_copy(struct script_memory *memory, struct script_range ra
 
 /* Notes that an address held a sound object. That outlasts the next begin. */
 void script_memory_know(struct script_memory *memory, uint64_t address);
+
+/* Notes that an address holds a live object, so its page stays while the memory is frozen. */
+void script_memory_know_page(struct script_memory *memory, uint64_t address);
+
+/* As script_read, but in place within such a page. */
+size_t script_memory_read(const struct script_memory *memory, uint64_t address, void *bytes,
+                          size_t size);
 
 /* The bytes at an aligned address, valid until the next begin; or NULL. */
 const uint8_t *script_memory_get(struct script_memory *memory, uint64_t address, size_t size);

@@ -39,8 +39,9 @@ static size_t put_utf8(uint32_t point, char *text, size_t room)
 static bool read_string(const struct python_layout *layout, struct script_workspace *workspace,
                         uint64_t address, char *text, size_t size)
 {
+    struct script_memory *memory = &workspace->python.memory;
     uint8_t *bytes = workspace->line_table;
-    size_t has = script_read(workspace->tid, address, bytes, STRING_READ_FIRST);
+    size_t has = script_memory_read(memory, address, bytes, STRING_READ_FIRST);
 
     if (has < layout->string.ascii)
         return false;
@@ -56,6 +57,7 @@ static bool read_string(const struct python_layout *layout, struct script_worksp
         put = put_utf8(point, text + used, size - 1 - used);
     }
     text[used] = 0;
+    script_memory_know_page(memory, address);
     return true;
 }
 
@@ -65,14 +67,16 @@ static uint64_t read_code(const struct python *python, struct script_workspace *
 {
     const struct python_layout *layout = &python->layout;
     struct profd_function *function = &workspace->function;
+    struct script_memory *memory = &workspace->python.memory;
 
-    if (script_read(workspace->tid, address, code, layout->code.bytes) != layout->code.bytes ||
+    if (script_memory_read(memory, address, code, layout->code.bytes) != layout->code.bytes ||
         script_word(code, PYTHON_OBJECT_TYPE) != python->symbols[PYTHON_CODE_TYPE] ||
         !read_string(layout, workspace, script_word(code, layout->code.name), function->name,
                      sizeof function->name) ||
         !read_string(layout, workspace, script_word(code, layout->code.file), function->file,
                      sizeof function->file))
         return 0;
+    script_memory_know_page(memory, address);
     function->first_line = (uint32_t)script_int(code, layout->code.first_line);
     uint64_t hash = script_hash(function->first_line, script_word(code, PYTHON_OBJECT_LENGTH));
     return script_hash_text(script_hash_text(hash, function->name), function->file) | 1;

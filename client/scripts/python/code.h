@@ -6,15 +6,13 @@
 
 /*
  * Makes the workspace's frames of these, and returns how many. It returns 0 if one is no real
- * frame. A frame's `line` is its place in the bytecode, which the daemon looks up.
+ * frame. A frame's `line` is its place in the bytecode, which the daemon looks up. Begin the
+ * workspace's memory first.
  */
 size_t python_identify(const struct python *python, struct script_workspace *workspace,
                        const struct python_frame *frames, size_t count);
 
-/*
- * The same for all the frames of a thread that is not running, or that is the caller. Begin the
- * workspace's memory first.
- */
+/* The same for all the frames of a thread that is not running, or that is the caller. */
 size_t python_read_still(const struct python *python, struct script_workspace *workspace,
                          uint64_t thread_state);
 

@@ -35,7 +35,7 @@ static void add_holders_data(struct script_memory *memory, uint64_t thread_state
     if (!gil || !thread_state || python_gil_holder(gil) != thread_state)
         return;
     add_in_place(memory, thread_state, layout->thread.bytes);
-    memory->reads_known_in_place = !layout->thread.chunk;
+    memory->is_frozen = true;
     uint64_t chunk = script_word((const void *)(uintptr_t)thread_state, layout->thread.chunk);
     if (layout->thread.chunk && chunk)
         add_in_place(memory, chunk, script_word((const void *)(uintptr_t)chunk, PYTHON_CHUNK_SIZE));

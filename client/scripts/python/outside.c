@@ -106,6 +106,7 @@ static size_t walk_running(void *context, struct profd_frame *frames, size_t cap
     }
     if (is_whole && !agreed)
         return 0;
+    script_memory_begin(&workspace->python.memory, workspace->tid);
     size_t count =
         python_identify(&reading->python, workspace, after->frames + after->count - agreed, agreed);
     workspace->flags = WIRE_SCRIPT_ALONE | (is_whole && count ? 0 : WIRE_SCRIPT_UNFINISHED) |
