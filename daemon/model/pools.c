@@ -9,9 +9,11 @@
 
 #define BATCH_MIN_NS (200 * CLOCK_MS)
 #define BATCH_NS (10 * CLOCK_SECOND)
+#define PAUSE_NS (100 * CLOCK_MS)
 
 enum {
     BATCH_CATCHES = 64, /* of equal weight, or as many others as are worth that */
+    BURST_CATCHES = 16,
     HELD_MAX = 1 << 18,
 };
 
@@ -36,7 +38,7 @@ struct spells {
 struct pool {
     uint32_t pid, tid;
     enum store_pool kind;
-    uint64_t since_ns;
+    uint64_t since_ns, until_ns;
     struct spells spells;
     struct spells preempted; /* no catch is made in these, which follow the others' stacks */
     VEC(struct catch) catches;
@@ -161,6 +163,13 @@ static void share_out(struct pools *pools, struct pool *pool)
     pool->weights = pool->squares = 0;
 }
 
+/* Else catches that overrate one burst of kernel work would be pushed into the time of another. */
+static bool has_burst_ended(const struct pool *pool, uint64_t time_ns)
+{
+    return pool->kind == STORE_POOL_KERNEL && pool->catches.count >= BURST_CATCHES &&
+           time_ns > pool->until_ns + PAUSE_NS;
+}
+
 static struct pool *pool_of(struct pools *pools, const struct store_event *slice)
 {
     bool is_kernel = slice->values[STORE_SLICE_STATE] == WIRE_STATE_KERNEL ||
@@ -177,10 +186,11 @@ static struct pool *pool_of(struct pools *pools, const struct store_event *slice
                               .kind = is_kernel ? STORE_POOL_KERNEL : STORE_POOL_SLEEPS};
         map_put_pointer(&pools->by_thread, key, pool);
     }
-    if (slice->time_ns > pool->since_ns + BATCH_NS)
+    if (slice->time_ns > pool->since_ns + BATCH_NS || has_burst_ended(pool, slice->time_ns))
         share_out(pools, pool);
     if (!count_of(pool))
         pool->since_ns = slice->time_ns;
+    pool->until_ns = MAX(pool->until_ns, slice->time_ns + slice->duration_ns);
     pools->held++;
     return pool;
 }
