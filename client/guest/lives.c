@@ -29,7 +29,7 @@ static uint64_t read_clock_ns(clockid_t clock)
     struct timespec time = {0};
 
     OS_SYSCALL(SYS_clock_gettime, clock, &time);
-    return (uint64_t)time.tv_sec * OS_SECOND + (uint64_t)time.tv_nsec;
+    return os_timespec_ns(time);
 }
 
 static void write_birth(struct guest_ring *ring, pid_t tid, uint64_t time_ns)
