@@ -24,14 +24,6 @@ enum {
 
 OS_THREAD_LOCAL bool guest_creates_own_threads;
 
-static uint64_t read_clock_ns(clockid_t clock)
-{
-    struct timespec time = {0};
-
-    OS_SYSCALL(SYS_clock_gettime, clock, &time);
-    return os_timespec_ns(time);
-}
-
 static void write_birth(struct guest_ring *ring, pid_t tid, uint64_t time_ns)
 {
     struct guest_record *record = guest_ring_claim(ring, GUEST_THREAD_BEGIN, sizeof *record);
@@ -45,13 +37,13 @@ static void write_birth(struct guest_ring *ring, pid_t tid, uint64_t time_ns)
 
 void guest_thread_introduce(struct guest_ring *ring)
 {
-    uint64_t cpu_ns = read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    write_birth(ring, (pid_t)OS_SYSCALL(SYS_gettid), read_clock_ns(CLOCK_MONOTONIC) - cpu_ns);
+    uint64_t cpu_ns = os_kernel_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    write_birth(ring, (pid_t)OS_SYSCALL(SYS_gettid), os_kernel_clock_ns(CLOCK_MONOTONIC) - cpu_ns);
 }
 
 struct guest_birth guest_expect_thread(size_t stack_bytes)
 {
-    return (struct guest_birth){.time_ns = read_clock_ns(CLOCK_MONOTONIC),
+    return (struct guest_birth){.time_ns = os_kernel_clock_ns(CLOCK_MONOTONIC),
                                 .stack_bytes = stack_bytes,
                                 .hidden_signal = guest_self ? guest_self->hidden_signal : 0};
 }
@@ -122,8 +114,8 @@ static void write_report(pid_t tid)
     if (end) {
         OS_SYSCALL(SYS_prctl, PR_GET_NAME, end->name);
         end->sleeps = (uint64_t)usage.ru_nvcsw;
-        end->cpu_ns = read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-        end->record.time_ns = read_clock_ns(CLOCK_MONOTONIC);
+        end->cpu_ns = os_kernel_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+        end->record.time_ns = os_kernel_clock_ns(CLOCK_MONOTONIC);
         end->record.tid = (uint32_t)tid;
         guest_ring_commit(&end->record);
     }

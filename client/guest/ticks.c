@@ -108,14 +108,13 @@ static uint32_t copy_by_kernel(pid_t tid, void *to, uintptr_t sp, size_t size)
     return copied > 0 ? (uint32_t)copied : 0;
 }
 
-/* The vDSO's exact clock uses an instruction that a host may have forbidden itself. */
 static void stamp(const struct guest_ring *ring, struct guest_record *record, bool is_from_timer)
 {
-    struct timespec now = {0};
+    bool may_ask = !is_from_timer && !__atomic_load_n(&ring->is_filtered, __ATOMIC_RELAXED);
+    uint64_t exact_ns = may_ask ? os_kernel_clock_ns(CLOCK_MONOTONIC) : 0;
 
-    record->is_coarse = is_from_timer || __atomic_load_n(&ring->is_filtered, __ATOMIC_RELAXED) ||
-                        OS_SYSCALL(SYS_clock_gettime, CLOCK_MONOTONIC, &now) < 0;
-    record->time_ns = record->is_coarse ? os_vdso_coarse_ns() : os_timespec_ns(now);
+    record->is_coarse = !exact_ns;
+    record->time_ns = exact_ns ?: os_vdso_coarse_ns();
 }
 
 static void write_tick(struct guest_ring *ring, const struct guest_thread *thread,

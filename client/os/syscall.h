@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "client/cpu/cpu.h"
+#include "client/os/clock.h"
 
 /* Takes the number and up to six arguments. Returns the result, or a negative errno. */
 #define OS_SYSCALL(...) OS_SYSCALL_(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
@@ -28,6 +29,15 @@ static inline void os_close_fd(int fd)
     }
 #endif
     OS_SYSCALL(SYS_close, fd);
+}
+
+/* Like os_clock_ns. The vDSO's exact clock uses an instruction that a host may have forbidden. */
+static inline uint64_t os_kernel_clock_ns(clockid_t clock)
+{
+    struct timespec time = {0};
+
+    OS_SYSCALL(SYS_clock_gettime, clock, &time);
+    return os_timespec_ns(time);
 }
 
 /* A set of signals, as the kernel has it. */
