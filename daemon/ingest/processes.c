@@ -31,6 +31,34 @@ struct ingest_process *ingest_processes_get(struct ingest_processes *processes, 
     return process;
 }
 
+struct ingest_program *ingest_processes_ended_program(const struct ingest_processes *processes,
+                                                      uint32_t pid, uint64_t time_ns)
+{
+    const struct ingest_process *process = ingest_processes_find(processes, pid);
+
+    if (process && process->name && process->exec_ns < time_ns)
+        return NULL;
+    return ingest_programs_find(&processes->ended, pid, time_ns);
+}
+
+/* The process is left with that space, which may be NULL. */
+static void end_program(struct ingest_processes *processes, struct ingest_process *process,
+                        uint64_t end_ns, struct space *space)
+{
+    if (process->name) {
+        ingest_programs_keep(&processes->ended,
+                             (struct ingest_program){
+                                 .code = process->code,
+                                 .exec_ns = process->exec_ns,
+                                 .end_ns = end_ns,
+                                 .expires_ns = clock_ns(CLOCK_MONOTONIC) + LINGER_NS,
+                             });
+        process->code = (struct ingest_code){.writer = processes->writer, .pid = process->pid};
+        process->exec_ns = end_ns;
+    }
+    ingest_code_replace(&process->code, space);
+}
+
 static struct store_record record_of(const struct ingest_process *process, enum wire_ending how)
 {
     return (struct store_record){
@@ -88,7 +116,7 @@ static void finish(struct ingest_processes *processes, struct ingest_process *pr
     }
     map_remove(&processes->by_pid, process->pid);
     ingest_ending_close(ending);
-    ingest_code_replace(&process->code, NULL);
+    end_program(processes, process, process->end_ns, NULL);
     map_free(&process->threads.outer_tids);
     free(process->name);
     free(process->command);
@@ -127,14 +155,17 @@ bool ingest_processes_announce(struct ingest_processes *processes,
 
     if (!process)
         return false;
+    uint64_t sampled_until_ns = process->sampler ? process->sampler->time_ns : process->end_ns;
     if (process->sampler && process->sampler != sampler)
         release(processes, process, news->time_ns);
     if (news->event == WIRE_PROCESS_EXECED)
         processes->on_program_end(processes->context, process->pid, news->time_ns);
     if (news->event == WIRE_PROCESS_FORKED && parent && parent != process)
         ingest_code_inherit(&process->code, &parent->code, news->time_ns);
-    else if (news->event == WIRE_PROCESS_EXECED || (process->name && !process->sampler))
-        ingest_code_replace(&process->code, space_new());
+    else if (news->event == WIRE_PROCESS_EXECED)
+        end_program(processes, process, news->time_ns, space_new());
+    else if (process->name && !process->sampler)
+        end_program(processes, process, sampled_until_ns, space_new());
     if (!process->name) {
         process->start_ns = news->time_ns;
         process->parent_pid = news->parent_pid;
@@ -230,4 +261,5 @@ void ingest_processes_expire(struct ingest_processes *processes, uint64_t now_ns
     vec_each (process, &expired)
         finish(processes, *process);
     vec_free(&expired);
+    ingest_programs_expire(&processes->ended, now_ns);
 }

@@ -4,6 +4,7 @@
 
 #include "daemon/ingest/endings.h"
 #include "daemon/ingest/levels.h"
+#include "daemon/ingest/programs.h"
 #include "daemon/ingest/threads.h"
 
 /* A sampler, as its processes know it. */
@@ -19,6 +20,7 @@ struct ingest_process {
     const struct ingest_client *sampler; /* NULL before it is announced and after it has ended */
     char *name, *command;                /* NULL before it is announced */
     uint64_t start_ns, end_ns;
+    uint64_t exec_ns;    /* when its program replaced another; or 0 */
     uint64_t expires_ns; /* with no sampler: when to stop waiting for news, by the daemon's clock */
     uint64_t cpu_ns;     /* in its last usage record */
     struct ingest_level usage;
@@ -37,6 +39,7 @@ struct ingest_processes {
     void (*on_crash)(void *context, uint32_t pid, uint64_t time_ns, const char *reason);
     void *context;
     struct map by_pid;
+    struct ingest_programs ended;
 };
 
 static inline struct ingest_process *ingest_processes_find(const struct ingest_processes *processes,
@@ -44,6 +47,10 @@ static inline struct ingest_process *ingest_processes_find(const struct ingest_p
 {
     return map_get_pointer(&processes->by_pid, pid);
 }
+
+/* The program that the process ran at that time, if that has ended lately; or else NULL. */
+struct ingest_program *ingest_processes_ended_program(const struct ingest_processes *processes,
+                                                      uint32_t pid, uint64_t time_ns);
 
 /* Makes one if there is none. NULL past a limit. */
 struct ingest_process *ingest_processes_get(struct ingest_processes *processes, uint32_t pid);

@@ -57,11 +57,19 @@ struct jit *ingest_jit(struct ingest_target *target, uint32_t pid)
     return process ? ingest_code_jit(&process->code) : NULL;
 }
 
+static struct ingest_code *code_at(struct ingest_target *target, uint32_t pid, uint64_t time_ns)
+{
+    struct ingest_program *ended = ingest_processes_ended_program(&target->processes, pid, time_ns);
+    struct ingest_process *process = ingest_processes_find(&target->processes, pid);
+
+    return ended ? &ended->code : process ? &process->code : NULL;
+}
+
 void ingest_hide_code(struct ingest_target *target, uint32_t pid, uint64_t start, uint64_t size)
 {
-    struct ingest_process *process = ingest_processes_find(&target->processes, pid);
-    if (process)
-        ingest_code_hide(&process->code, start, size);
+    struct ingest_code *code = code_at(target, pid, UINT64_MAX);
+    if (code)
+        ingest_code_hide(code, start, size);
 }
 
 uint64_t ingest_sampled_until(struct ingest_target *target, uint32_t pid)
@@ -81,15 +89,14 @@ void ingest_unwind(struct ingest_target *target, const struct unwind_input *inpu
 void ingest_unwind_mixed(struct ingest_target *target, const struct unwind_input *input,
                          struct ingest_script_stack *script, struct store_record *record)
 {
-    struct ingest_process *process = ingest_processes_find(&target->processes, record->pid);
+    struct ingest_code *code = code_at(target, record->pid, record->time_ns);
 
     ingest_stack_clear(&target->unwound);
-    if (process && script)
-        ingest_stacks_add_mixed(&target->stacks, &process->code, input, script, record->time_ns,
+    if (code && script)
+        ingest_stacks_add_mixed(&target->stacks, code, input, script, record->time_ns,
                                 &target->unwound);
-    else if (process)
-        ingest_stacks_add_user(&target->stacks, &process->code, input, record->time_ns,
-                               &target->unwound);
+    else if (code)
+        ingest_stacks_add_user(&target->stacks, code, input, record->time_ns, &target->unwound);
     record->frames = target->unwound.frames.items;
     record->frame_count = target->unwound.frames.count;
 }

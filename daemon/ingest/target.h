@@ -38,7 +38,7 @@ void ingest_hide_code(struct ingest_target *target, uint32_t pid, uint64_t start
 /* How far the process's sampler has got: its mappings are known up to this time. */
 uint64_t ingest_sampled_until(struct ingest_target *target, uint32_t pid);
 
-/* Unwinds with the process's mappings into record's frames, which last until the next call. */
+/* Unwinds with the mappings of its time into record's frames, which last until the next call. */
 void ingest_unwind(struct ingest_target *target, const struct unwind_input *input,
                    struct store_record *record);
 /* The same with a script's frames, unless that is NULL. */

@@ -33,10 +33,11 @@ static struct heap_drain drain_of(const struct heap_source *source, uint64_t unt
 {
     const struct ingest_process *process =
         ingest_processes_find(&source->target->processes, source->pid);
-    struct heap_drain drain = {.until_ns = until_ns, .budget = POLL_BYTES};
+    struct heap_drain drain = {.until_ns = MIN(until_ns, source->replaced_ns ?: UINT64_MAX),
+                               .budget = POLL_BYTES};
 
     if (process && process->name && !process->sampler && process->end_ns >= source->start_ns) {
-        drain.until_ns = MIN(until_ns, process->end_ns);
+        drain.until_ns = MIN(drain.until_ns, process->end_ns);
         drain.drops_later = process->ending.how == WIRE_ENDING_NONE;
     }
     return drain;
@@ -54,10 +55,10 @@ static struct heap_source *living_child(const struct heaps *heaps, const struct 
     return NULL;
 }
 
-static struct heap_account *account_of(const struct heaps *heaps, uint32_t pid)
+static struct heap_account *account_of(const struct heaps *heaps, const struct heap_source *source)
 {
     vec_each (each, &heaps->sources)
-        if ((*each)->pid == pid)
+        if ((*each)->pid == source->pid && (*each)->program == source->program)
             return (*each)->account;
     return NULL;
 }
@@ -78,7 +79,7 @@ static void finish(struct heaps *heaps, size_t index, uint64_t end_ns)
     vec_each (each, &heaps->sources)
         if ((*each)->parent_id == source->id)
             heap_source_bypass(source, *each);
-    if (!account_of(heaps, source->pid))
+    if (!account_of(heaps, source))
         heap_account_free(source->account, drain.until_ns);
     else if (source->shared->left_ns && !heir)
         heap_source_disown(source, drain.until_ns);
@@ -113,16 +114,41 @@ static uint64_t left_at(const struct heap_source *source, uint64_t now_ns)
     return MIN(left_ns, now_ns);
 }
 
-/* Those of the program before an exec, and those that the new one replaces. */
-static void finish_earlier(struct heaps *heaps, const struct heap_source *next)
+static void note_exec(struct heap_source *before, const struct heap_source *after)
+{
+    before->replaced_ns = MIN(before->replaced_ns ?: UINT64_MAX, after->start_ns);
+}
+
+/*
+ * Finishes those that the new one replaces. That of the program before an exec has to stay, as its
+ * mappings may still be on their way.
+ */
+static void relate_to_others(struct heaps *heaps, struct heap_source *added)
 {
     for (size_t i = heaps->sources.count; i--;) {
-        struct heap_source *source = heaps->sources.items[i];
-        if (source->pid != next->pid || source->start_ns > next->start_ns)
+        struct heap_source *other = heaps->sources.items[i];
+        bool is_earlier = other->start_ns <= added->start_ns;
+        if (other->pid != added->pid)
             continue;
-        if (source->program != next->program || source->shared->left_ns)
-            finish(heaps, i, next->start_ns);
+        if (other->program != added->program)
+            note_exec(is_earlier ? other : added, is_earlier ? added : other);
+        else if (is_earlier && other->shared->left_ns)
+            finish(heaps, i, added->start_ns);
     }
+}
+
+/* The news that would finish the newest may have come before it. */
+static void finish_if_late(struct heaps *heaps)
+{
+    struct heap_source *source = *vec_last(&heaps->sources);
+    const struct ingest_program *ended =
+        ingest_processes_ended_program(&heaps->target->processes, source->pid, source->start_ns);
+
+    if (!ended)
+        return;
+    check_life(source, source->start_ns);
+    if (source->is_abandoned)
+        finish(heaps, heaps->sources.count - 1, MAX(ended->end_ns, source->start_ns));
 }
 
 int heaps_accept(struct heaps *heaps, uint32_t pid, int fd, struct error *error)
@@ -137,14 +163,15 @@ int heaps_accept(struct heaps *heaps, uint32_t pid, int fd, struct error *error)
         return error_set(error, -EMFILE,
                          "more than %d processes of one recording sample their heaps", SOURCES_MAX);
     }
-    finish_earlier(heaps, &source);
+    relate_to_others(heaps, &source);
     source.account =
-        account_of(heaps, pid) ?: heap_account_new(heaps->target->writer, pid, source.start_ns);
+        account_of(heaps, &source) ?: heap_account_new(heaps->target->writer, pid, source.start_ns);
     source.account->figures[STORE_HEAP_INTERVAL] = source.shared->interval;
     source.account->figures[STORE_HEAP_LATE] |= source.shared->is_late != 0;
     source.account->figures[STORE_HEAP_POOLS_ONLY] |= source.ignores_malloc;
     warn_of_refusal(&source, source.shared->refusal);
     vec_push(&heaps->sources, memory_copy(&source, sizeof source));
+    finish_if_late(heaps);
     return 0;
 }
 
@@ -163,6 +190,8 @@ static uint64_t over_at(const struct heaps *heaps, struct heap_source *source, b
         check_life(source, now_ns);
     if (heap_source_is_drained(source) && source->shared->left_ns)
         return left_at(source, now_ns);
+    if (heap_source_is_drained(source) && source->replaced_ns)
+        return source->replaced_ns;
     if (!source->is_abandoned)
         return 0;
     return now_ns >= source->alive_ns + ENDING_PATIENCE_NS ||

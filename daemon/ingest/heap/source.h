@@ -23,6 +23,7 @@ struct heap_source {
     struct map blocks;                 /* by address */
     struct map parents_freed;          /* addresses, to the position after their free */
     uint64_t alive_ns;                 /* when its process was last seen to have it */
+    uint64_t replaced_ns;              /* when a later program of its process had begun; or 0 */
     bool is_abandoned;
 };
 
