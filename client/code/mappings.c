@@ -185,6 +185,12 @@ static void send_found(struct scan *scan, const struct os_mapping *mapping)
     send_mapping(scan->mappings, scan->tid, mapping);
 }
 
+static uint32_t hash_of_mapping(const struct os_mapping *mapping)
+{
+    return (uint32_t)hash_of(mapping->start, mapping->end, mapping->offset, mapping->inode) |
+           1u << 31;
+}
+
 static void visit(void *context, const struct os_mapping *mapping)
 {
     struct scan *scan = context;
@@ -195,8 +201,7 @@ static void visit(void *context, const struct os_mapping *mapping)
     }
     if (!mapping->executable)
         return;
-    uint32_t hash =
-        (uint32_t)hash_of(mapping->start, mapping->end, mapping->offset, mapping->inode) | 1u << 31;
+    uint32_t hash = hash_of_mapping(mapping);
     const uint32_t *before = place_of(scan->mappings->sent, hash);
     uint32_t *now = place_of(scan->present, hash);
 
@@ -215,6 +220,31 @@ bool mappings_scan(struct mappings *mappings, pid_t tid)
         memcpy(mappings->sent, scan.present, sizeof scan.present);
     mappings->needs_scan = false;
     return scan.has_any;
+}
+
+static void send_if_new(struct mappings *mappings, pid_t tid, const struct os_mapping *mapping)
+{
+    uint32_t hash = hash_of_mapping(mapping), *sent = place_of(mappings->sent, hash);
+
+    if (sent && *sent)
+        return;
+    if (sent)
+        *sent = hash;
+    send_mapping(mappings, tid, mapping);
+}
+
+void mappings_add_listed(struct mappings *mappings, pid_t tid, const char *text, size_t size)
+{
+    char line[2 * PATH_MAX];
+    struct os_mapping mapping;
+
+    for (const char *stop, *end = text + size; (stop = memchr(text, '\n', (size_t)(end - text)));
+         text = stop + 1) {
+        snprintf(line, sizeof line, "%.*s", (int)(stop - text), text);
+        if (os_parse_mapping(line, &mapping) && mapping.executable && !is_anonymous(&mapping) &&
+            mapping.end > mapping.start)
+            send_if_new(mappings, tid, &mapping);
+    }
 }
 
 void mappings_forget(struct mappings *mappings)

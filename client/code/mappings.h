@@ -37,11 +37,14 @@ struct mappings {
     size_t text_count;
 };
 
-/* In both, tid is a thread through which the process's memory can be reached. */
+/* In each, tid is a thread through which the process's memory can be reached. */
 void mappings_add(struct mappings *mappings, pid_t tid, const struct os_mapping *mapping);
 
 /* Sends the executable mappings that have not been sent. False if that thread shows none. */
 bool mappings_scan(struct mappings *mappings, pid_t tid);
+
+/* The same for the files in a copy of /proc/PID/maps, which the process may have overwritten. */
+void mappings_add_listed(struct mappings *mappings, pid_t tid, const char *text, size_t size);
 
 /* The next scan is due, and will send them all. */
 void mappings_forget(struct mappings *mappings);

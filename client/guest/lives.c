@@ -38,7 +38,9 @@ static void write_birth(struct guest_ring *ring, pid_t tid, uint64_t time_ns)
 void guest_thread_introduce(struct guest_ring *ring)
 {
     uint64_t cpu_ns = os_kernel_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    write_birth(ring, (pid_t)OS_SYSCALL(SYS_gettid), os_kernel_clock_ns(CLOCK_MONOTONIC) - cpu_ns);
+
+    ring->introduced_ns = os_kernel_clock_ns(CLOCK_MONOTONIC);
+    write_birth(ring, (pid_t)OS_SYSCALL(SYS_gettid), ring->introduced_ns - cpu_ns);
 }
 
 struct guest_birth guest_expect_thread(size_t stack_bytes)

@@ -29,6 +29,7 @@ struct guest_ring {
     /* Set by the guest, before anyone else has the ring. */
     uint64_t cookie, data_bytes, period_ns;
     uint64_t stack_mark; /* an address just above the first frame, which changes with each exec */
+    uint64_t introduced_ns;   /* when it was about to be handed over */
     uint64_t event_period_ns; /* 0 if threads that run scripts may have no perf event */
     bool reads_scripts;
     uint32_t pid, parent_pid;
@@ -53,6 +54,7 @@ enum guest_record_type {
     GUEST_THREAD_END,
     GUEST_UNLOAD,   /* another library may now take a library's address */
     GUEST_FUNCTION, /* followed by a wire_script_function and its tail */
+    GUEST_MAPS,
 };
 
 struct guest_record {
@@ -77,6 +79,12 @@ struct guest_thread_end {
     struct guest_record record;
     uint64_t cpu_ns, sleeps;
     char name[WIRE_THREAD_NAME_SIZE];
+};
+
+/* Followed by /proc/PID/maps, as far as a record holds it: some 600 lines. */
+struct guest_maps {
+    struct guest_record record;
+    uint64_t text_bytes;
 };
 
 /* A record never wraps: one that starts near the end runs on into the room after it. */

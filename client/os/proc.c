@@ -151,25 +151,32 @@ struct mapping_walk {
     void *context;
 };
 
+bool os_parse_mapping(char *line, struct os_mapping *mapping)
+{
+    mapping->start = strtoull(line, &line, 16);
+    if (*line != '-')
+        return false;
+    mapping->end = strtoull(line + 1, &line, 16);
+    if (strnlen(line, sizeof " r-xp ") < sizeof " r-xp ")
+        return false;
+    mapping->executable = line[3] == 'x';
+    mapping->offset = strtoull(line + 6, &line, 16);
+    if (!*line)
+        return false;
+    unsigned major = (unsigned)strtoul(line, &line, 16);
+    mapping->device = makedev(major, (unsigned)strtoul(line + (*line == ':'), &line, 16));
+    mapping->inode = strtoull(line, &line, 10);
+    mapping->path = line + strspn(line, " ");
+    return true;
+}
+
 static void visit_maps_line(void *context, char *line)
 {
     const struct mapping_walk *walk = context;
-    struct os_mapping mapping = {.start = strtoull(line, &line, 16)};
+    struct os_mapping mapping;
 
-    if (*line != '-')
-        return;
-    mapping.end = strtoull(line + 1, &line, 16);
-    if (strnlen(line, sizeof " r-xp ") < sizeof " r-xp ")
-        return;
-    mapping.executable = line[3] == 'x';
-    mapping.offset = strtoull(line + 6, &line, 16);
-    if (!*line)
-        return;
-    unsigned major = (unsigned)strtoul(line, &line, 16);
-    mapping.device = makedev(major, (unsigned)strtoul(line + (*line == ':'), &line, 16));
-    mapping.inode = strtoull(line, &line, 10);
-    mapping.path = line + strspn(line, " ");
-    walk->visit(walk->context, &mapping);
+    if (os_parse_mapping(line, &mapping))
+        walk->visit(walk->context, &mapping);
 }
 
 void os_each_mapping(pid_t tid, void (*visit)(void *context, const struct os_mapping *mapping),

@@ -50,6 +50,8 @@ struct os_mapping {
     bool executable;
     const char *path;
 };
+/* A line of /proc/PID/maps, into which the path then points. */
+bool os_parse_mapping(char *line, struct os_mapping *mapping);
 void os_each_mapping(pid_t tid, void (*visit)(void *context, const struct os_mapping *mapping),
                      void *context);
 

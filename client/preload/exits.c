@@ -5,6 +5,8 @@
 
 #include "client/api/start.h"
 #include "client/guest/lives.h"
+#include "client/guest/maps.h"
+#include "client/heap/session.h"
 #include "client/preload/wrap.h"
 
 WRAP_NEXT(_exit)
@@ -15,15 +17,17 @@ WRAP_NEXT(execvpe)
 WRAP_NEXT(fexecve)
 WRAP_NEXT(dlclose)
 
-/* A parent may reap the process before the sampler has read its clocks. */
+/* A parent may reap the process before the sampler has read its mappings and its clocks. */
 __attribute__((destructor)) static void at_exit(void)
 {
+    if (heap_session_interval())
+        guest_maps_report_end();
     guest_thread_report();
 }
 
 PROFD_API void _exit(int status)
 {
-    guest_thread_report();
+    at_exit();
     start_exiting(status);
     next__exit()(status);
     __builtin_unreachable();

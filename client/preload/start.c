@@ -11,6 +11,8 @@
 #include "client/guest/handover.h"
 #include "client/guest/lives.h"
 #include "client/guest/lock.h"
+#include "client/guest/maps.h"
+#include "client/heap/session.h"
 #include "client/os/seccomp.h"
 #include "client/preload/threads.h"
 #include "client/scripts/host.h"
@@ -37,6 +39,8 @@ static void accept_invitation(void)
         wrap_host();
     if (ring)
         guest_start(ring);
+    if (ring && heap_session_interval())
+        guest_maps_report_start();
 }
 
 static void after_fork(void)

@@ -42,6 +42,7 @@ static void note_exec(struct tasks *tasks, struct process *process, const char *
     processes_exec(tasks, process, name, most(process->discovery.checked_ns, process->start_ns));
     process->discovery.mapped_pages = process->discovery.maps_allowed_ns = 0;
     process->discovery.program_ns = os_now_ns();
+    process->discovery.exec_ns = process->discovery.checked_ns;
     for (struct thread *thread = process->threads; thread; thread = thread->next)
         thread->discovery.name_due_ns = 0;
 }
@@ -51,13 +52,19 @@ static bool is_other_stack(uint64_t stack_mark, uint64_t stack_start)
     return stack_mark && stack_start > 1 && stack_mark - stack_start > VECTORS_BYTES_MAX;
 }
 
-void discovery_meet_program(struct tasks *tasks, struct process *process, const char *name,
-                            uint64_t stack_mark, bool is_surely_new)
+void discovery_meet_program(struct tasks *tasks, struct process *process,
+                            const struct discovery_program *program)
 {
-    if (is_surely_new || is_other_stack(stack_mark, process->stack_start))
-        note_exec(tasks, process, name);
+    __typeof__(&process->discovery) seen = &process->discovery;
+
+    if (program->is_surely_new || is_other_stack(program->stack_mark, process->stack_start)) {
+        /* Then what was last seen was not the program before this one, but one after it. */
+        if (seen->checked_ns > program->time_ns)
+            seen->checked_ns = seen->exec_ns;
+        note_exec(tasks, process, program->name);
+    }
     process->stack_start = 0;
-    process->discovery.stack_mark = stack_mark;
+    seen->stack_mark = program->stack_mark;
 }
 
 /* Each exec puts the stack somewhere else. */

@@ -13,12 +13,17 @@ void discovery_follow_code(struct tasks *tasks, uint64_t now_ns);
 /* Before a sample at that address, which may lie in a library that has only just been loaded. */
 void discovery_expect_code(struct tasks *tasks, struct process *process, uint64_t pc);
 
-/*
- * For an engine that hears from a program itself, which may have come by an exec that has not been
- * noticed. stack_mark is an address among the program's arguments.
- */
-void discovery_meet_program(struct tasks *tasks, struct process *process, const char *name,
-                            uint64_t stack_mark, bool is_surely_new);
+/* What a program says of itself. */
+struct discovery_program {
+    const char *name;
+    uint64_t stack_mark; /* an address among its arguments */
+    uint64_t time_ns;    /* at which it ran */
+    bool is_surely_new;
+};
+
+/* For an engine that hears from it. It may have come by an exec that has not been noticed. */
+void discovery_meet_program(struct tasks *tasks, struct process *process,
+                            const struct discovery_program *program);
 
 /* New threads, new processes and new names. */
 void discovery_follow_tasks(struct tasks *tasks, uint64_t now_ns, enum step_kind kind);

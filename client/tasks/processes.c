@@ -187,7 +187,9 @@ void processes_exec(struct tasks *tasks, struct process *process, const char *na
     process->stack_start = 0;
     process->hides_registers = process->has_child_in_our_namespace = false;
     set_name(process, name);
-    processes_announce(tasks, process, WIRE_PROCESS_EXECED, time_ns);
+    /* The old program's last records may have shown that it was there for longer. */
+    processes_announce(tasks, process, WIRE_PROCESS_EXECED,
+                       most(time_ns, process->discovery.checked_ns));
 }
 
 void processes_free(struct tasks *tasks, struct process *process)

@@ -40,6 +40,7 @@ struct process {
     bool hides_registers; /* the kernel has refused them, and logs each further try */
     struct {
         uint64_t mapped_pages, maps_due_ns, maps_allowed_ns, checked_ns, program_ns;
+        uint64_t exec_ns; /* from which the last exec is dated */
         uint64_t early_maps_allowed_ns;
         uint32_t code_blocks[TASKS_CODE_BLOCKS]; /* in which samples have lately fallen */
         uint64_t scan_due_ns, scanned_end_ns;

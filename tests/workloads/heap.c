@@ -218,6 +218,39 @@ STEP execs(void)
     execl("/proc/self/exe", "heap", "family", NULL);
 }
 
+/* Each of these is over within a millisecond or two. */
+STEP then_exits(void)
+{
+    kept = strdup("123456789");
+}
+
+STEP then_is_killed(void)
+{
+    kept = strdup("123456789");
+    raise(SIGKILL);
+}
+
+STEP then_execs(void)
+{
+    kept = strdup("123456789");
+    execl("/proc/self/exe", "heap", "then_exits", NULL);
+}
+
+STEP then_child_exits(void)
+{
+    if (fork() == 0) {
+        kept = strdup("123456789");
+        _exit(0);
+    }
+    wait(NULL);
+}
+
+STEP loads_then_exits(void)
+{
+    if (!dlopen(argument, RTLD_LAZY))
+        abort();
+}
+
 STEP touch_heap(size_t bytes)
 {
     char *block = kept = malloc(bytes); /* the growth */
@@ -301,10 +334,21 @@ int main(int count, char **arguments)
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {{"three", three},     {"family", family},     {"plugin", plugin},
-                 {"threads", threads}, {"forks", forks},       {"daemonizes", daemonizes},
-                 {"execs", execs},     {"resident", resident}, {"serve", serve},
-                 {"unloads", unloads}};
+    } modes[] = {{"three", three},
+                 {"family", family},
+                 {"plugin", plugin},
+                 {"threads", threads},
+                 {"forks", forks},
+                 {"daemonizes", daemonizes},
+                 {"execs", execs},
+                 {"resident", resident},
+                 {"serve", serve},
+                 {"unloads", unloads},
+                 {"then_exits", then_exits},
+                 {"then_is_killed", then_is_killed},
+                 {"then_execs", then_execs},
+                 {"then_child_exits", then_child_exits},
+                 {"loads_then_exits", loads_then_exits}};
 
     argument = count > 2 ? arguments[2] : argument;
     for (size_t i = 0; count > 1 && i < sizeof modes / sizeof *modes; i++) {

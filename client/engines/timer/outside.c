@@ -147,7 +147,12 @@ static void take_ring(struct tasks *tasks, pid_t pid, int memory)
     /* With no ring yet, it was being loaded. With one, that was another program's. */
     if (!guest->reader.ring)
         guest->missed_cpu_ns = 0;
-    discovery_meet_program(tasks, process, name, reader.ring->stack_mark, guest->reader.ring);
+    discovery_meet_program(
+        tasks, process,
+        &(struct discovery_program){.name = name,
+                                    .stack_mark = reader.ring->stack_mark,
+                                    .time_ns = reader.ring->introduced_ns + (uint64_t)offset_ns,
+                                    .is_surely_new = guest->reader.ring});
     *guest = (struct timer_process){.reader = reader, .clock_offset_ns = offset_ns};
     mappings_scan(&process->mappings, processes_live_tid(tasks, process));
     timer_records_drain(tasks, process);
@@ -239,6 +244,8 @@ static void forget_program(struct tasks *tasks, struct process *process)
 
     if (process->threads)
         timer_records_drain(tasks, process);
+    else
+        timer_records_drain_maps(tasks, process);
     timer_silence_judge(tasks, process, true, &timer->warned);
     if (ring)
         __atomic_store_n(&ring->is_closed, true, __ATOMIC_RELAXED);

@@ -129,6 +129,21 @@ static void handle_tick(const struct drain *drain, const struct guest_tick *shar
                        .script = scripts_copy_section(tasks, shared + 1, tick.script_bytes)});
 }
 
+static void handle_maps(void *context, const struct guest_record *header, const void *record)
+{
+    const struct drain *drain = context;
+    struct process *process = drain->process;
+    const struct guest_maps *maps = record;
+
+    if (header->type != GUEST_MAPS || header->size < sizeof *maps)
+        return;
+    process->discovery.checked_ns =
+        most(process->discovery.checked_ns, time_of(drain, header->time_ns));
+    mappings_add_listed(&process->mappings, processes_live_tid(drain->tasks, process),
+                        (const char *)(maps + 1),
+                        least(maps->text_bytes, header->size - sizeof *maps));
+}
+
 static void handle_record(void *context, const struct guest_record *header, const void *record)
 {
     const struct drain *drain = context;
@@ -144,6 +159,8 @@ static void handle_record(void *context, const struct guest_record *header, cons
                         header->size - sizeof *header);
     else if (header->type == GUEST_UNLOAD)
         drain->guest->has_unloaded = true;
+    else
+        handle_maps(context, header, record);
 }
 
 /* How much a count of the guest's has grown since it was last seen. */
@@ -170,4 +187,12 @@ void timer_records_drain(struct tasks *tasks, struct process *process)
     quality->records_lost += growth(&ring->records_lost, &guest->records_lost);
     __atomic_store_n(&ring->script_epoch, tasks->scripts.epoch, __ATOMIC_RELAXED);
     __atomic_store_n(&ring->stack_bytes, quality->stack_bytes, __ATOMIC_RELAXED);
+}
+
+void timer_records_drain_maps(struct tasks *tasks, struct process *process)
+{
+    struct timer_process *guest = process->engine_data;
+
+    if (guest->reader.ring)
+        guest_ring_drain(&guest->reader, handle_maps, &(struct drain){tasks, process, guest});
 }

@@ -31,5 +31,7 @@ uint64_t timer_event_period_ns(const struct sampler_settings *settings);
 
 void timer_records_plan(struct tasks *tasks);
 void timer_records_drain(struct tasks *tasks, struct process *process);
+/* For a process whose threads have all ended: only its mappings are still of use. */
+void timer_records_drain_maps(struct tasks *tasks, struct process *process);
 
 #endif
