@@ -27,6 +27,6 @@ export function readSplit(samples) {
   return {
     sixty: through(samples, 'sixty').length,
     forty: through(samples, 'forty').length,
-    impossible: stacks.filter((stack) => /sixty|forty|right|via/.test(stack) && !possible.test(stack)),
+    impossible: stacks.filter((stack) => /\b(sixty|forty|right|via)\b/.test(stack) && !possible.test(stack)),
   };
 }
